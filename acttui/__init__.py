@@ -1,0 +1,27 @@
+"""See and steer what activation functions do to a network as it learns."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from acttui.errors import InputError
+    from acttui.run.replay import replay
+    from acttui.run.result import Result
+    from acttui.run.scenario_file import load_scenario
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Result", "load_scenario", "replay"]
+
+_HOMES = {
+    "InputError": "acttui.errors",
+    "Result": "acttui.run.result",
+    "load_scenario": "acttui.run.scenario_file",
+    "replay": "acttui.run.replay",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `acttui --help` does not wait for NumPy.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'acttui' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

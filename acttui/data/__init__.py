@@ -1,0 +1,1 @@
+"""Generated sets, shipped sets, file readers and preprocessing."""

@@ -1,0 +1,52 @@
+"""What the text in one cell of a table means."""
+
+import re
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?", "<na>"})
+# Among words these can be real categories: a label "-", a garage type "None".
+MISSING_NUMBER = MISSING | {"none", "-", "--", "–", "—", ".", "missing", "n.a.", "\\n"}
+
+_DECORATION = str.maketrans({"−": "-"} | dict.fromkeys("$€£¥"))
+_GROUPING = " \u00a0\u202f'’"
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GROUPING}]\d{{3}})+)(?:[{mark}]\d*)?"
+        rf"|[{mark}]\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)",
+        re.ASCII,
+    )
+    for mark, group in (".,", ",.")
+}
+_PLAIN = {
+    mark: str.maketrans({mark: "."} | dict.fromkeys(group + _GROUPING))
+    for mark, group in (".,", ",.")
+}
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}(?:[ T].*)?|\d{{4}}-\d\d|\d{{1,2}}:\d\d.*"
+    rf"|\d{{1,2}}[ -]{_MONTH}[ ,-]+\d{{2,4}}.*|{_MONTH}[ .]+\d{{1,2}},? \d{{4}}.*",
+    re.IGNORECASE,
+)
+
+
+def read_number(cell: str, decimal: str) -> float | None:
+    """The cell's value if `decimal` is the decimal mark: 1,234.5, 1.234,5, $12, 40%."""
+    text = cell.translate(_DECORATION).strip()
+    bare = text.removesuffix("%").rstrip()
+    if not _NUMBER[decimal].fullmatch(bare):
+        return None
+    return float(bare.translate(_PLAIN[decimal])) / (1 if bare == text else 100)
+
+
+def marks_that_fit(cell: str) -> str:
+    """The decimal marks under which the cell is a number: ".", ",", both or neither."""
+    return "".join(mark for mark in ".," if read_number(cell, mark) is not None)
+
+
+def is_date(cell: str) -> bool:
+    return _DATE.fullmatch(cell) is not None
+
+
+def spelling_key(word: str) -> str:
+    """Equal for Male and male. Short codes keep their case, as in a and A, or Aa and AA."""
+    folded = word.casefold()
+    return folded if len(word) > 2 or folded == "no" else word

@@ -1,0 +1,118 @@
+"""Reads one column of a table as numbers or as words, and refuses what could be either."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from acttui.data.cells import MISSING, MISSING_NUMBER, marks_that_fit, read_number, spelling_key
+from acttui.data.grid import Grid
+from acttui.errors import InputError
+from acttui.net.arrays import Array
+from acttui.text import quoted
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Array
+    """NaN where missing."""
+    decimal: str = "."
+
+
+@dataclass(frozen=True)
+class Words:
+    codes: Array
+    """Indexes into `words`; −1 where missing."""
+    words: list[str]
+    merged: int
+    """How many spellings differed from another only in letter case."""
+
+
+class ColumnReader:
+    def __init__(self, grid: Grid, decimal: str, missing: tuple[str, ...]) -> None:
+        self._grid = grid
+        self._missing = {word.strip().lower() for word in missing}
+        self._told_mark = None if decimal == "auto" else decimal
+        self._is_text = grid.cells.dtype != np.float64
+        head = set(grid.cells[:200, :200].ravel().tolist()) if self._is_text else set()
+        self._file_marks = {marks_that_fit(cell) for cell in head} & {".", ","}
+
+    def read(self, index: int, name: str, as_words: bool = False) -> Numbers | Words:
+        cells = self._grid.cells[:, index]
+        column = None if as_words else self._plain(cells)
+        if column is None:
+            texts = cells.tolist() if self._is_text else [f"{v:.15g}" for v in cells.tolist()]
+            counts = Counter(texts)
+            column = None if as_words else self._decorated(texts, counts, name)
+            if column is None:
+                return self._words(texts, counts)
+        infinite = np.flatnonzero(np.isinf(column.values))
+        if len(infinite):
+            line = self._grid.lines[infinite[0]]
+            raise InputError(f"line {line}: column {quoted(name)} holds infinity; fix or empty it")
+        return column
+
+    def _plain(self, cells: Array) -> Numbers | None:
+        """The quick way, for columns that need no judgement."""
+        if self._missing or self._told_mark == "," or "," in self._file_marks:
+            return None
+        if self._grid.separator == ";" and not self._file_marks:
+            return None
+        if self._is_text and "_" in cells[0]:  # Python would read the code 1_2 as twelve
+            return None
+        try:
+            return Numbers(cells.astype(np.float64, copy=False))
+        except ValueError:
+            return None
+
+    def _decorated(self, texts: list[str], counts: Counter[str], name: str) -> Numbers | None:
+        """Numbers with gaps, decimal commas, grouping or signs. None if the column is words."""
+        absent = MISSING_NUMBER | self._missing
+        fits = {text: marks_that_fit(text) for text in counts if text.lower() not in absent}
+        words = [text for text, marks in fits.items() if not marks]
+
+        def refuse(text: str, why: str) -> InputError:
+            line = self._grid.lines[texts.index(text)]
+            return InputError(f"line {line}: {quoted(text)} in column {quoted(name)} {why}")
+
+        if words:
+            strays, numbers = sum(map(counts.__getitem__, words)), len(fits) - len(words)
+            share = 1 - strays / sum(map(counts.__getitem__, fits))
+            if share >= 0.8 or (len(words) <= 3 and (share >= 0.5 or numbers > 10)):
+                raise refuse(
+                    words[0],
+                    "is not a number, though the others are; correct it, or list the word "
+                    "under `missing`, or the column under `categorical` or `ignore`",
+                )
+            return None
+
+        own = set(fits.values()) & {".", ","}
+        marks = {self._told_mark} if self._told_mark else own or self._file_marks
+        if len(own) == 2 and not self._told_mark:
+            rarer = min(own, key=[*fits.values()].count)
+            odd = next(text for text, fit in fits.items() if fit == rarer)
+            raise refuse(odd, "has a different decimal mark from the others; use one throughout")
+        if len(marks) != 1:
+            for text in fits:
+                if "," in text or ("." in text and self._grid.separator == ";"):
+                    raise refuse(
+                        text, 'could be a fraction or thousands; set decimal = "." or decimal = ","'
+                    )
+        mark = min(marks) if len(marks) == 1 else "."
+        values = dict.fromkeys(counts, np.nan)
+        for text in fits:
+            value = read_number(text, mark)
+            if value is None:
+                raise refuse(text, f"is not a number with decimal = {mark!r}")
+            values[text] = value
+        return Numbers(np.fromiter(map(values.__getitem__, texts), np.float64, len(texts)), mark)
+
+    def _words(self, texts: list[str], counts: Counter[str]) -> Words:
+        absent = MISSING | self._missing
+        given = [text for text, _ in counts.most_common() if text.lower() not in absent]
+        spellings = {spelling_key(text): text for text in reversed(given)}  # the commonest wins
+        words = sorted(spellings.values())
+        place = {spelling_key(word): code for code, word in enumerate(words)}
+        codes = dict.fromkeys(counts, -1) | {text: place[spelling_key(text)] for text in given}
+        coded = np.fromiter(map(codes.__getitem__, texts), np.intp, len(texts))
+        return Words(coded, words, len(given) - len(words))

@@ -1,0 +1,18 @@
+"""Extra inputs computed from a set's two coordinates."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from acttui.net.arrays import Array
+
+FEATURES: dict[str, Callable[[Array], Array]] = {
+    "squares": lambda x: x**2,
+    "product": lambda x: x[:, :1] * x[:, 1:],
+    "sines": lambda x: np.sin(np.pi * x),
+}
+
+
+def expand(raw: Array, features: tuple[str, ...]) -> Array:
+    x = np.asarray(raw, np.float64)
+    return np.hstack([x, *(FEATURES[name](x) for name in features)]) if features else x

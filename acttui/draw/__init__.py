@@ -1,0 +1,1 @@
+"""Drawing on a grid of character cells. No Textual, so reports can use it too."""

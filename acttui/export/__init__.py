@@ -1,0 +1,1 @@
+"""Ways to take results out: weights, a PyTorch script, metrics and figures."""

@@ -1,0 +1,1 @@
+"""The worker process behind the dashboard, and the messages it exchanges."""

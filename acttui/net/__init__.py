@@ -1,0 +1,1 @@
+"""The maths: activations, initializers, heads, optimizers and backpropagation. No I/O."""

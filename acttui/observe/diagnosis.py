@@ -1,0 +1,268 @@
+"""Says in plain words what is wrong with a network. The screen and replay both use it."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from acttui.observe.history import History
+from acttui.observe.reading import Divergence, LayerReading, Reading
+from acttui.text import counted, number, percent
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    layer: int | None
+    message: str
+    remedy: str
+    """Keys are written in backticks."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    reading: Reading
+    step: int
+    stalled: bool
+    divergence: Divergence | None = None
+
+    @property
+    def unexplained(self) -> float:
+        """The training loss over that of ignoring the inputs: 1 is no better than guessing."""
+        baseline = self.reading.baseline_loss
+        return self.reading.train.loss / baseline if baseline else 0.0
+
+    @property
+    def struggling(self) -> bool:
+        """A poor fit that is not simply a young one."""
+        return self.stalled and not self.unexplained < 0.25
+
+    def worst(self, share: Callable[[LayerReading], float]) -> tuple[int, LayerReading, float]:
+        number, layer = max(enumerate(self.reading.layers, 1), key=lambda item: share(item[1]))
+        return number, layer, share(layer)
+
+
+Verdict = tuple[int | None, str, str] | None
+"""The layer at fault, the evidence and the remedy."""
+
+
+def diverged(case: Evidence) -> Verdict:
+    if case.divergence is None:
+        return None
+    layer = case.divergence.layer
+    where = f"layer {layer}" if layer <= len(case.reading.layers) else "the output layer"
+    return (
+        layer,
+        f"Diverged: step {case.divergence.step:,} overflowed in {where}, "
+        "so the run stopped on its last finite weights",
+        "`u` goes back to before the last change; then lower the rate with `-`",
+    )
+
+
+def symmetric_units(case: Evidence) -> Verdict:
+    for index, layer in enumerate(case.reading.layers, 1):
+        if layer.identical and (layer.signal or index == 1):
+            return (
+                index,
+                f"All {layer.units} units of layer {index} compute the same thing",
+                "`i` redraws the weights at random; equal units get equal updates",
+            )
+    return None
+
+
+def dead_units(case: Evidence) -> Verdict:
+    if not case.reading.layers:
+        return None
+    index, layer, share = case.worst(lambda layer: layer.dead / layer.units)
+    about = "" if case.reading.exact else "up to "
+    count = f"{about}{layer.dead} of {counted(layer.units, 'unit')} dead"
+    if share >= 0.85 or (share >= 0.6 and case.struggling):
+        if len(case.reading.layers) == 1:
+            remedy = "`r` revives them; a lower rate alone will not"
+        else:
+            remedy = "`r` revives them, but a deep net may need `u` to go back or `i` to redraw"
+        return index, f"Layer {index} has {count}: no gradient reaches them", remedy
+
+    index, layer, silent = case.worst(lambda layer: layer.silent_rows * layer.can_die)
+    if silent >= 0.2 and case.struggling:
+        dead = f" ({layer.dead} of {layer.units} dead)" if layer.dead else ""
+        return (
+            index,
+            f"Stuck: no unit of layer {index} fires on {percent(silent)} of the rows{dead}, "
+            "so they all look alike",
+            "`i` redraws the weights; a wider layer (`e`) seldom sticks like this",
+        )
+    return None
+
+
+def inactive_units(case: Evidence) -> Verdict:
+    if not case.reading.layers:
+        return None
+    index, layer, share = case.worst(
+        lambda layer: layer.inactive / layer.units * (layer.rectifier and not layer.can_die)
+    )
+    if share < (0.6 if case.struggling else 0.8):
+        return None
+    about = "" if case.reading.exact else "up to "
+    return (
+        index,
+        f"Layer {index} has {about}{layer.inactive} of {counted(layer.units, 'unit')} inactive: "
+        f"z ≤ 0 on every row, so only {layer.activation}'s left side is used",
+        "`r` revives them; they are not dead, but seldom cross zero alone",
+    )
+
+
+def saturated(case: Evidence) -> Verdict:
+    if not case.reading.layers:
+        return None
+    index, layer, share = case.worst(lambda layer: layer.saturated / layer.units)
+    if share < 0.5 or case.unexplained < (0.25 if case.stalled or share >= 0.9 else math.inf):
+        return None
+    return (
+        index,
+        f"Layer {index} has {layer.saturated} of {counted(layer.units, 'unit')} saturated: "
+        f"they sit where {layer.activation} is flat",
+        "redraw smaller weights with `:` init=xavier init_gain=1, and keep the rate low",
+    )
+
+
+def vanishing_gradient(case: Evidence) -> Verdict:
+    layers = case.reading.layers
+    if len(layers) < 2 or not case.unexplained > 0.7:
+        return None
+    if any(layer.dead == layer.units for layer in layers):
+        return None
+    if case.reading.gradient_ratio < 1e-3:
+        return (
+            1,
+            f"The gradient vanishes: {number(layers[-1].grad_norm, 2)} at layer {len(layers)}, "
+            f"{number(layers[0].grad_norm, 2)} at layer 1",
+            "`:` activation=relu init=he keeps it alive, or use fewer layers (`e`)",
+        )
+    if layers[-1].signal < 1e-3 * min(layers[0].signal, 1) or (
+        layers[-1].signal < 1e-2 * layers[0].signal and case.stalled
+    ):
+        return (
+            len(layers),
+            f"The signal fades from {number(layers[0].signal, 2)} at layer 1 to "
+            f"{number(layers[-1].signal, 2)} at layer {len(layers)}, and the gradient with it",
+            "redraw larger weights with `:` init=he init_gain=1",
+        )
+    return None
+
+
+def exploding_gradient(case: Evidence) -> Verdict:
+    norms = [*(layer.grad_norm for layer in case.reading.layers), case.reading.output_grad_norm]
+    largest = max(math.inf if math.isnan(size) else size for size in norms)
+    if case.unexplained < 20 or largest < 100 * max(1, math.sqrt(case.reading.baseline_loss)):
+        return None
+    index = norms.index(largest) + 1 if largest in norms else 1
+    where = f"layer {index}" if index < len(norms) else "the output layer"
+    return (
+        index,
+        f"The gradient explodes: its norm is {number(largest, 2)} at {where}, "
+        f"and the loss {number(case.reading.train.loss, 2)}",
+        "lower the rate with `-`, and redraw with `:` init=he init_gain=1",
+    )
+
+
+def linear_collapse(case: Evidence) -> Verdict:
+    collapse, layers = case.reading.collapse, case.reading.layers
+    by_design = all(layer.activation == "linear" or layer.alpha == 1 for layer in layers)
+    if collapse is None or not (by_design or case.struggling):
+        return None
+    outputs, inputs = collapse.weights.shape
+    single = f"a single {outputs}×{inputs} matrix"
+    if outputs == 1 and inputs <= 3:
+        terms = [f"{number(w, 2)}·x{at}" for at, w in enumerate(collapse.weights[0], 1)]
+        single = " + ".join([*terms, number(collapse.bias[0], 2)]).replace("+ -", "− ")
+    return (
+        None,
+        f"The {len(layers) + 1} layers act as one: {single}",
+        "`a` switches to an activation that bends"
+        if by_design
+        else "no unit crosses its bend on this data; `i` redraws the weights",
+    )
+
+
+def overfitting(case: Evidence) -> Verdict:
+    train, test = case.reading.train, case.reading.test
+    if case.reading.test_rows < 20 or not (
+        train.score - test.score > 0.12
+        and test.loss > 3 * train.loss
+        and test.loss > 0.4 * case.reading.baseline_loss
+        and case.unexplained < 0.5
+    ):
+        return None
+    return (
+        None,
+        f"Overfitting: the loss is {number(train.loss, 2)} on the training rows "
+        f"and {number(test.loss, 2)} on the test rows",
+        "try `:` weight_decay=0.01, or more rows or fewer units (`e`)",
+    )
+
+
+# Causes come before their symptoms. Saved histories hold one bit for each, so add at the end.
+CHECKS: dict[str, Callable[[Evidence], Verdict]] = {
+    check.__name__: check
+    for check in (
+        diverged,
+        symmetric_units,
+        exploding_gradient,
+        dead_units,
+        inactive_units,
+        saturated,
+        vanishing_gradient,
+        linear_collapse,
+        overfitting,
+    )
+}
+_BITS = {kind: 1 << place for place, kind in enumerate(CHECKS)}
+
+
+def diagnose(case: Evidence) -> list[Finding]:
+    return [Finding(kind, *verdict) for kind, check in CHECKS.items() if (verdict := check(case))]
+
+
+def as_bits(findings: Iterable[Finding]) -> int:
+    return sum(_BITS[finding.kind] for finding in findings)
+
+
+def with_causes(
+    findings: Iterable[Finding], step: int, history: History, changes: Sequence[tuple[int, str]]
+) -> list[Finding]:
+    """Finish each message, naming the change that the finding followed, if there was one."""
+    told = []
+    for finding in findings:
+        cause = ""
+        if onset := history.last_without(_BITS[finding.kind], step):
+            clear, found = onset
+            # Trouble that sets in long after a change is not laid at its door.
+            recent = [(at, label) for at, label in changes if clear - 500 <= at <= found]
+            if earlier := [change for change in recent if change[0] <= clear]:
+                cause = f" It followed {earlier[-1][1]} at step {earlier[-1][0]:,}."
+        told.append(replace(finding, message=f"{finding.message}.{cause}"))
+    return told
+
+
+class Steady:
+    """Keeps findings from flickering: one must hold for a while to show, and be gone to go."""
+
+    APPEAR, CLEAR = 0.4, 1.5
+
+    def __init__(self) -> None:
+        self._seen: dict[str, tuple[float, float, Finding]] = {}
+
+    def filter(self, findings: list[Finding], now: float, settled: bool) -> list[Finding]:
+        """When the run stands still (`settled`), what holds now is shown at once."""
+        found = {finding.kind: finding for finding in findings}
+        self._seen = {
+            kind: (first, last, finding)
+            for kind, (first, last, finding) in self._seen.items()
+            if kind in found
+            or (not settled and last - first >= self.APPEAR and now - last < self.CLEAR)
+        }
+        for kind, finding in found.items():
+            first = -math.inf if settled else self._seen.get(kind, (now,))[0]
+            self._seen[kind] = (first, now, finding)
+        held = [self._seen[kind] for kind in CHECKS if kind in self._seen]
+        return [finding for first, last, finding in held if last - first >= self.APPEAR]

@@ -1,0 +1,142 @@
+"""What a run looked like over time, in bounded memory."""
+
+import math
+
+import numpy as np
+
+from acttui.net.arrays import Array
+from acttui.observe.reading import Reading
+from acttui.observe.tally import QUANTILES
+
+LAYER_FIGURES = ("alpha", "dead", "inactive", "saturated", "dormant", "mean", "std", "grad_norm")
+_BUCKETS = 1024
+_MOST_SAMPLES = 512
+
+
+class BatchLosses:
+    """Every step's batch loss, in buckets that double in width. Each keeps its worst."""
+
+    def __init__(self, members: int = 1) -> None:
+        self.width, self.recorded = 1, 0
+        self.table = np.zeros((3, _BUCKETS, members))
+        """For each bucket: the worst loss, the sum of the losses, and their count."""
+
+    def add(self, step: int, losses: Array) -> None:
+        """`losses` is (updates, members), from `step` on. Steps seen before are passed over."""
+        losses, step = losses[max(0, self.recorded - step) :], max(step, self.recorded)
+        if not len(losses):
+            return
+        self.recorded = step + len(losses)
+        while self.recorded > _BUCKETS * self.width:
+            pairs = self.table.reshape(3, -1, 2, self.table.shape[2])
+            merged = np.concatenate([pairs[:1].max(2), pairs[1:].sum(2)])
+            self.table = np.concatenate([merged, np.zeros_like(merged)], 1)
+            self.width *= 2
+        first, last = step // self.width, (self.recorded - 1) // self.width
+        starts = np.maximum(np.arange(first, last + 1) * self.width - step, 0)
+        losses = np.fmin(losses, np.float64(1e290))  # an overflow is the worst loss of all
+        worst, total, count = self.table[:, first : last + 1]
+        np.maximum(worst, np.maximum.reduceat(losses, starts), out=worst)
+        total += np.add.reduceat(losses, starts)
+        count += np.add.reduceat(np.ones((len(losses), 1)), starts)
+
+    def until(self, step: int) -> "BatchLosses":
+        """A copy of the buckets that end by `step`."""
+        copy = BatchLosses(self.table.shape[2])
+        copy.width, copy.recorded = self.width, min(step, self.recorded)
+        whole = _BUCKETS if step >= self.recorded else step // self.width
+        copy.table[:, :whole] = self.table[:, :whole]
+        return copy
+
+    def series(self, member: int = 0) -> tuple[Array, Array, Array]:
+        """Steps, worst losses and mean losses."""
+        worst, total, count = self.table[:, :, member]
+        filled = np.flatnonzero(count)
+        return filled * self.width, worst[filled], total[filled] / count[filled]
+
+    def stalled(self, step: int, member: int = 0) -> bool:
+        """Was the last quarter of the run so far no better than the quarter before?"""
+        if step < 100:
+            return False
+        half, late, end = (step * part // 4 // self.width for part in (2, 3, 4))
+        before, since = (self.table[1:, a:b, member].sum(1) for a, b in ((half, late), (late, end)))
+        return bool(before[1] and since[1] and since[0] / since[1] > 0.98 * before[0] / before[1])
+
+
+def sample_type(hidden: tuple[int, ...]) -> np.dtype[np.void]:
+    layers = len(hidden)
+    return np.dtype(
+        [
+            ("step", np.int64),
+            ("exact", np.bool_),
+            ("findings", np.int64),
+            *((name, np.float64) for name in ("train_loss", "test_loss", "train_score", "test_score")),
+            *((name, np.float64, (layers,)) for name in LAYER_FIGURES),
+            ("z_quantiles", np.float32, (layers, len(QUANTILES))),
+            ("inactive_bits", np.uint8, (math.ceil(sum(hidden) / 8),)),
+        ]
+    )
+
+
+class History:
+    """Readings in order of step, thinned as they pile up, and the batch losses between them."""
+
+    def __init__(self, samples: Array, losses: BatchLosses) -> None:
+        self.samples, self.losses = samples, losses
+
+    @staticmethod
+    def empty(hidden: tuple[int, ...], losses: BatchLosses | None = None) -> "History":
+        return History(np.empty(0, sample_type(hidden)), losses or BatchLosses())
+
+    @property
+    def last_step(self) -> int:
+        return int(self.samples["step"][-1]) if len(self.samples) else -1
+
+    def until(self, step: int) -> "History":
+        return History(self.samples[self.samples["step"] <= step], self.losses.until(step))
+
+    def add(self, step: int, reading: Reading, findings: int) -> None:
+        """A step may have two samples: the first, and the latest since changes were made there."""
+        steps = self.samples["step"]
+        end = int(np.searchsorted(steps, step, "right"))
+        start = end - 1 if end > 1 and steps[end - 2] == step else end
+        inactive = [layer.firing == 0 for layer in reading.layers]
+        row = (
+            step,
+            reading.exact,
+            findings,
+            reading.train.loss,
+            reading.test.loss,
+            reading.train.score,
+            reading.test.score,
+            *([getattr(layer, name) for layer in reading.layers] for name in LAYER_FIGURES),
+            np.reshape([layer.z_quantiles for layer in reading.layers], (-1, len(QUANTILES))),
+            np.packbits(np.concatenate([np.empty(0, bool), *inactive])),
+        )
+        with np.errstate(over="ignore"):
+            new = np.array([row], self.samples.dtype)
+        # As plain bytes: joining structured arrays compares their types field by field.
+        raw = np.dtype((np.void, new.itemsize))
+        parts = [self.samples[:start], new, self.samples[end:]]
+        self.samples = np.concatenate([part.view(raw) for part in parts]).view(new.dtype)
+        if len(self.samples) > _MOST_SAMPLES:
+            self._thin()
+
+    def _thin(self) -> None:
+        """Keep, from each stretch of steps, the first sample and those with the worst losses."""
+        steps = self.samples["step"]
+        stretch = steps * 140 // (steps[-1] + 1)
+        firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
+        keep = [firsts, [len(steps) - 1]]
+        for name in ("train_loss", "test_loss"):
+            keep.append(np.lexsort((-self.samples[name], stretch))[firsts])
+        self.samples = self.samples[np.unique(np.concatenate(keep))]
+
+    def last_without(self, finding_bit: int, step: int) -> tuple[int, int] | None:
+        """The steps between which a finding that holds at `step` set in, if it ever did not hold."""
+        samples = self.samples[: np.searchsorted(self.samples["step"], step, "right")]
+        clear = np.flatnonzero(samples["findings"] & finding_bit == 0)
+        if not len(clear):
+            return None
+        steps = np.append(samples["step"], step)
+        return int(steps[clear[-1]]), int(steps[clear[-1] + 1])

@@ -1,0 +1,91 @@
+"""From a reading to findings and a result, the same way for live and headless runs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+import acttui
+from acttui.observe.diagnosis import Evidence, Finding, as_bits, diagnose, with_causes
+from acttui.observe.history import History
+from acttui.observe.reading import Reading
+from acttui.run.result import Checked, Result, figures
+from acttui.run.scenario import Recorded, Scenario
+from acttui.run.setup import Change
+from acttui.run.trainer import Trainer
+from acttui.run.weights import weights_sha256
+
+
+def examine(
+    trainer: Trainer,
+    reading: Reading,
+    history: History,
+    changes: Sequence[Change],
+    *,
+    record: bool = True,
+    member: int = 0,
+) -> list[Finding]:
+    """Diagnose a reading, and `record` it in the history. `changes` are those made so far."""
+    step = trainer.step_of(member)
+    stalled = history.losses.stalled(step, member)
+    findings = diagnose(Evidence(reading, step, stalled, trainer.diverged.get(member)))
+    if record:
+        history.add(step, reading, as_bits(findings))
+    labels = [(change.step, change.label) for change in changes if findings and change.values]
+    return with_causes(findings, step, history, labels)
+
+
+def make_result(
+    name: str,
+    trainer: Trainer,
+    reading: Reading,
+    findings: list[Finding],
+    seconds: float,
+    member: int = 0,
+) -> Result:
+    divergence, summary = trainer.diverged.get(member), trainer.data.summary
+    return Result(
+        scenario=name,
+        status="diverged" if divergence else "finished",
+        passed=divergence is None,
+        step=trainer.step_of(member),
+        seed=trainer.seeds[member],
+        weights_sha256=weights_sha256(trainer.network(member).params, trainer.setup),
+        train_seconds=seconds,
+        diverged_at=divergence,
+        data=summary,
+        findings=findings,
+        **figures(reading, summary.task == "regression"),
+    )
+
+
+def conclude(result: Result, scenario: Scenario, earlier: dict[int, Checked]) -> Result:
+    """Check the final result. `earlier` holds the expectations checked on the way, by index."""
+    checks = [
+        earlier.get(index) or result.check(expectation)
+        for index, expectation in enumerate(scenario.expectations)
+    ]
+    foreseen = any(check.metric in ("status", "diverged") and check.step is None for check in checks)
+    passed = all(check.passed for check in checks) and (result.passed or foreseen)
+    return replace(result, expectations=checks, passed=passed)
+
+
+def fingerprint(trainer: Trainer, member: int = 0) -> Recorded:
+    weights = weights_sha256(trainer.network(member).params, trainer.setup)
+    return Recorded(acttui.__version__, np.__version__, trainer.data.sha256, weights)
+
+
+def differences(then: Recorded, now: Recorded) -> list[str]:
+    notes = [
+        f"Recorded with {name} {old}; this is {new}."
+        for name, old, new in (("acttui", then.acttui, now.acttui), ("NumPy", then.numpy, now.numpy))
+        if old != new
+    ]
+    if then.data_sha256 != now.data_sha256:
+        notes.append("The data differs from the recording's.")
+    if then.weights_sha256 != now.weights_sha256:
+        notes.append(
+            "The final weights differ from the recording's, as they may on another machine or "
+            "after an edit. That is not a failed expectation."
+        )
+    return notes

@@ -1,0 +1,111 @@
+"""A scenario: settings, changes and expectations. One form serves as test, lesson and recording."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from acttui.errors import InputError, about
+from acttui.run.result import Expectation
+from acttui.run.settings import SETTINGS, Settings, check_all
+from acttui.run.setup import Change, Setup
+from acttui.run.sources import BUILT_IN
+
+
+@dataclass(frozen=True)
+class Page:
+    """One stop in a lesson."""
+
+    text: str
+    step: int = 0
+    view: str = "overview"
+    layer: int | None = None
+    choices: tuple[str, ...] = ()
+    """Answers to the question that `text` ends in. The next page tells which was right."""
+    answer: int | None = None
+    do: bool = False
+    """Wait for the learner to make this step's events with the real keys."""
+    repair: bool = False
+    """Let the learner try anything, until the final expectations hold."""
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """What a recording was made with, and what it came to."""
+
+    acttui: str
+    numpy: str
+    data_sha256: str
+    weights_sha256: str
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str = "run"
+    title: str = ""
+    settings: Settings = field(default_factory=Settings)
+    events: tuple[Change, ...] = ()
+    """In order of step."""
+    expectations: tuple[Expectation, ...] = ()
+    pages: tuple[Page, ...] = ()
+    next: str | None = None
+    """The scenario that a lesson goes on to."""
+    recorded: Recorded | None = None
+    origin: str = ""
+    """The file, for messages."""
+
+    def with_settings(self, values: Mapping[str, Any]) -> "Scenario":
+        """A checked copy with other settings. Paths are relative to the working folder."""
+        checked = resolve_paths(check_all(values, SETTINGS), Path())
+        settings = replace(self.settings, **checked)
+        recorded = self.recorded if settings == self.settings else None
+        return replace(self, settings=settings, recorded=recorded).validated()
+
+    def validated(self) -> "Scenario":
+        """Refuse, before any training, what would go wrong partway."""
+        last = self.settings.last_step
+
+        def check_place(step: int | None, layer: int | None) -> None:
+            if step is not None and not 0 <= step <= last:
+                raise InputError(
+                    f"step {step:,} is outside the run, which ends at step {last:,}; "
+                    "move it or raise `steps`"
+                )
+            setup.chosen(layer)
+
+        with about(self.origin or None):
+            setup = Setup.initial(self.settings)
+            for event in self.events:
+                with about(f"event at step {event.step:,}"):
+                    check_place(event.step, event.layer)
+                    setup = setup.after(event)
+            for number, expectation in enumerate(self.expectations, 1):
+                with about(f"expect {number}"):
+                    check_place(expectation.step, expectation.layer)
+                    expectation.validate()
+            for number, page in enumerate(self.pages, 1):
+                with about(f"page {number}"):
+                    check_place(page.step, page.layer)
+                    self._check_page(page, self.pages[: number - 1])
+        return self
+
+    def _check_page(self, page: Page, earlier: tuple[Page, ...]) -> None:
+        if earlier and page.step < earlier[-1].step:
+            raise InputError("pages must be in order of step")
+        if page.do and all(event.step != page.step for event in self.events):
+            raise InputError(f"`do` needs an event at step {page.step:,} for the learner to make")
+        if page.repair and all(it.step is not None for it in self.expectations):
+            raise InputError("`repair` needs an expectation with no step, to be its goal")
+        if page.choices and not (1 <= (page.answer or 0) <= len(page.choices) <= 4):
+            raise InputError("give up to 4 `choices`, and as `answer` the right one's number from 1")
+
+
+def resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def is_path(name: str, value: Any) -> bool:
+        return name == "weights" or (name == "source" and value not in BUILT_IN)
+
+    return {
+        name: str((folder / os.path.expanduser(value)).absolute()) if is_path(name, value) else value  # noqa: PTH111
+        for name, value in values.items()
+    }

@@ -1,0 +1,188 @@
+"""Scenarios as TOML."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from acttui.errors import InputError, about, unknown
+from acttui.files import read_text
+from acttui.run.result import Expectation
+from acttui.run.scenario import Page, Recorded, Scenario, resolve_paths
+from acttui.run.settings import (
+    ANY_KEY,
+    CHANGEABLE,
+    MAX_STEPS,
+    SETTINGS,
+    TEXT,
+    Kind,
+    Settings,
+    check_all,
+    checked,
+    whole,
+)
+from acttui.run.setup import Change
+from acttui.run.sources import BUILT_IN
+from acttui.text import quoted
+
+FORMAT = 1
+_MAX_BYTES = 20_000_000
+_SECTIONS = ("data", "model", "train")
+_TOP_KEYS = ("format", "title", "next", "event", "expect", "page", "recorded", *_SECTIONS)
+_WORDS = Kind(str, "text in quotes")
+T = TypeVar("T")
+
+
+def shipped_scenarios() -> dict[str, Path]:
+    folder = Path(str(resources.files("acttui.scenarios")))
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def load_scenario(scenario: str | os.PathLike[str], **settings: Any) -> Scenario:
+    """Read a scenario file, or the shipped one of that name. Keywords replace its settings."""
+    path = Path(scenario)
+    with about(scenario):
+        if not path.is_file() and not path.is_fifo():
+            shipped = shipped_scenarios()
+            name = str(scenario).removesuffix(".toml").replace("_", "-")
+            if name not in shipped and not path.suffix and len(path.parts) <= 1:
+                raise InputError(f"no such file, and an {unknown('scenario', name, shipped)}")
+            path = shipped.get(name, path)
+        try:
+            document = tomllib.loads(read_text(path, _MAX_BYTES))
+        except (ValueError, RecursionError) as error:
+            hint = "; write paths with / or in 'single quotes'" if "\\" in str(error) or "hex" in str(error) else ""
+            raise InputError(f"not valid TOML: {error}{hint}") from None
+        loaded = from_document(document, path.stem, path.parent)
+    return replace(loaded, origin=str(scenario)).with_settings(settings)
+
+
+def from_document(document: dict[str, Any], name: str, folder: Path) -> Scenario:
+    version = checked("format", document.get("format", FORMAT), whole(1, MAX_STEPS))
+    if version > FORMAT:
+        raise InputError(f"format {version} needs a newer acttui; this one reads format {FORMAT}")
+    values = _settings({k: v for k, v in document.items() if k not in _TOP_KEYS}, "")
+    for section in _SECTIONS:
+        with about(f"[{section}]"):
+            values |= _settings(_table(document.get(section, {})), section)
+    events = [read_event(table, number) for number, table in _tables(document, "event")]
+    following = checked("next", document["next"], TEXT) if "next" in document else None
+    if following and following.endswith(".toml"):
+        following = str((folder / following).absolute())
+    return Scenario(
+        name,
+        checked("title", document.get("title", ""), _WORDS),
+        Settings(**resolve_paths(values, folder)),
+        tuple(sorted(events, key=lambda event: event.step)),
+        tuple(_record(it, Expectation, f"expect {n}") for n, it in _tables(document, "expect")),
+        tuple(_record(it, Page, f"page {n}") for n, it in _tables(document, "page")),
+        following,
+        _record(document["recorded"], Recorded, "[recorded]") if "recorded" in document else None,
+    )
+
+
+def _table(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"must be a table of keys, not {quoted(value)}")
+    return value
+
+
+def _tables(document: dict[str, Any], key: str) -> list[tuple[int, Any]]:
+    tables = document.get(key, [])
+    if not isinstance(tables, list):
+        raise InputError(f"write each {key} under its own [[{key}]], with two brackets")
+    return list(enumerate(tables, 1))
+
+
+def _settings(table: dict[str, Any], section: str) -> dict[str, Any]:
+    here = [name for name, setting in SETTINGS.items() if setting.section == section]
+    for key in table:
+        if key in SETTINGS and key not in here:
+            home = SETTINGS[key].section
+            raise InputError(f"{key} belongs {f'under [{home}]' if home else 'at the top of the file'}")
+        if key not in here:
+            raise unknown("key", key, here if section else [*here, *_TOP_KEYS])
+    return check_all(table, SETTINGS)
+
+
+def read_event(table: object, number: int) -> Change:
+    with about(f"event {number}"):
+        values = dict(_table(table))
+        for key in values.keys() - {"step", "note", *ANY_KEY}:
+            raise unknown("key", key, ["step", "layer", "note", *CHANGEABLE])
+        step = checked("step", values.pop("step", 0), whole(0, MAX_STEPS))
+        layer = values.pop("layer", None)
+        layer = layer if layer is None else checked("layer", layer, ANY_KEY["layer"].kind)
+        note = checked("note", values.pop("note", ""), _WORDS)
+        return Change(step, check_all(values, CHANGEABLE), layer, note)
+
+
+def _record(table: object, kind: type[T], place: str) -> T:
+    with about(place):
+        known = kind.__annotations__
+        for key in _table(table).keys() - known:
+            raise unknown("key", key, known)
+        try:
+            return msgspec.convert(table, kind)
+        except msgspec.ValidationError as error:
+            raise InputError(str(error).replace("$.", "").replace(" | null", "")) from None
+
+
+def event_table(event: Change) -> dict[str, Any]:
+    table = {"step": event.step, "layer": event.layer, **event.values, "note": event.note or None}
+    return {key: value for key, value in table.items() if value is not None}
+
+
+def _given(record: Any) -> dict[str, Any]:
+    values = {item.name: (getattr(record, item.name), item.default) for item in fields(record)}
+    return {name: value for name, (value, default) in values.items() if value != default}
+
+
+# Written even at their defaults, so that a reader sees them.
+_ALWAYS = ("seed", "source", "hidden", "activation", "init", "optimizer", "lr", "batch_size")
+
+
+def to_document(scenario: Scenario, folder: Path | None = None) -> dict[str, Any]:
+    """The scenario as plain data, with its paths relative to `folder` if one is given."""
+    document: dict[str, Any] = {"format": FORMAT} | ({"title": scenario.title} if scenario.title else {})
+    given = _given(scenario.settings)
+    for name, setting in SETTINGS.items():
+        if name in given or name in _ALWAYS:
+            value = getattr(scenario.settings, name)
+            if folder and name in ("source", "weights") and value not in BUILT_IN:
+                value = _relative(Path(value), folder.resolve())
+            (document.setdefault(setting.section, {}) if setting.section else document)[name] = value
+    rest = {
+        "event": [event_table(event) for event in scenario.events],
+        "expect": [_given(expectation) for expectation in scenario.expectations],
+        "recorded": scenario.recorded and _given(scenario.recorded),
+    }
+    return document | {key: value for key, value in rest.items() if value}
+
+
+def _relative(path: Path, folder: Path) -> str:
+    nearby = path.is_relative_to(folder.parent)
+    return Path(os.path.relpath(path, folder) if nearby else path).as_posix()
+
+
+def to_toml(scenario: Scenario, folder: Path) -> str:
+    import tomli_w
+
+    def lines(table: Mapping[str, Any]) -> str:
+        # tomli-w gives each item of a list its own line, and folds short events into one list.
+        text = "".join(tomli_w.dumps({key: value}) for key, value in table.items())
+        return text.replace("[\n    ", "[").replace(",\n    ", ", ").replace(",\n]", "]")
+
+    document = to_document(scenario, folder)
+    blocks = [lines({k: v for k, v in document.items() if not isinstance(v, dict | list)})]
+    for key, value in document.items():
+        if isinstance(value, dict):
+            blocks.append(f"[{key}]\n{lines(value)}")
+        elif isinstance(value, list):
+            blocks += [f"[[{key}]]\n{lines(table)}" for table in value]
+    return "\n".join(blocks)

@@ -1,0 +1,248 @@
+"""A network in training: its whole state, and the changes that can be made to it."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from acttui.data.dataset import Dataset
+from acttui.errors import InputError
+from acttui.net.activations import leaky
+from acttui.net.arrays import Array
+from acttui.net.heads import HEADS
+from acttui.net.initializers import INITIALIZERS, Fan
+from acttui.net.network import Layout, Network, Parameters
+from acttui.net.optimizers import FLUSH_EVERY, flush_tiny
+from acttui.observe.reading import Divergence
+from acttui.run.batches import INIT_STREAM, REVIVE_STREAM, RowOrder, random_stream
+from acttui.run.measure import measure
+from acttui.run.settings import Settings
+from acttui.run.setup import INIT_KEYS, Change, Setup
+from acttui.run.stepper import Stepper
+from acttui.run.weights import load_weights
+
+MAX_PARAMETERS = 64_000_000
+MAX_BATCH_VALUES = 100_000_000
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Everything that changes as a run goes on, but for the setup."""
+
+    step: int
+    cursor: int
+    births: tuple[int, ...]
+    state: Array
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def blas_threads(count: int) -> AbstractContextManager[object]:
+    """More threads gain nothing on small networks, and lose much on a busy machine."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=count, user_api="blas")
+    return limit
+
+
+def layer_sizes(settings: Settings, data: Dataset) -> tuple[int, ...]:
+    return (data.summary.features, *settings.hidden, data.outputs)
+
+
+def count_parameters(sizes: tuple[int, ...]) -> int:
+    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
+
+
+def check_size(sizes: tuple[int, ...], batch_size: int, rows: int) -> None:
+    if (count := count_parameters(sizes)) > MAX_PARAMETERS:
+        raise InputError(
+            f"the network is too large: {count:,} parameters, and the memory limit is "
+            f"{MAX_PARAMETERS:,}; make `hidden` smaller"
+        )
+    if min(batch_size or rows, rows) > (most := MAX_BATCH_VALUES // sum(sizes[1:])):
+        raise InputError(f"the batch is too large for memory; set `batch_size` from 1 to {most:,}")
+
+
+class Trainer:
+    """Trains one network for each seed, side by side, under the same changes."""
+
+    def __init__(self, settings: Settings, data: Dataset, seeds: tuple[int, ...] = ()) -> None:
+        self.data, self.head = data, HEADS[data.summary.task]
+        self.seeds = seeds or (settings.seed,)
+        self.setup = Setup.initial(settings)
+        sizes = layer_sizes(settings, data)
+        check_size(sizes, settings.batch_size, len(data.train))
+        self.layout = Layout(sizes, len(self.seeds))
+        # Three rows: the parameters, and the optimizer's two running sums.
+        self._state = np.zeros((3, self.layout.size), settings.dtype)
+        self._before = np.empty_like(self._state)
+        self._params, *self._sums = map(self.layout.views, self._state)
+        self.step = self._cursor = 0
+        # For each matrix and then each α, the step at which its optimizer state was fresh.
+        self._births = [0] * (2 * len(self.setup.layers) - 1)
+        self._order = RowOrder(len(data.train), self.seeds)
+        self._stepper: Stepper | None = None
+        self.diverged: dict[int, Divergence] = {}
+        self._last_finite: dict[int, Parameters] = {}
+
+        for index in range(len(self.setup.hidden)):
+            self._set_alpha(index)
+        for index in range(len(self.setup.layers)):
+            self._redraw(index)
+        if settings.weights:
+            load_weights(Path(settings.weights), self._params, self.setup)
+
+    def network(self, member: int = 0) -> Network:
+        """A view of one seed's network; for one that diverged, of its last finite weights."""
+        params = self._last_finite.get(member) or self._params.member(member)
+        return Network(params, [layer.function for layer in self.setup.hidden])
+
+    def step_of(self, member: int) -> int:
+        return self.diverged[member].step - 1 if member in self.diverged else self.step
+
+    @property
+    def stopped(self) -> bool:
+        return len(self.diverged) == len(self.seeds)
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.step, self._cursor, tuple(self._births), self._state.copy())
+
+    def restore(self, snapshot: Snapshot, setup: Setup) -> None:
+        if (setup, list(snapshot.births)) != (self.setup, self._births):
+            self._stepper = None
+        self.step, self._cursor, self.setup = snapshot.step, snapshot.cursor, setup
+        self._births, self._state[...] = list(snapshot.births), snapshot.state
+        self.diverged, self._last_finite = {}, {}
+
+    def advance(self, most: int) -> Array:
+        """Make between 1 and `most` updates, or none if the next diverges.
+
+        Gives each batch's loss, (updates, seeds). How a run is cut into calls changes nothing.
+        """
+        with np.errstate(all="ignore"):
+            stepper = self._stepper = self._stepper or self._make_stepper()
+            count = min(most, stepper.most_steps, FLUSH_EVERY - self.step % FLUSH_EVERY)
+            # Checking every step would cost as much as a small step, so look afterwards, and
+            # if anything has overflowed go back and close in on the step that did it.
+            self._before[...] = self._state
+            while True:
+                losses = stepper.run(self.step, count, self._order, self._cursor)
+                broken = self._newly_broken()
+                if not broken or count == 1:
+                    break
+                self._state[...], count = self._before, count // 2
+            for member in broken:
+                self._note_divergence(member, stepper)
+        if self.stopped:
+            self._state[...] = self._before
+            return np.empty((0, len(self.seeds)))
+        self.step += count
+        self._cursor += count * stepper.batch * stepper.shuffles
+        if self.step % FLUSH_EVERY == 0:
+            flush_tiny(self._state)
+        return losses.reshape(count, -1)
+
+    def next_update(self) -> Parameters:
+        """What the next step would add to the weights. The run is left as it was."""
+        now, diverged, last_finite = self.snapshot(), dict(self.diverged), dict(self._last_finite)
+        self.advance(1)
+        update = self._state[0] - now.state[0]
+        self.restore(now, self.setup)
+        self.diverged, self._last_finite = diverged, last_finite
+        return self.layout.views(update)
+
+    def apply(self, change: Change) -> None:
+        setup = self.setup.after(change)
+        check_size(self.layout.sizes, setup.batch_size, len(self.data.train))
+        self.setup, self._stepper = setup, None
+        keys, chosen = change.values.keys(), setup.chosen(change.layer)
+        hidden = [index for index in chosen if index < len(setup.hidden)]
+        for index in hidden if keys & {"activation", "alpha"} else ():
+            self._set_alpha(index)
+        for index in chosen if keys & INIT_KEYS else ():
+            self._redraw(index)
+        if "optimizer" in keys:
+            for part in [*chosen, *(len(setup.layers) + index for index in hidden)]:
+                self._forget(part)
+        if "revive" in keys:
+            for member in range(len(self.seeds)):
+                self._revive(member, hidden, change.values["revive"])
+
+    def _make_stepper(self) -> Stepper:
+        network = Network(self._params, [layer.function for layer in self.setup.hidden])
+        births, rows = tuple(self._births), self.data.train
+        return Stepper(network, self.head, self.layout, self._state, self.setup, births, rows)
+
+    def _forget(self, part: int) -> None:
+        """Clear the optimizer's state for one matrix or α."""
+        self._state[1:, [*self.layout.matrix_spans, *self.layout.alpha_spans][part]] = 0
+        self._births[part] = self.step
+
+    def _set_alpha(self, index: int) -> None:
+        self._params.alphas[index][...] = self.setup.layers[index].alpha or 0
+        self._forget(len(self.setup.layers) + index)
+
+    def _draw(self, index: int, member: int, stream: int) -> Array:
+        layer, hidden = self.setup.layers[index], self.setup.hidden
+        nearest = hidden[min(index, len(hidden) - 1)] if hidden else layer
+        leak = (nearest.alpha or 0) if nearest.function.value is leaky else 0
+        fan = Fan(*self.layout.sizes[index : index + 2], leak=leak, first=index == 0)
+        rng = random_stream(self.seeds[member], stream, self.step, index)
+        bias = layer.init_bias if index < len(hidden) else 0
+        return INITIALIZERS[layer.init].matrix(rng, fan, layer.init_gain, bias)
+
+    def _redraw(self, index: int) -> None:
+        matrices = self._params.matrices[index]
+        for member, matrix in enumerate(matrices if self.layout.lead else [matrices]):
+            matrix[...] = self._draw(index, member, INIT_STREAM)
+        self._forget(index)
+
+    def _revive(self, member: int, chosen: list[int], method: str) -> None:
+        """Give inactive units new incoming weights (ReDo: Sokar et al. 2023)."""
+        reading = measure(self.network(member), self.setup, self.data)
+        inactive = {
+            index: np.flatnonzero(reading.layers[index].firing == 0)
+            for index in chosen
+            if self.setup.layers[index].function.rectifier
+        }
+        weights, *sums = (part.member(member).matrices for part in (self._params, *self._sums))
+        for index, units in inactive.items():
+            weights[index][:, units] = self._draw(index, member, REVIVE_STREAM)[:, units]
+            weights[index][-1, units] = 0
+        # Outgoing weights go second: under redo, no revived unit may disturb the output.
+        for index, units in inactive.items():
+            fresh = self._draw(index + 1, member, REVIVE_STREAM)[units]
+            weights[index + 1][units] = fresh if method == "redraw" else 0
+            for matrices in sums:
+                matrices[index][:, units] = matrices[index + 1][units] = 0
+
+    def _newly_broken(self) -> list[int]:
+        finite = np.isfinite(self._state)
+        if finite.all():
+            return []
+        parts = self.layout.views(finite.all(0))
+        sound = np.all(
+            [part.reshape(len(self.seeds), -1).all(1) for part in parts.matrices + parts.alphas], 0
+        )
+        return [int(member) for member in np.flatnonzero(~sound) if member not in self.diverged]
+
+    def _note_divergence(self, member: int, stepper: Stepper) -> None:
+        """Blame the first layer whose output overflowed, or else the last whose update did."""
+        at = (member,) if self.layout.lead else ()
+        outputs = [np.isfinite(layer.y[at]).all() for layer in stepper.backprop.hidden]
+        parts = self.layout.views(np.isfinite(self._state).all(0)).member(member)
+        blamed = [index for index, fine in enumerate(outputs) if not fine][:1] or [
+            index
+            for index, matrix in enumerate(parts.matrices)
+            if not (matrix.all() and all(parts.alphas[index : index + 1]))
+        ]
+        self.diverged[member] = Divergence(self.step + 1, blamed[-1] + 1)
+        last = self.layout.views(self._before[0]).member(member)
+        self._last_finite[member] = Parameters(
+            [matrix.copy() for matrix in last.matrices], [alpha.copy() for alpha in last.alphas]
+        )

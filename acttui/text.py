@@ -1,0 +1,57 @@
+"""Numbers and users' words, made fit to show."""
+
+import math
+import re
+from collections.abc import Sequence
+
+MISSING = "–"
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """One line with nothing in it that a terminal would obey."""
+    return _CONTROL.sub(lambda found: " " if found[0].isspace() else "?", text)
+
+
+def quoted(value: object) -> str:
+    text = printable(str(value))
+    return f"'{text[:57]}...'" if len(text) > 60 else f"'{text}'"
+
+
+def listing(items: Sequence[object], most: int = 6) -> str:
+    shown = ", ".join(printable(str(item)) for item in items[:most])
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
+
+
+def counted(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """A few significant digits, in as few characters as reads well: 0.0123, 4.1e-5."""
+    if value is None or math.isnan(value):
+        return MISSING
+    if value == 0 or math.isinf(value):
+        return f"{value + 0:g}".replace("-0", "0")
+    if 1e-3 <= abs(value) < 1e5:
+        return f"{float(f'{value:.{digits}g}'):g}"
+    mantissa, exponent = f"{value:.{max(digits - 2, 0)}e}".split("e")
+    return f"{float(mantissa):g}e{int(exponent)}"
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    """A share that reads 0% or 100% only when it is exactly that."""
+    if share is None or math.isnan(share):
+        return MISSING
+    least = 10.0**-decimals
+    value = min(max(100 * share, least), 100 - least) if 0 < share < 1 else 100 * share
+    return f"{value:.{decimals}f}%"
+
+
+def spreadsheet_safe(value: object) -> object:
+    """A cell that a spreadsheet will not take for a formula."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

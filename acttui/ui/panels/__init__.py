@@ -1,0 +1,1 @@
+"""Each panel draws one part of a frame into one area of the screen."""
