@@ -9,10 +9,10 @@ from tokenize import TokenError
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.data.dataset import MAX_BYTES, Inputs, Progress, Source
 from acttui.errors import InputError, about
 from acttui.files import read_bytes
-from acttui.net.arrays import Array
 from acttui.text import listing
 
 
@@ -57,9 +57,14 @@ def read_idx_folder(folder: Path, progress: Progress) -> Source:
             parts[key] = _read_idx(path)
     splits = [test for test in (False, True) if (test, "images") in parts]
     if not splits or any((test, "labels") not in parts for test in splits):
-        raise InputError("needs IDX files such as train-images-idx3-ubyte and train-labels-idx1-ubyte")
+        raise InputError(
+            "needs IDX files such as train-images-idx3-ubyte and train-labels-idx1-ubyte"
+        )
     images, labels = ([parts[test, kind] for test in splits] for kind in ("images", "labels"))
-    if any(y.shape != x.shape[:1] or x.shape[1:] != images[0].shape[1:] for x, y in zip(images, labels, strict=True)):
+    if any(
+        y.shape != x.shape[:1] or x.shape[1:] != images[0].shape[1:]
+        for x, y in zip(images, labels, strict=True)
+    ):
         shapes = listing([array.shape for array in images + labels])
         raise InputError(f"the images and labels do not match: shapes {shapes}")
     first_test_row = len(images[0]) if len(splits) == 2 else None

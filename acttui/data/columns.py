@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.data.cells import MISSING, MISSING_NUMBER, marks_that_fit, read_number, spelling_key
 from acttui.data.grid import Grid
 from acttui.errors import InputError
-from acttui.net.arrays import Array
 from acttui.text import quoted
 
 
@@ -31,7 +31,7 @@ class Words:
 class ColumnReader:
     def __init__(self, grid: Grid, decimal: str, missing: tuple[str, ...]) -> None:
         self._grid = grid
-        self._missing = {word.strip().lower() for word in missing}
+        self._missing = set(missing)
         self._told_mark = None if decimal == "auto" else decimal
         self._is_text = grid.cells.dtype != np.float64
         head = set(grid.cells[:200, :200].ravel().tolist()) if self._is_text else set()

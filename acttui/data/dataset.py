@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.data.features import expand
-from acttui.net.arrays import Array
 
 Progress = Callable[[str, float], None]
 """Told what is being done, and what share of it is finished."""
@@ -58,6 +58,7 @@ class Source:
     first_test_row: int | None = None
     """Where a set that comes with its own test rows has them."""
     dropped: dict[str, int] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,8 @@ class Dataset:
     image: tuple[int, int] | None
     points: Array | None
     """The raw training inputs, kept when there are at most two and so they can be drawn."""
+    missing: tuple[str, ...]
+    """The user's own words for a missing cell, in lower case."""
 
     @property
     def outputs(self) -> int:

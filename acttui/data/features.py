@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from acttui.net.arrays import Array
+from acttui.arrays import Array
 
 FEATURES: dict[str, Callable[[Array], Array]] = {
     "squares": lambda x: x**2,

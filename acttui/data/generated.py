@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from acttui.arrays import Array
 from acttui.data.dataset import Inputs, Source
-from acttui.net.arrays import Array
 
 Made = tuple[Array, Array]
 

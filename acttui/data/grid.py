@@ -9,10 +9,10 @@ from itertools import islice
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.data.cells import MISSING_NUMBER, marks_that_fit
 from acttui.data.dataset import MAX_CELLS, MAX_COLUMNS, Progress
 from acttui.errors import InputError
-from acttui.net.arrays import Array
 from acttui.text import counted
 
 _HEAD_ROWS = 60
@@ -55,14 +55,18 @@ def read_grid(text: str, progress: Progress) -> Grid:
     first_line = head[start][0]
     dropped = Counter({"title rows above the table": start - (header is not None)})
     # Beside semicolons, 1.234 may mean a thousand and more, so those files take the careful way.
-    numeric = None if separator == ";" else _plain_numbers(lines, first_line, separator, names, progress)
+    numeric = (
+        None if separator == ";" else _plain_numbers(lines, first_line, separator, names, progress)
+    )
     cells, numbers = numeric or _text_cells(lines, first_line, separator, names, dropped, progress)
     return Grid(names, header is not None, cells, numbers, separator, dict(+dropped))
 
 
 def _records(lines: list[str], separator: str, first_line: int = 1) -> Iterator[Record]:
     """The rows that hold anything, with their cells trimmed."""
-    reader = csv.reader(islice(lines, first_line - 1, None), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(
+        islice(lines, first_line - 1, None), delimiter=separator, skipinitialspace=True
+    )
     line = first_line
     try:
         for row in reader:
@@ -87,7 +91,9 @@ def _find_separator(lines: list[str]) -> tuple[str, list[Record]]:
 
     separator = max("\t;|,", key=rows_alike)
     if not rows_alike(separator):
-        raise InputError("found one column only; separate the cells with commas, semicolons or tabs")
+        raise InputError(
+            "found one column only; separate the cells with commas, semicolons or tabs"
+        )
     head = [*islice(_records(top, separator), _HEAD_ROWS)]
     if not head:
         raise InputError("the file holds only separators")
@@ -119,9 +125,13 @@ def _find_header(head: list[Record]) -> tuple[list[str] | None, int]:
             return False
         if not numeric:  # among words, data is what comes up again in its column
             others = [other for other in rows if len(other) == len(row) and other != row]
-            again = sum(any(other[at] == cell for other in others) for at, cell in enumerate(row) if cell)
+            again = sum(
+                any(other[at] == cell for other in others) for at, cell in enumerate(row) if cell
+            )
             return 2 * again > _filled(row)
-        given = [row[at] for at in numeric if at < len(row) and row[at].lower() not in MISSING_NUMBER]
+        given = [
+            row[at] for at in numeric if at < len(row) and row[at].lower() not in MISSING_NUMBER
+        ]
         return bool(given) and all(map(marks_that_fit, given)) and not _is_numbering(row, rows)
 
     first_data = next((at for at, row in enumerate(rows) if is_data(row)), len(rows))
@@ -145,7 +155,9 @@ def _is_numbering(row: list[str], rows: list[list[str]]) -> bool:
     labels = [(at, cell) for at, cell in enumerate(row) if cell and cell not in numbers]
     if not labels:
         return counts_up and len(numbers) > 3 and (first == 0 or first > 1000)
-    return counts_up and not any(other[at : at + 1] == [cell] for at, cell in labels for other in rows[1:])
+    return counts_up and not any(
+        other[at : at + 1] == [cell] for at, cell in labels for other in rows[1:]
+    )
 
 
 def _column_names(header: list[str] | None, body: list[list[str]]) -> list[str]:

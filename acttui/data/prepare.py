@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.data.dataset import (
     MAX_CELLS,
     MAX_CLASSES,
@@ -17,7 +18,6 @@ from acttui.data.dataset import (
 )
 from acttui.data.features import expand
 from acttui.errors import InputError
-from acttui.net.arrays import Array
 from acttui.text import quoted
 
 _MOST_INFERRED_CLASSES = 20
@@ -75,7 +75,9 @@ def prepare(
     )
     points = inputs.x[train].astype(np.float64) if inputs.x.shape[1] <= 2 else None
     cut = len(train)
-    return Dataset(summary, rows[:cut], rows[cut:], scaling, mean, scale, inputs.image, points)
+    return Dataset(
+        summary, rows[:cut], rows[cut:], scaling, mean, scale, inputs.image, points, source.missing
+    )
 
 
 def _label(value: object) -> str:
@@ -101,7 +103,9 @@ def _choose_task(source: Source, values: Array, task: str) -> str:
         task = "classes" if whole and (count <= _MOST_INFERRED_CLASSES or even) else "regression"
     if task in ("auto", "classes"):
         if task == "auto" and count > max(_MOST_INFERRED_CLASSES, rows / 2):
-            raise InputError(f"{name} has {count:,} labels in {rows:,} rows; choose another with `target`")
+            raise InputError(
+                f"{name} has {count:,} labels in {rows:,} rows; choose another with `target`"
+            )
         task = "binary" if count == 2 else "multiclass"
     if task == "regression" and not numeric:
         raise InputError(f"{name} holds words, so `task` cannot be regression")

@@ -8,17 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.data.cells import is_date
 from acttui.data.columns import ColumnReader, Numbers, Words
 from acttui.data.dataset import MAX_BYTES, MAX_CELLS, Column, Inputs, Progress, Source
 from acttui.data.grid import Grid, read_grid
 from acttui.errors import InputError, unknown
 from acttui.files import read_text
-from acttui.net.arrays import Array
 from acttui.text import counted, listing, quoted
 
 MAX_CATEGORIES = 50
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|index|idx)|row.?(num|no|name).*|unnamed: \d+)|.*[a-z]I[dD]")
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|uuid|index|idx)|row.?(num|no|name).*|unnamed: \d+)|.*[a-z]I[dD]"
+)
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,14 @@ def read_table(path: Path, options: TableOptions, progress: Progress) -> Source:
     grid = read_grid(read_text(path, MAX_BYTES), progress)
     names = _distinct(grid.names)
     target = len(names) - 1 if options.target is None else _find([options.target], names, grid)[0]
-    ignored, as_words = (_find(asked, names, grid) for asked in (options.ignore, options.categorical))
+    ignored, as_words = (
+        _find(asked, names, grid) for asked in (options.ignore, options.categorical)
+    )
     if target in ignored:
         raise InputError(f"column {quoted(names[target])} is both the target and ignored")
 
-    reader = ColumnReader(grid, options.decimal, options.missing)
+    missing = tuple(word.strip().lower() for word in options.missing)
+    reader = ColumnReader(grid, options.decimal, missing)
     labelled, y = _target(reader.read(target, names[target], target in as_words))
     kept = slice(None) if labelled.all() else labelled
 
@@ -70,7 +75,7 @@ def read_table(path: Path, options: TableOptions, progress: Progress) -> Source:
         return Inputs(x.T[kept], tuple(columns))
 
     unlabelled = {} if labelled.all() else {"no target": int((~labelled).sum())}
-    return Source(inputs, y, names[target], dropped=grid.dropped | unlabelled)
+    return Source(inputs, y, names[target], dropped=grid.dropped | unlabelled, missing=missing)
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -169,9 +174,13 @@ def _check_width(columns: list[Column], rows: int) -> None:
     width = sum(column.width for column in columns)
     if not width:
         reasons = [f"{quoted(c.name)} ({c.note})" for c in columns if c.use == "left out"]
-        raise InputError(f"no column is left to learn from: {listing(reasons) or 'only the target'}")
+        raise InputError(
+            f"no column is left to learn from: {listing(reasons) or 'only the target'}"
+        )
     if width * rows > MAX_CELLS:
-        raise InputError(f"{rows:,} rows of {width:,} inputs are over the limit of {MAX_CELLS:,} cells")
+        raise InputError(
+            f"{rows:,} rows of {width:,} inputs are over the limit of {MAX_CELLS:,} cells"
+        )
 
 
 def _encode(column: Column, cells: Numbers | Words) -> Array:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acttui.net.arrays import ONE, ZERO, Array
+from acttui.arrays import ONE, ZERO, Array
 
 
 def linear(z: Array, alpha: Array, out: Array) -> None:

@@ -6,8 +6,8 @@ the gradient of the weights and biases together.
 
 import numpy as np
 
+from acttui.arrays import ZERO, Array, matmul_for
 from acttui.net.activations import Activation
-from acttui.net.arrays import ZERO, Array, matmul_for
 from acttui.net.heads import Head
 from acttui.net.network import Network, Parameters
 
@@ -64,7 +64,7 @@ class Pass:
             delta = matmul(weights_above, delta, layer.delta)  # ∂loss/∂y = W·δ
             if layer.learns_alpha:  # ∂y/∂α = min(z, 0)
                 pulls = delta * np.minimum(layer.z, ZERO)
-                alpha_grad.flat = pulls.reshape(alpha_grad.size, -1).sum(-1)
+                pulls.reshape(alpha_grad.size, -1).sum(-1, out=alpha_grad.reshape(-1))
             layer.f_slope(layer.z, layer.y, layer.alpha, layer.slope)
             np.multiply(delta, layer.slope, delta)  # δ = ∂loss/∂y · f′(z)
             delta_t = layer.delta_t

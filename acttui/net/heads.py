@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from acttui.net.arrays import ONE, ZERO, Array, matmul_for
+from acttui.arrays import ONE, ZERO, Array, matmul_for
 
 
 class Head(ABC):
@@ -70,7 +70,7 @@ class Softmax(Head):
 
         def softmax(logits: Array) -> None:
             # Taking off the largest logit changes nothing, and exp can no longer overflow.
-            np.exp(np.subtract(logits, largest(logits, -2, None, per_row, True), out), out)
+            np.exp(np.subtract(logits, largest(logits, -2, out=per_row, keepdims=True), out), out)
             np.divide(out, matmul(ones, out, per_row), out)  # ones @ out is the sum over classes
 
         return softmax

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from acttui.net.arrays import Array
+from acttui.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+from acttui.arrays import Array
 from acttui.net.activations import Activation
-from acttui.net.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Layout:
         self.size = ends[-1]
 
     def views(self, flat: Array) -> Parameters:
-        parts = [flat[at].reshape(shape) for at, shape in zip(self._spans, self._shapes, strict=True)]
+        parts = [
+            flat[at].reshape(shape) for at, shape in zip(self._spans, self._shapes, strict=True)
+        ]
         layers = len(self.matrix_spans)
         return Parameters(parts[:layers], parts[layers:])

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import add, divide, multiply, sqrt, subtract
 
-from acttui.net.arrays import Array
+from acttui.arrays import Array
 
 Update = Callable[[int], None]
 MOMENTUM, RMS_DECAY, BETA1, BETA2, EPSILON = 0.9, 0.99, 0.9, 0.999, 1e-8

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acttui.net.arrays import Array
+from acttui.arrays import Array
 
 
 def round_up(value: float, steps: tuple[float, ...] = (1, 2, 5)) -> float:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from acttui.net.arrays import Array
+from acttui.arrays import Array
 from acttui.observe.reading import Reading
 from acttui.observe.tally import QUANTILES
 
@@ -70,7 +70,10 @@ def sample_type(hidden: tuple[int, ...]) -> np.dtype[np.void]:
             ("step", np.int64),
             ("exact", np.bool_),
             ("findings", np.int64),
-            *((name, np.float64) for name in ("train_loss", "test_loss", "train_score", "test_score")),
+            *(
+                (name, np.float64)
+                for name in ("train_loss", "test_loss", "train_score", "test_score")
+            ),
             *((name, np.float64, (layers,)) for name in LAYER_FIGURES),
             ("z_quantiles", np.float32, (layers, len(QUANTILES))),
             ("inactive_bits", np.uint8, (math.ceil(sum(hidden) / 8),)),
@@ -127,13 +130,13 @@ class History:
         steps = self.samples["step"]
         stretch = steps * 140 // (steps[-1] + 1)
         firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
-        keep = [firsts, [len(steps) - 1]]
+        keep = [firsts, np.array([len(steps) - 1])]
         for name in ("train_loss", "test_loss"):
             keep.append(np.lexsort((-self.samples[name], stretch))[firsts])
         self.samples = self.samples[np.unique(np.concatenate(keep))]
 
     def last_without(self, finding_bit: int, step: int) -> tuple[int, int] | None:
-        """The steps between which a finding that holds at `step` set in, if it ever did not hold."""
+        """The steps between which a finding that holds at `step` set in, unless it always held."""
         samples = self.samples[: np.searchsorted(self.samples["step"], step, "right")]
         clear = np.flatnonzero(samples["findings"] & finding_bit == 0)
         if not len(clear):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from acttui.net.arrays import Array
+from acttui.arrays import Array
 
 
 class UnitState(IntEnum):

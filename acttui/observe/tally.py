@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from acttui.net.arrays import Array
+from acttui.arrays import Array
 from acttui.observe.reading import Collapse, Fit, LayerReading, UnitState
 
 QUANTILES = np.linspace(0.01, 0.99, 25)
@@ -54,7 +54,9 @@ class LayerTally:
         self._zeros += int(np.count_nonzero(y == 0))
         if self._flat_below is not None:
             self._flat += (np.abs(slope) < self._flat_below).sum(1, dtype=np.int32)
-        self.straight = self.straight and bool((slope == self.first_slope.astype(slope.dtype)).all())
+        self.straight = self.straight and bool(
+            (slope == self.first_slope.astype(slope.dtype)).all()
+        )
         wide = y.astype(np.float64)
         self._size += np.abs(wide).sum(1)
         wide -= self.first_y  # sums about the first row lose nothing to a large mean

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acttui.net.arrays import Array
+from acttui.arrays import Array
 
 BATCH_STREAM, INIT_STREAM, REVIVE_STREAM = range(3)
 _ROWS_IN_A_BLOCK = 8192

@@ -65,7 +65,9 @@ def conclude(result: Result, scenario: Scenario, earlier: dict[int, Checked]) ->
         earlier.get(index) or result.check(expectation)
         for index, expectation in enumerate(scenario.expectations)
     ]
-    foreseen = any(check.metric in ("status", "diverged") and check.step is None for check in checks)
+    foreseen = any(
+        check.metric in ("status", "diverged") and check.step is None for check in checks
+    )
     passed = all(check.passed for check in checks) and (result.passed or foreseen)
     return replace(result, expectations=checks, passed=passed)
 
@@ -78,7 +80,10 @@ def fingerprint(trainer: Trainer, member: int = 0) -> Recorded:
 def differences(then: Recorded, now: Recorded) -> list[str]:
     notes = [
         f"Recorded with {name} {old}; this is {new}."
-        for name, old, new in (("acttui", then.acttui, now.acttui), ("NumPy", then.numpy, now.numpy))
+        for name, old, new in (
+            ("acttui", then.acttui, now.acttui),
+            ("NumPy", then.numpy, now.numpy),
+        )
         if old != new
     ]
     if then.data_sha256 != now.data_sha256:

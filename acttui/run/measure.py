@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.data.dataset import Dataset, Rows
-from acttui.net.arrays import Array
 from acttui.net.backprop import HiddenLayer, Pass
 from acttui.net.heads import HEADS, Linear
 from acttui.net.network import Network, Parameters
@@ -64,7 +64,9 @@ class Measurement:
                 can_die=function.can_die(alpha),
                 flat_below=function.flat_below(alpha),
             )
-            for function, alpha in zip(network.activations, alphas_in_use(network, setup), strict=True)
+            for function, alpha in zip(
+                network.activations, alphas_in_use(network, setup), strict=True
+            )
         ]
         self._train_fit, self._test_fit = map(self._fit_tally, (self._train, self._test))
         self._gradients: list[Array] = []
@@ -78,7 +80,9 @@ class Measurement:
     def slices(self) -> Iterator[None]:
         """Does the work, pausing after each slice of rows."""
         size, params = slice_rows(self._network), self._network.params
-        grads = Parameters(*([np.empty_like(a) for a in part] for part in (params.matrices, params.alphas)))
+        grads = Parameters(
+            *([np.empty_like(a) for a in part] for part in (params.matrices, params.alphas))
+        )
         passes: dict[int, Pass] = {}
         for rows, fit in ((self._train, self._train_fit), (self._test, self._test_fit)):
             for start in range(0, len(rows), size):
@@ -113,7 +117,8 @@ class Measurement:
                 for at, tally in enumerate(self.layers)
             )
             return Reading(
-                exact=(len(self._train), len(self._test)) == (len(self._data.train), len(self._data.test)),
+                exact=(len(self._train), len(self._test))
+                == (len(self._data.train), len(self._data.test)),
                 layers=layers,
                 train=self._train_fit.fit(),
                 test=self._test_fit.fit(),

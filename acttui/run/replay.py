@@ -66,7 +66,9 @@ class Replay:
         self._trainer = build_trainer(scenario, data, seeds)
         members = len(self._trainer.seeds)
         self.losses = BatchLosses(members)
-        self._histories = [History.empty(scenario.settings.hidden, self.losses) for _ in range(members)]
+        self._histories = [
+            History.empty(scenario.settings.hidden, self.losses) for _ in range(members)
+        ]
         self._checked: list[dict[int, Checked]] = [{} for _ in range(members)]
         self._made: list[Change] = []
         self._results: dict[int, Result] = {}
@@ -112,7 +114,9 @@ class Replay:
         epochs = settings.last_step * (settings.batch_size or rows) // rows
         cheap = rows <= 10 * slice_rows(self._trainer.network())
         points = _CURVE_POINTS if cheap else min(max(epochs, 10), _CURVE_POINTS)
-        return {settings.last_step * point // points for point in range(points)} - {settings.last_step}
+        return {settings.last_step * point // points for point in range(points)} - {
+            settings.last_step
+        }
 
     def _running(self) -> list[int]:
         return [member for member in range(len(self._histories)) if member not in self._results]
@@ -137,5 +141,7 @@ class Replay:
         result = conclude(self._look(member), self._scenario, self._checked[member])
         recorded = self._scenario.recorded
         if recorded and result.seed == self._scenario.settings.seed:
-            result = replace(result, notes=differences(recorded, fingerprint(self._trainer, member)))
+            result = replace(
+                result, notes=differences(recorded, fingerprint(self._trainer, member))
+            )
         self._results[member] = result

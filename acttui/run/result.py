@@ -67,13 +67,16 @@ class Expectation:
     @property
     def wanted(self) -> str:
         bounds = {"≥": self.min, "≤": self.max, "=": self.equals}
-        return " and ".join(f"{sign} {show(bound)}" for sign, bound in bounds.items() if bound is not None)
+        return " and ".join(
+            f"{sign} {show(bound)}" for sign, bound in bounds.items() if bound is not None
+        )
 
     def accepts(self, value: Value) -> bool:
         if value is None or (self.equals is not None and value != self.equals):
             return False
         return isinstance(value, str) or not (
-            (self.min is not None and value < self.min) or (self.max is not None and value > self.max)
+            (self.min is not None and value < self.min)
+            or (self.max is not None and value > self.max)
         )
 
     def validate(self) -> None:
@@ -84,7 +87,9 @@ class Expectation:
             raise unknown("layer metric" if self.layer else "metric", self.metric, known)
         if not self.wanted:
             raise InputError("give `min`, `max` or `equals`")
-        if any(isinstance(it, float) and math.isnan(it) for it in (self.min, self.max, self.equals)):
+        if any(
+            isinstance(it, float) and math.isnan(it) for it in (self.min, self.max, self.equals)
+        ):
             raise InputError("nothing compares with NaN; give a number")
         if self.metric in _WORD_METRICS:
             if not isinstance(self.equals, str) or (self.min, self.max) != (None, None):
@@ -146,7 +151,9 @@ class Result:
             return any(finding.kind == metric for finding in self.findings)
         if metric == "findings":
             return len(self.findings)
-        owner = self.layers[layer - 1] if layer else self.data if metric.startswith("data.") else self
+        owner = (
+            self.layers[layer - 1] if layer else self.data if metric.startswith("data.") else self
+        )
         value: Value = getattr(owner, metric.removeprefix("data."))
         return value
 
@@ -159,7 +166,9 @@ class Result:
             found = f"never reached: the run stopped at step {self.step:,}"
         message = f"{expectation.subject}: wanted {expectation.wanted}, {found}"
         passed = expectation.accepts(value)
-        return Checked(expectation.metric, expectation.step, expectation.layer, value, passed, message)
+        return Checked(
+            expectation.metric, expectation.step, expectation.layer, value, passed, message
+        )
 
     @property
     def failures(self) -> list[str]:
@@ -179,7 +188,9 @@ def figures(reading: Reading, regression: bool) -> dict[str, Any]:
         "test_loss": finite(reading.test.loss),
         **{f"{part}_accuracy": None if regression else score for part, score in scores.items()},
         **{f"{part}_r2": score if regression else None for part, score in scores.items()},
-        **{f"{state}_fraction": reading.share(state) for state in ("dead", "inactive", "saturated")},
+        **{
+            f"{state}_fraction": reading.share(state) for state in ("dead", "inactive", "saturated")
+        },
         "gradient_ratio": finite(reading.gradient_ratio),
         "output_range": finite(reading.output_range),
         "layers": [LayerResult.of(layer) for layer in reading.layers],

@@ -98,14 +98,14 @@ class Scenario:
         if page.repair and all(it.step is not None for it in self.expectations):
             raise InputError("`repair` needs an expectation with no step, to be its goal")
         if page.choices and not (1 <= (page.answer or 0) <= len(page.choices) <= 4):
-            raise InputError("give up to 4 `choices`, and as `answer` the right one's number from 1")
+            raise InputError(
+                "give up to 4 `choices`, and as `answer` the right one's number from 1"
+            )
 
 
 def resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     def is_path(name: str, value: Any) -> bool:
         return name == "weights" or (name == "source" and value not in BUILT_IN)
 
-    return {
-        name: str((folder / os.path.expanduser(value)).absolute()) if is_path(name, value) else value  # noqa: PTH111
-        for name, value in values.items()
-    }
+    paths = {name: os.path.expanduser(it) for name, it in values.items() if is_path(name, it)}
+    return values | {name: str((folder / path).absolute()) for name, path in paths.items()}

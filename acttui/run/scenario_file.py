@@ -56,7 +56,11 @@ def load_scenario(scenario: str | os.PathLike[str], **settings: Any) -> Scenario
         try:
             document = tomllib.loads(read_text(path, _MAX_BYTES))
         except (ValueError, RecursionError) as error:
-            hint = "; write paths with / or in 'single quotes'" if "\\" in str(error) or "hex" in str(error) else ""
+            hint = (
+                "; write paths with / or in 'single quotes'"
+                if "\\" in str(error) or "hex" in str(error)
+                else ""
+            )
             raise InputError(f"not valid TOML: {error}{hint}") from None
         loaded = from_document(document, path.stem, path.parent)
     return replace(loaded, origin=str(scenario)).with_settings(settings)
@@ -104,7 +108,9 @@ def _settings(table: dict[str, Any], section: str) -> dict[str, Any]:
     for key in table:
         if key in SETTINGS and key not in here:
             home = SETTINGS[key].section
-            raise InputError(f"{key} belongs {f'under [{home}]' if home else 'at the top of the file'}")
+            raise InputError(
+                f"{key} belongs {f'under [{home}]' if home else 'at the top of the file'}"
+            )
         if key not in here:
             raise unknown("key", key, here if section else [*here, *_TOP_KEYS])
     return check_all(table, SETTINGS)
@@ -149,14 +155,18 @@ _ALWAYS = ("seed", "source", "hidden", "activation", "init", "optimizer", "lr", 
 
 def to_document(scenario: Scenario, folder: Path | None = None) -> dict[str, Any]:
     """The scenario as plain data, with its paths relative to `folder` if one is given."""
-    document: dict[str, Any] = {"format": FORMAT} | ({"title": scenario.title} if scenario.title else {})
+    document: dict[str, Any] = {"format": FORMAT} | (
+        {"title": scenario.title} if scenario.title else {}
+    )
     given = _given(scenario.settings)
     for name, setting in SETTINGS.items():
         if name in given or name in _ALWAYS:
             value = getattr(scenario.settings, name)
             if folder and name in ("source", "weights") and value not in BUILT_IN:
                 value = _relative(Path(value), folder.resolve())
-            (document.setdefault(setting.section, {}) if setting.section else document)[name] = value
+            (document.setdefault(setting.section, {}) if setting.section else document)[name] = (
+                value
+            )
     rest = {
         "event": [event_table(event) for event in scenario.events],
         "expect": [_given(expectation) for expectation in scenario.expectations],

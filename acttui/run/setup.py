@@ -26,7 +26,9 @@ class Change:
     def label(self) -> str:
         bare = ("activation", "optimizer")
         words = [
-            show_value(value) if name in bare else f"{name.replace('alpha', 'α')} {show_value(value)}"
+            show_value(value)
+            if name in bare
+            else f"{name.replace('alpha', 'α')} {show_value(value)}"
             for name, value in self.values.items()
         ]
         return (f"L{self.layer} " if self.layer else "") + (", ".join(words) or "note")
@@ -79,7 +81,9 @@ class Setup:
 
     @staticmethod
     def initial(settings: Settings) -> "Setup":
-        blank = LayerSetup("linear", None, **{name: getattr(settings, name) for name in _PLAIN_KEYS})
+        blank = LayerSetup(
+            "linear", None, **{name: getattr(settings, name) for name in _PLAIN_KEYS}
+        )
         names = _one_each(settings.activation, len(settings.hidden))
         hidden = [blank.switched(name) for name in names]
         if settings.alpha is not None:
@@ -110,7 +114,9 @@ class Setup:
         for index in chosen:
             layers[index] = replace(layers[index], **plain)
         if "activation" in values:
-            for index, name in zip(hidden, _one_each(values["activation"], len(hidden)), strict=True):
+            for index, name in zip(
+                hidden, _one_each(values["activation"], len(hidden)), strict=True
+            ):
                 layers[index] = layers[index].switched(name)
         if "alpha" in values:
             if all(layers[index].alpha is None for index in hidden):
@@ -131,7 +137,9 @@ class Setup:
         # The output layer can only be reached by a change to all, so that comes first.
         common = replace(wanted.layers[-1], activation="", alpha=None)
         if len({(layer.activation, layer.alpha) for layer in wanted.hidden}) == 1:
-            common = replace(common, activation=wanted.layers[0].activation, alpha=wanted.layers[0].alpha)
+            common = replace(
+                common, activation=wanted.layers[0].activation, alpha=wanted.layers[0].alpha
+            )
         for layer, goal in [(None, common), *enumerate(wanted.hidden, 1)]:
             now = setup.layers[(layer or 1) - 1]
             values = {

@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.data.dataset import Rows
-from acttui.net.arrays import Array
 from acttui.net.backprop import Pass
 from acttui.net.heads import Head
 from acttui.net.network import Layout, Network

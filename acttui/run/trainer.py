@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from acttui.arrays import Array
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError
 from acttui.net.activations import leaky
-from acttui.net.arrays import Array
 from acttui.net.heads import HEADS
 from acttui.net.initializers import INITIALIZERS, Fan
 from acttui.net.network import Layout, Network, Parameters
@@ -99,7 +99,8 @@ class Trainer:
 
     def network(self, member: int = 0) -> Network:
         """A view of one seed's network; for one that diverged, of its last finite weights."""
-        params = self._last_finite.get(member) or self._params.member(member)
+        overtaken = member in self.diverged and len(self.seeds) > 1
+        params = self._last_finite[member] if overtaken else self._params.member(member)
         return Network(params, [layer.function for layer in self.setup.hidden])
 
     def step_of(self, member: int) -> int:
@@ -117,7 +118,7 @@ class Trainer:
             self._stepper = None
         self.step, self._cursor, self.setup = snapshot.step, snapshot.cursor, setup
         self._births, self._state[...] = list(snapshot.births), snapshot.state
-        self.diverged, self._last_finite = {}, {}
+        self.diverged = {}
 
     def advance(self, most: int) -> Array:
         """Make between 1 and `most` updates, or none if the next diverges.
@@ -149,11 +150,11 @@ class Trainer:
 
     def next_update(self) -> Parameters:
         """What the next step would add to the weights. The run is left as it was."""
-        now, diverged, last_finite = self.snapshot(), dict(self.diverged), dict(self._last_finite)
+        now, diverged = self.snapshot(), dict(self.diverged)
         self.advance(1)
         update = self._state[0] - now.state[0]
         self.restore(now, self.setup)
-        self.diverged, self._last_finite = diverged, last_finite
+        self.diverged = diverged
         return self.layout.views(update)
 
     def apply(self, change: Change) -> None:
@@ -191,7 +192,9 @@ class Trainer:
         layer, hidden = self.setup.layers[index], self.setup.hidden
         nearest = hidden[min(index, len(hidden) - 1)] if hidden else layer
         leak = (nearest.alpha or 0) if nearest.function.value is leaky else 0
-        fan = Fan(*self.layout.sizes[index : index + 2], leak=leak, first=index == 0)
+        fan = Fan(
+            self.layout.sizes[index], self.layout.sizes[index + 1], leak=leak, first=index == 0
+        )
         rng = random_stream(self.seeds[member], stream, self.step, index)
         bias = layer.init_bias if index < len(hidden) else 0
         return INITIALIZERS[layer.init].matrix(rng, fan, layer.init_gain, bias)
@@ -221,11 +224,14 @@ class Trainer:
             for matrices in sums:
                 matrices[index][:, units] = matrices[index + 1][units] = 0
 
+    def _finite(self) -> Parameters:
+        """For each parameter, whether it and its optimizer state are finite."""
+        return self.layout.views(np.logical_and.reduce(np.isfinite(self._state)))
+
     def _newly_broken(self) -> list[int]:
-        finite = np.isfinite(self._state)
-        if finite.all():
+        if np.isfinite(self._state).all():
             return []
-        parts = self.layout.views(finite.all(0))
+        parts = self._finite()
         sound = np.all(
             [part.reshape(len(self.seeds), -1).all(1) for part in parts.matrices + parts.alphas], 0
         )
@@ -235,7 +241,7 @@ class Trainer:
         """Blame the first layer whose output overflowed, or else the last whose update did."""
         at = (member,) if self.layout.lead else ()
         outputs = [np.isfinite(layer.y[at]).all() for layer in stepper.backprop.hidden]
-        parts = self.layout.views(np.isfinite(self._state).all(0)).member(member)
+        parts = self._finite().member(member)
         blamed = [index for index, fine in enumerate(outputs) if not fine][:1] or [
             index
             for index, matrix in enumerate(parts.matrices)

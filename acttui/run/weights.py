@@ -7,9 +7,9 @@ import numpy as np
 from safetensors import SafetensorError, deserialize
 from safetensors.numpy import save
 
+from acttui.arrays import Array
 from acttui.errors import InputError, about
 from acttui.files import read_bytes
-from acttui.net.arrays import Array
 from acttui.net.network import Parameters
 from acttui.run.setup import Setup
 from acttui.text import listing, quoted
@@ -45,7 +45,7 @@ def load_weights(path: Path, params: Parameters, setup: Setup) -> None:
     """Copy a file's weights into `params`. A PReLU that has no α in the file keeps its own."""
     with about(f"weights: {path}"):
         try:
-            stored = dict(deserialize(read_bytes(path, _MAX_BYTES)))
+            stored = dict(deserialize(read_bytes(path, _MAX_BYTES)))  # type: ignore[no-untyped-call]
         except SafetensorError as error:
             raise InputError(f"not a safetensors file ({error})") from None
         wanted = named_tensors(params, setup)

@@ -1,0 +1,88 @@
+"""`acttui list` and `acttui runs`."""
+
+import time
+from pathlib import PurePath
+
+from acttui.cli.report import print_table, say
+from acttui.errors import InputError, about
+from acttui.net.activations import ACTIVATIONS
+from acttui.net.initializers import INITIALIZERS
+from acttui.run.lessons import course, load_lesson
+from acttui.run.scenario_file import load_scenario, shipped_scenarios
+from acttui.run.settings import SETTINGS, Settings, show_value
+from acttui.run.sources import BUILT_IN
+
+
+def _section(title: str, rows: list[list[str]]) -> None:
+    say(title)
+    print_table(rows, left=range(3))
+    say()
+
+
+def print_catalogue() -> None:
+    _section(
+        "Scenarios",
+        [
+            [name, load_scenario(name).title]
+            for name in shipped_scenarios()
+            if not name.startswith("lesson-")
+        ],
+    )
+    _section(
+        "Lessons",
+        [[str(place), name, load_scenario(name).title] for place, name in course().items()],
+    )
+    _section("Data sets", [[*item] for item in BUILT_IN.items()])
+    _section("Activations", [[name, it.formula] for name, it in ACTIVATIONS.items()])
+    _section("Inits", [[name, it.summary] for name, it in INITIALIZERS.items()])
+    _section(
+        "Settings",
+        [[name, show_value(getattr(Settings(), name)), it.help] for name, it in SETTINGS.items()],
+    )
+
+
+def print_lessons(wanted: str | None) -> None:
+    if wanted:
+        load_lesson(wanted)
+        raise InputError(
+            "a lesson needs a terminal; over SSH use `ssh -t`, or check it with `acttui replay`"
+        )
+    _section(
+        "Lessons (they need a terminal)",
+        [[str(place), load_scenario(name).title] for place, name in course().items()],
+    )
+
+
+def print_runs() -> None:
+    from acttui.run.saved_runs import runs_folder, saved_runs
+
+    rows = [["id", "name", "saved", "data", "network", "step", "branches", "MB"]]
+    unreadable = []
+    for run in saved_runs():
+        try:
+            with about(run.label):
+                journal, size = run.journal(), run.size()
+        except InputError as error:
+            unreadable.append(str(error))
+            continue
+        rows.append(
+            [
+                run.id,
+                run.name,
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(journal.saved_at)),
+                PurePath(journal.scenario["data"]["source"]).name,
+                show_value(journal.sizes[1:-1]) or "linear",
+                f"{journal.position[0]:,}",
+                str(len(journal.branches)),
+                f"{size / 1e6:.1f}",
+            ]
+        )
+    if len(rows) > 1:
+        print_table(rows, indent=0, left=range(5))
+    for line in unreadable:
+        say(line)
+    say(
+        f"Kept in {runs_folder()}"
+        if len(rows) > 1 or unreadable
+        else "No saved runs yet; `acttui` starts one."
+    )

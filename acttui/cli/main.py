@@ -1,0 +1,282 @@
+"""The commands and their options. Each imports what it needs, so that `--help` is instant."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import acttui
+from acttui.errors import InputError
+from acttui.text import printable
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+runs_app = typer.Typer(rich_markup_mode=None)
+app.add_typer(runs_app, name="runs")
+
+
+def example(*lines: str) -> str:
+    return "\b\nExample:\n" + "\n".join(f"  acttui {line}".rstrip() for line in lines)
+
+
+def _text(metavar: str, help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = Option(metavar=metavar, help=help)
+    return option
+
+
+Sets = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")
+]
+Data = Annotated[
+    str | None, _text("NAME|PATH", "A built-in set, a CSV, TSV or .npz file, or an IDX folder.")
+]
+Target = Annotated[str | None, _text("COLUMN", "The column to predict; by default the last.")]
+Steps = Annotated[str | None, _text("N", "Updates to make.")]
+Speed = Annotated[str | None, _text("N|max", "Steps a second.")]
+Fps = Annotated[float, Option(min=1, max=60, help="Most frames a second.")]
+Paused = Annotated[bool, Option("--paused", help="Start paused.")]
+Record = Annotated[Path | None, _text("FILE.toml", "On quitting, write the run as a scenario.")]
+SaveWeights = Annotated[Path | None, _text("FILE", "Write the final weights as safetensors.")]
+Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
+Json = Annotated[
+    bool, Option("--json", help="Print one JSON object for each run, and nothing else.")
+]
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="N", help="Processes to use; by default one a core.")
+]
+
+
+def _assignments(sets: list[str] | None, **flags: str | None) -> list[str]:
+    return [f"{name}={value}" for name, value in flags.items() if value is not None] + (sets or [])
+
+
+@app.callback(invoke_without_command=True, epilog=example("", "learn", "run --data penguins"))
+def default(
+    context: typer.Context,
+    version: Annotated[bool, Option("--version", help="Print the version.")] = False,
+) -> None:
+    """See and steer what activation functions do to a network as it learns.
+
+    With no command, opens the dashboard on a network that is already training.
+    """
+    if version:
+        print(f"acttui {acttui.__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        run()
+
+
+@app.command(epilog=example("run --data digits --hidden 64,64 --activation elu", "run dead-relu"))
+def run(
+    scenario: Annotated[
+        str | None, Argument(help="A scenario file, or a shipped one's name.")
+    ] = None,
+    data: Data = None,
+    target: Target = None,
+    hidden: Annotated[
+        str | None, _text("32,32", "Hidden widths; 32x8 is eight layers of 32.")
+    ] = None,
+    activation: Annotated[str | None, _text("NAME", "See `acttui list`.")] = None,
+    alpha: Annotated[str | None, _text("X", "α of leaky_relu, prelu or elu.")] = None,
+    init: Annotated[str | None, _text("NAME", "See `acttui list`.")] = None,
+    lr: Annotated[str | None, _text("X", "Learning rate.")] = None,
+    optimizer: Annotated[str | None, _text("NAME", "sgd, momentum, rmsprop or adam.")] = None,
+    seed: Annotated[str | None, _text("N", "Draws the weights and the batch order.")] = None,
+    steps: Steps = None,
+    sets: Sets = None,
+    speed: Speed = None,
+    fps: Fps = 15,
+    paused: Paused = False,
+    record: Record = None,
+    save_weights: SaveWeights = None,
+    force: Force = False,
+) -> None:
+    """Open the dashboard. With no terminal, train headless and print the result."""
+    from acttui.cli import live
+
+    assignments = _assignments(
+        sets, source=data, target=target, hidden=hidden, activation=activation, alpha=alpha,
+        init=init, lr=lr, optimizer=optimizer, seed=seed, steps=steps,
+    )  # fmt: skip
+    options = live.Options(speed, fps, paused, record, save_weights, force)
+    raise typer.Exit(live.run(scenario, assignments, options))
+
+
+@app.command(
+    epilog=example(
+        "replay dead-relu my-test.toml --junit report.xml", "replay dead-relu --seeds 20"
+    )
+)
+def replay(
+    scenarios: Annotated[list[str], Argument(help="Scenario files, or shipped ones' names.")],
+    sets: Sets = None,
+    seeds: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Count the seeds on which each expectation holds."),
+    ] = None,
+    as_json: Json = False,
+    junit: Annotated[Path | None, _text("FILE", "Write a JUnit XML report.")] = None,
+    metrics: Annotated[Path | None, _text("FILE.csv", "Write the curves.")] = None,
+    save_weights: SaveWeights = None,
+    jobs: Jobs = None,
+) -> None:
+    """Run scenarios with no terminal and check their expectations."""
+    from acttui.cli.replaying import replay_all
+
+    raise typer.Exit(
+        replay_all(scenarios, sets or [], seeds, jobs, as_json, junit, metrics, save_weights)
+    )
+
+
+@app.command(
+    epilog=example(
+        "compare dead-relu --vary activation=relu,elu --seeds 20",
+        "compare my.csv --target species --vary hidden=[8],[32,32]",
+    )
+)
+def compare(
+    scenario: Annotated[
+        str | None, Argument(help="A scenario, a data file or a built-in set.")
+    ] = None,
+    vary: Annotated[
+        list[str] | None, _text("KEY=A,B", "Values to compare; repeat for a grid.")
+    ] = None,
+    seeds: Annotated[
+        int, Option(min=1, metavar="N", help="Run each variant on seeds 0 to N-1.")
+    ] = 10,
+    data: Data = None,
+    target: Target = None,
+    steps: Steps = None,
+    sets: Sets = None,
+    as_json: Json = False,
+    csv: Annotated[Path | None, _text("FILE", "Write a row for each run.")] = None,
+    figure: Annotated[
+        Path | None, _text("FILE", "Write the median curves as PNG, SVG or PDF.")
+    ] = None,
+    jobs: Jobs = None,
+    force: Force = False,
+) -> None:
+    """Train variants on many seeds, and rank them."""
+    from acttui.cli.comparing import compare_variants
+
+    assignments = _assignments(sets, source=data, target=target, steps=steps)
+    raise typer.Exit(
+        compare_variants(
+            scenario, assignments, vary or [], seeds, jobs, as_json, csv, figure, force
+        )
+    )
+
+
+@app.command(epilog=example("learn", "learn 5"))
+def learn(
+    lesson: Annotated[str | None, Argument(help="A lesson's number, name or file.")] = None,
+    fps: Fps = 15,
+) -> None:
+    """Take a guided lesson in the real dashboard."""
+    from acttui.cli import live
+
+    raise typer.Exit(live.learn(lesson, live.Options(fps=fps, paused=True)))
+
+
+@app.command(epilog=example("resume", "resume spike --paused"))
+def resume(
+    run: Annotated[
+        str | None, Argument(help="A saved run's id or name; by default the latest.")
+    ] = None,
+    speed: Speed = None,
+    fps: Fps = 15,
+    paused: Paused = False,
+    record: Record = None,
+    save_weights: SaveWeights = None,
+    force: Force = False,
+) -> None:
+    """Go on with a saved run."""
+    from acttui.cli import live
+
+    raise typer.Exit(
+        live.resume(run, live.Options(speed, fps, paused, record, save_weights, force))
+    )
+
+
+@app.command(epilog=example("export latest --out results", "export dead-relu --figure spike.pdf"))
+def export(
+    what: Annotated[
+        str, Argument(metavar="RUN_OR_SCENARIO", help="A saved run, `latest`, or a scenario.")
+    ],
+    out: Annotated[
+        Path | None, _text("FOLDER", "Write the weights, script, metrics and scenario here.")
+    ] = None,
+    weights: Annotated[
+        Path | None, _text("FILE", "Weights, preprocessing and class names.")
+    ] = None,
+    script: Annotated[
+        Path | None, _text("FILE.py", "A PyTorch script, with its weights beside it.")
+    ] = None,
+    metrics: Annotated[Path | None, _text("FILE.csv", "The curves.")] = None,
+    figure: Annotated[Path | None, _text("FILE", "A figure for slides: PNG, SVG or PDF.")] = None,
+    tensorboard: Annotated[Path | None, _text("FOLDER", "TensorBoard events.")] = None,
+    scenario: Annotated[Path | None, _text("FILE.toml", "A scenario that replays the run.")] = None,
+    test: Annotated[
+        Path | None, _text("FILE.toml", "The same, with expectations from its figures.")
+    ] = None,
+    sets: Sets = None,
+    force: Force = False,
+) -> None:
+    """Write weights, a PyTorch script, metrics or a figure."""
+    from acttui.cli.exporting import export_run
+
+    paths = {
+        "weights": weights, "script": script, "metrics": metrics, "figure": figure,
+        "tensorboard": tensorboard, "scenario": scenario, "test": test,
+    }  # fmt: skip
+    export_run(what, sets or [], {kind: path for kind, path in paths.items() if path}, out, force)
+
+
+@app.command("list", epilog=example("list"))
+def list_names() -> None:
+    """List the shipped scenarios, data sets, activations, inits and settings."""
+    from acttui.cli.listing import print_catalogue
+
+    print_catalogue()
+
+
+@runs_app.callback(invoke_without_command=True, epilog=example("runs", "runs name latest spike"))
+def runs(context: typer.Context) -> None:
+    """List, name and remove saved runs."""
+    from acttui.cli.listing import print_runs
+
+    if context.invoked_subcommand is None:
+        print_runs()
+
+
+@runs_app.command("name", epilog=example("runs name latest spike"))
+def name_run(run: str, name: str) -> None:
+    """Name a run. Named runs are never pruned."""
+    from acttui.run.saved_runs import find_run
+
+    find_run(run).rename(name)
+
+
+@runs_app.command("remove", epilog=example("runs remove spike"))
+def remove_runs(runs: list[str]) -> None:
+    """Remove saved runs."""
+    from acttui.run.saved_runs import find_run
+
+    for found in dict.fromkeys(find_run(run) for run in runs):
+        found.remove()
+
+
+def main() -> None:
+    try:
+        app(prog_name="acttui")
+    except InputError as error:
+        print(f"acttui: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print("acttui: out of memory; use fewer rows or a smaller network", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,123 @@
+"""Axes with round ticks, and the lines and marks that go on them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from acttui.arrays import Array
+from acttui.draw.canvas import GLYPH, Area, codes
+from acttui.draw.lines import line_dots
+from acttui.draw.marks import add_dots, scatter
+from acttui.observe.histogram import round_range, round_up
+from acttui.text import number
+
+_SMALLEST, _LARGEST = 1e-300, 1e300
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    log: bool = False
+
+    @staticmethod
+    def around(*series: Array, log: bool = False) -> "Scale":
+        """Round limits that hold every finite value: whole decades, on a log scale."""
+        values = np.concatenate([np.empty(0), *(np.ravel(it) for it in series)])
+        values = np.clip(values[np.isfinite(values)], -_LARGEST, _LARGEST)
+        if not log:
+            return Scale(*round_range(values.min(initial=0), values.max(initial=0)))
+        values = np.log10(values[values > _SMALLEST])
+        if not len(values):
+            return Scale(0.1, 1, log=True)
+        high = math.ceil(values.max())
+        return Scale(10.0 ** min(math.floor(values.min()), high - 1), 10.0**high, log=True)
+
+    @staticmethod
+    def of_steps(furthest: int, planned: int | None = None) -> "Scale":
+        if planned and planned / 50 <= furthest <= planned:
+            return Scale(0, planned)
+        return Scale(0, round_up(max(furthest, min(planned or 500, 500)), (1, 1.5, 2, 3, 5, 7)))
+
+    def place(self, values: Array | float) -> Array:
+        """From 0 at the low end to 1 at the high. On a log scale, zero lies far below."""
+        values, low, high = np.asarray(values, np.float64), self.low, self.high
+        with np.errstate(all="ignore"):
+            if self.log:
+                values, low, high = (
+                    np.log10(np.maximum(values, _SMALLEST)),
+                    math.log10(low),
+                    math.log10(high),
+                )
+            placed: Array = np.clip((values - low) / (high - low), -9, 9)
+        return placed
+
+    def ticks(self, most: int) -> list[float]:
+        most = max(most, 2)
+        if self.log:
+            low, high = round(math.log10(self.low)), round(math.log10(self.high))
+            if (high - low) * 2 < most and high - low <= 2:
+                return [float(f"{d}e{p}") for p in range(low, high) for d in (1, 3)] + [self.high]
+            stride = math.ceil((high - low) / (most - 1))
+            return [10.0**power for power in range(high, low - 1, -stride)]
+        gap = round_up((self.high - self.low) / (most - 1))
+        if not gap:
+            return []
+        first, last = math.ceil(self.low / gap - 1e-9), math.floor(self.high / gap + 1e-9)
+        return [count * gap for count in range(first, last + 1)]
+
+
+def tick_label(value: float) -> str:
+    if 1e4 <= abs(value) < 1e9:
+        return f"{value / 1e3:g}k" if abs(value) < 1e6 else f"{value / 1e6:g}M"
+    return number(value, 6 if 1e-3 <= abs(value) < 1e4 else 2)
+
+
+class Chart:
+    """Draws the tick labels at once. `plot` is the area left inside them."""
+
+    GUTTER = 6
+
+    def __init__(self, area: Area, x: Scale, y: Scale | None, *, x_labels: bool = True) -> None:
+        self.x, self.y = x, y or Scale(0, 1)
+        self.plot = self.inside(area, x_labels)
+        if self.plot.empty:
+            return
+        dim = area.palette.dim
+        for value in y.ticks((self.plot.height + 1) // 2 + (self.plot.height < 7)) if y else ():
+            area.right(self.GUTTER - 1, self.row(value), tick_label(value), dim)
+        free = 0
+        for value in x.ticks(self.plot.width // 10 + 1) if x_labels else ():
+            label = tick_label(value)
+            start = min(self.GUTTER + self.column(value) - len(label) // 2, area.width - len(label))
+            if start >= free:
+                free = area.text(start, self.plot.height, label, dim) + 1
+
+    @classmethod
+    def inside(cls, area: Area, x_labels: bool = True) -> Area:
+        return area.part(cls.GUTTER, 0, height=area.height - x_labels)
+
+    def column(self, x: float) -> int:
+        return int(np.clip(self.x.place(x) * self.plot.width, 0, self.plot.width - 1))
+
+    def row(self, y: float) -> int:
+        return int(np.clip((1 - self.y.place(y)) * self.plot.height, 0, self.plot.height - 1))
+
+    def line(self, x: Array, y: Array, ink: int, *, merge: bool = True) -> None:
+        """What lies above or below the axes is drawn along their edge."""
+        dots = line_dots(self.x.place(x), self.y.place(y), self.plot.width, self.plot.height)
+        add_dots(self.plot, dots, ink, merge=merge)
+
+    def dots(self, x: Array, y: Array, ink: Array | int) -> None:
+        scatter(self.plot, self.x.place(x), np.clip(self.y.place(y), 0, 1), ink)
+
+    def vertical(self, x: float, ink: int, glyph: str = "┊") -> None:
+        _behind(self.plot.part(self.column(x), 0, 1), glyph, ink)
+
+    def horizontal(self, y: float, ink: int) -> None:
+        _behind(self.plot.part(0, self.row(y), height=1), "┈", ink)
+
+
+def _behind(area: Area, glyph: str, ink: int) -> None:
+    area.stamp(codes(glyph), ink, np.isin(area.cells[GLYPH], codes(" ┊┈")))

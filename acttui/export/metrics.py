@@ -1,0 +1,66 @@
+"""A run's curves as a CSV table or as TensorBoard events."""
+
+import csv
+import math
+from collections import defaultdict
+from pathlib import Path
+
+from acttui.arrays import Array
+from acttui.files import replacing
+from acttui.observe.history import LAYER_FIGURES
+from acttui.run.replay import Outcome
+from acttui.text import spreadsheet_safe
+
+
+def series(run: Outcome) -> dict[str, Array]:
+    samples = run.history.samples
+    score = "r2" if run.result.data.task == "regression" else "accuracy"
+    columns = {f"{part}_loss": samples[f"{part}_loss"] for part in ("train", "test")}
+    columns |= {f"{part}_{score}": samples[f"{part}_score"] for part in ("train", "test")}
+    units = sum(layer.units for layer in run.result.layers) or 1
+    columns |= {
+        f"{state}_fraction": samples[state].sum(1) / units for state in ("dead", "inactive")
+    }
+    for index in range(len(run.result.layers)):
+        columns |= {f"layer{index + 1}_{name}": samples[name][:, index] for name in LAYER_FIGURES}
+    return columns
+
+
+def change_labels(run: Outcome) -> dict[int, str]:
+    labels = defaultdict(list)
+    for change in run.changes:
+        if change.values:
+            labels[change.step].append(change.label)
+    return {step: "; ".join(texts) for step, texts in labels.items()}
+
+
+def write_metrics(run: Outcome, path: Path) -> None:
+    columns, samples = series(run), run.history.samples
+    pending = sorted(change_labels(run).items())
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file)
+        table.writerow(["step", *columns, "exact", "change"])
+        for row, step in enumerate(samples["step"].tolist()):
+            values = [float(column[row]) for column in columns.values()]
+            cells = [
+                "" if not math.isfinite(v) else int(v) if v.is_integer() else v for v in values
+            ]
+            made, pending = (
+                [it for it in pending if it[0] <= step],
+                [it for it in pending if it[0] > step],
+            )
+            label = "; ".join(text if at == step else f"{text} (step {at})" for at, text in made)
+            table.writerow([step, *cells, int(samples["exact"][row]), spreadsheet_safe(label)])
+
+
+def write_tensorboard(run: Outcome, folder: Path) -> None:
+    from tensorboardX import SummaryWriter
+
+    steps = run.history.samples["step"].tolist()
+    with replacing(folder) as scratch, SummaryWriter(str(scratch)) as events:
+        for name, values in series(run).items():
+            for step, value in zip(steps, values.tolist(), strict=True):
+                if abs(value) < 3e38:  # events hold float32
+                    events.add_scalar(name.replace("_", "/", 1), value, step)
+        for step, label in change_labels(run).items():
+            events.add_text("changes", label, step)

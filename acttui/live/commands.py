@@ -1,0 +1,122 @@
+"""What the dashboard can ask of the worker."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from acttui.live.probes import Probe
+from acttui.run.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Open:
+    """Start on a scenario, or go on with the saved run in a folder."""
+
+    what: Scenario | Path
+    speed: float | None = None
+    """Steps a second; infinity for as fast as it goes; None for a pace that suits the run."""
+    paused: bool = False
+    record: Path | None = None
+    save_weights: Path | None = None
+
+
+@dataclass(frozen=True)
+class Look:
+    """Send a frame with these in it: at once, or else when there is something new."""
+
+    run: int
+    """The `Opened.run` that the probes were made for."""
+    probes: frozenset[Probe[Any]]
+    at_once: bool = False
+
+
+@dataclass(frozen=True)
+class Nudge:
+    """The next or previous value of a setting. The worker knows which that is."""
+
+    setting: str
+    direction: int
+    layer: int | None
+
+
+@dataclass(frozen=True)
+class Steer:
+    """New settings. Those that cannot change mid-run start a new run."""
+
+    values: dict[str, Any]
+    layer: int | None = None
+
+
+@dataclass(frozen=True)
+class TogglePause:
+    pass
+
+
+@dataclass(frozen=True)
+class StepOnce:
+    pass
+
+
+@dataclass(frozen=True)
+class ChangeSpeed:
+    direction: int
+
+
+@dataclass(frozen=True)
+class Travel:
+    direction: int
+    distance: str = "stride"
+    """step, stride or end."""
+
+
+@dataclass(frozen=True)
+class Jump:
+    branch: int
+    step: int
+    made: int
+    watched: bool = False
+    """Train there at a pace that can be watched, in place of skipping."""
+
+
+@dataclass(frozen=True)
+class Undo:
+    pass
+
+
+@dataclass(frozen=True)
+class Restart:
+    pass
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    setting: str
+    choices: list[Any]
+    layer: int | None
+
+
+@dataclass(frozen=True)
+class ChooseFuture:
+    index: int
+
+
+@dataclass(frozen=True)
+class NextFuture:
+    direction: int
+
+
+@dataclass(frozen=True)
+class EndWhatIf:
+    adopt: bool
+
+
+@dataclass(frozen=True)
+class Export:
+    kind: str
+    path: Path
+    overwrite: bool
+
+
+@dataclass(frozen=True)
+class Quit:
+    pass

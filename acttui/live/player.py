@@ -1,0 +1,298 @@
+"""Moves a session through time at a pace, and carries out the commands that steer it."""
+
+import math
+import time
+from collections import deque
+from typing import Any
+
+from acttui.errors import InputError
+from acttui.live import commands
+from acttui.live.frame import State
+from acttui.live.ladders import SPEEDS, next_rung, nudged, watchable_speed
+from acttui.live.watcher import Watcher
+from acttui.observe.histogram import round_up
+from acttui.run.session import Session
+from acttui.run.settings import MAX_STEPS, show_value
+from acttui.run.timeline import START, Branch, Position, Runner
+from acttui.text import counted
+
+_STRIDE_SECONDS = 0.008  # how long a key may wait for the training loop
+_LESSON_SECONDS = 3
+
+
+class Player:
+    def __init__(self, session: Session, speed: float | None, paused: bool) -> None:
+        self.session, self.watcher = session, Watcher(session)
+        self.speed = speed or watchable_speed(session.scenario.settings.steps)
+        self.paused = paused
+        self.goal: Position | None = None
+        """Where the run is on its way to, when that is not simply onward."""
+        self._goal_speed, self.set_out_at = math.inf, 0.0
+        self.future_labels: list[str] = []
+        self.seconds_training = 0.0
+        self._step_seconds = 0.001
+        self._credit, self._credited_at = 0.0, time.monotonic()
+        self._progress: deque[tuple[float, int]] = deque()
+        self._steps_made = 0
+
+    @property
+    def state(self) -> State:
+        runner = self.session.runner
+        if self.goal and math.isinf(self._goal_speed):
+            return "seeking"
+        if runner.trainer.stopped:
+            return "diverged"
+        if self.moving:
+            return "running"
+        return (
+            "finished" if runner.position.step == self.session.scenario.settings.steps else "paused"
+        )
+
+    @property
+    def moving(self) -> bool:
+        return (self.goal is not None or not self.paused) and bool(self._able())
+
+    @property
+    def flat_out(self) -> bool:
+        """Would time spent on anything else be taken from training?"""
+        return self.moving and self._pace * self._step_seconds * len(self._able()) > 0.5
+
+    @property
+    def bookmark(self) -> Position:
+        """The place to save: a seek that is cut short is finished on resuming."""
+        return self.goal if self.goal and self.state == "seeking" else self.session.runner.position
+
+    @property
+    def rate(self) -> float | None:
+        if not self.moving or len(self._progress) < 2:
+            return None
+        (then, before), (now, after) = self._progress[0], self._progress[-1]
+        return (after - before) / (now - then) if now - then > 0.3 else None
+
+    @property
+    def _pace(self) -> float:
+        return self._goal_speed if self.goal else self.speed
+
+    def _able(self) -> list[Runner]:
+        return [runner for runner in self.session.runners if not runner.trainer.stopped]
+
+    def advance(self) -> float:
+        """Train a little, if any steps are due. Gives the seconds until more will be."""
+        now, runners, pace = time.monotonic(), self._able(), self._pace
+        most = max(1, int(_STRIDE_SECONDS / self._step_seconds / len(runners)))
+        if not math.isinf(pace):
+            self._credit = min(self._credit + (now - self._credited_at) * pace, 1 + pace / 4)
+            self._credited_at = now
+            if self._credit < 1:
+                return max((1 - self._credit) / pace, 0.015)
+            most = min(most, int(self._credit))
+
+        step, last = runners[0].trainer.step, self.session.scenario.settings.steps
+        stop = (
+            self.goal.step if self.goal else last if last is not None and step < last else MAX_STEPS
+        )
+        target = min(step + most, stop, *map(self._next_landmark, runners))
+        for runner in runners:
+            self._train(runner, target)
+        made = max(runner.trainer.step for runner in runners) - step
+        took = time.monotonic() - now
+        if made:
+            self._step_seconds = max(1e-6, min(took / made / len(runners), 4 * self._step_seconds))
+        self._count(made, took)
+        if target == stop or not self._able():
+            self._arrive()
+        return 0.0
+
+    def _next_landmark(self, runner: Runner) -> int:
+        """Most happens just after a change, so that is measured closely at any speed."""
+        branch, position = runner.branch, runner.position
+        if position < branch.end:
+            return max(branch.end.step, position.step + 1)
+        changed = branch.changes[position.made - 1].step if position.made else 0
+        last = branch.history.last_step
+        return max(position.step + 1, last + max(4, (last - changed) // 3))
+
+    def _train(self, runner: Runner, step: int) -> None:
+        goal = runner.branch.after_changes(step)
+        goal = min(goal, self.goal) if self.goal else goal
+        landmark = self._next_landmark(runner) == step and runner.position >= runner.branch.end
+        while not runner.reached(goal):
+            if runner.due and runner.position >= runner.branch.end:
+                self.watcher.scene(runner, landmark=True)
+            runner.stride(goal, goal.step)
+        if landmark or runner.trainer.stopped:
+            self.watcher.scene(runner, landmark=True)
+
+    def _count(self, steps: int, seconds: float) -> None:
+        self._credit -= 0 if math.isinf(self._pace) else steps
+        self.seconds_training += seconds
+        self._steps_made += steps
+        now = time.monotonic()
+        self._progress.append((now, self._steps_made))
+        while now - self._progress[0][0] > 2 and len(self._progress) > 2:
+            self._progress.popleft()
+
+    def _arrive(self) -> None:
+        runner = self.session.runner
+        runner.recall_divergence()
+        self.paused = self.paused or self.goal is None
+        self.goal = None
+        self._restart_clock()
+        self.watcher.scene(runner, landmark=True)
+
+    def _restart_clock(self) -> None:
+        self._credit, self._credited_at = 0.0, time.monotonic()
+        self._progress.clear()
+
+    def seek(self, branch: Branch, goal: Position, *, watched: bool = False) -> None:
+        runner = self.session.runner
+        self.watcher.scene(runner, landmark=True)
+        runner.head_for(branch, goal, skip_ahead=not watched)
+        distance = goal.step - runner.trainer.step
+        self.goal, self.set_out_at = goal, time.monotonic()
+        self._goal_speed = max(10, distance / _LESSON_SECONDS) if watched and distance else math.inf
+        self._restart_clock()
+
+    def _finish_seeking(self) -> None:
+        """A change is meant for the step that was asked for, not for one on the way to it."""
+        while self.state == "seeking" and self.moving:
+            self.advance()
+        self.goal = None
+
+    def carry_out(self, command: object) -> str | None:
+        """Gives a notice to show, if there is anything to say."""
+        session = self.session
+        match command:
+            case commands.TogglePause():
+                self._toggle_pause()
+            case commands.ChangeSpeed(direction):
+                self.speed = next_rung(SPEEDS, self.speed, direction, "the speed")
+                self._restart_clock()
+            case commands.StepOnce():
+                self._finish_seeking()
+                self._go_on()
+                self.paused = True
+                for runner in self._able():
+                    self._train(runner, runner.trainer.step + 1)
+            case commands.ChooseFuture(index) if session.futures:
+                session.runner = session.futures[index % len(session.futures)]
+            case commands.NextFuture(direction) if session.futures:
+                self.carry_out(
+                    commands.ChooseFuture(session.futures.index(session.runner) + direction)
+                )
+            case commands.EndWhatIf(adopt) if session.futures:
+                return self._end_what_if(adopt)
+            case commands.ChooseFuture() | commands.NextFuture() | commands.EndWhatIf():
+                pass
+            case commands.Jump(number, step, made, watched):
+                session.end_what_if(adopt=True)
+                self.paused = True
+                self.seek(session.timeline.branches[number], Position(step, made), watched=watched)
+            case _ if session.futures:
+                raise InputError("first adopt one future with `enter`, or go back with `esc`")
+            case commands.Travel(direction, distance):
+                return self._travel(direction, distance)
+            case commands.Undo():
+                return self._undo()
+            case _:
+                self._finish_seeking()
+                return self._change(command)
+        return None
+
+    def _change(self, command: object) -> str | None:
+        session, runner = self.session, self.session.runner
+        before = self.watcher.scene(runner, landmark=True).reading
+        match command:
+            case commands.Nudge(name, direction, layer):
+                value = nudged(name, direction, layer, runner.trainer.setup, before)
+                return self._steer({name: value}, layer)
+            case commands.Steer(values, layer):
+                return self._steer(values, layer)
+            case commands.Restart():
+                stood_still = runner.trainer.stopped or self.state == "finished"
+                session.restart()
+                self.paused = self.paused and not stood_still
+                self._restart_clock()
+                return "Restarted from the same weights, with the current settings."
+            case commands.WhatIf(name, choices, layer):
+                session.what_if(name, choices, layer)
+                prefix = "" if name in ("activation", "optimizer") else f"{name} "
+                self.future_labels = [prefix + show_value(choice) for choice in choices]
+                self.paused = False
+                self._restart_clock()
+                return None
+        raise TypeError(f"not a command: {command!r}")
+
+    def _steer(self, values: dict[str, Any], layer: int | None) -> str | None:
+        runner = self.session.runner
+        branch, before = runner.branch, self.watcher.scene(runner).reading
+        chosen = before.layers if layer is None else before.layers[layer - 1 : layer]
+        asleep = sum(it.inactive for it in chosen if it.rectifier)
+        if values.keys() == {"revive"} and chosen and not asleep:
+            raise InputError("no unit is dead or inactive, so there is nothing to revive")
+        had_future = runner.position.step < branch.end.step
+        self.session.steer(values, layer)
+        self.watcher.scene(runner, landmark=True)
+        if "revive" in values and before.exact:
+            return f"Gave {counted(asleep, 'unit')} new weights ({values['revive']})."
+        if runner.branch is not branch and had_future:
+            then = " `space` goes on." if self.paused else ""
+            return f"A new branch. The old future stays as a dim curve, and in view `5`.{then}"
+        return None
+
+    def _go_on(self) -> None:
+        if not self._able():
+            raise InputError("the run has diverged: go back with `u`, or change a setting")
+        if not self.session.futures:
+            self.session.leave_undone_changes()
+        self._restart_clock()
+
+    def _toggle_pause(self) -> None:
+        was_moving = self.moving and not (self.state == "seeking" and self.paused)
+        if self.state == "seeking" and not self.paused:
+            self.paused = True
+            return
+        self._finish_seeking()
+        if not was_moving:
+            self._go_on()
+        self.paused = was_moving
+        self.watcher.scene(self.session.runner, landmark=True)
+
+    def _travel(self, direction: int, distance: str) -> str | None:
+        branch, here = self.session.runner.branch, self.bookmark
+        end = branch.end.step
+        stride = {"step": 1, "stride": max(1, int(round_up(end / 60))), "end": end + 1}[distance]
+        step = (
+            (here.step // stride + 1) * stride
+            if direction > 0
+            else (here.step - 1) // stride * stride
+        )
+        self.paused = True
+        self.seek(branch, branch.after_changes(min(max(step, 0), end)))
+        if direction > 0 and here >= branch.end:
+            return "This is the latest step. `space` goes on."
+        return None
+
+    def _undo(self) -> str:
+        branch, here = self.session.runner.branch, self.bookmark
+        made = [at for at, change in enumerate(branch.changes[: here.made]) if change.values]
+        if not made and not self.session.runner.trainer.stopped:
+            raise InputError("there is no change to go back to; `←` moves through time")
+        self.paused = True
+        if not made:
+            self.seek(branch, START)
+            return "Back at the start. Change a setting, then `space`."
+        change = branch.changes[made[-1]]
+        self.seek(branch, Position(change.step, made[-1]))
+        return f"Just before {change.label}. `space` goes on without it; `→` redoes it."
+
+    def _end_what_if(self, adopt: bool) -> str:
+        session = self.session
+        label = self.future_labels[session.futures.index(session.runner)]
+        for runner in session.futures:
+            self.watcher.scene(runner, landmark=True)
+        session.end_what_if(adopt)
+        self.paused = self.paused or not adopt
+        if adopt:
+            return f"Going on with {label}. The other futures stay as branches in view `5`."
+        return "Back where the futures parted. They stay as branches in view `5`."

@@ -1,0 +1,123 @@
+"""Measures a live run often enough to watch, however large its data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from acttui.arrays import Array
+from acttui.data.dataset import Rows
+from acttui.net.network import Network
+from acttui.observe.diagnosis import Finding
+from acttui.observe.reading import Reading
+from acttui.run.judge import examine, make_result
+from acttui.run.measure import Measurement, slice_rows, trace, work_per_row
+from acttui.run.result import Result
+from acttui.run.session import Session
+from acttui.run.timeline import Position, Runner
+
+_WORK_FOR_EXACT = 200_000_000  # past this, a running network is measured on a sample
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A runner as it was last measured. Probes take what they need from it."""
+
+    session: Session
+    place: tuple[int, Position]
+    diverged: bool
+    network: Network
+    measurement: Measurement
+    reading: Reading
+    findings: list[Finding]
+
+    def result(self, seconds: float = 0.0) -> Result:
+        trainer = self.session.runner.trainer
+        return make_result(
+            self.session.scenario.name, trainer, self.reading, self.findings, seconds
+        )
+
+
+class Witnesses:
+    """Rows that have been seen to fire rarely firing units.
+
+    A sample alone would call those units dead. Any row that fires one proves that it is not.
+    """
+
+    def __init__(self, train: Rows, hidden: tuple[int, ...]) -> None:
+        self._train, self._next = train, 0
+        self._rows = [np.full(units, -1) for units in hidden]
+
+    def seen_firing(self, network: Network, sample: Reading) -> list[Array] | None:
+        silent = [layer.firing == 0 for layer in sample.layers]
+        if not any(units.any() for units in silent):
+            return None
+        size = slice_rows(network)
+        known = np.unique(np.concatenate([r[s] for r, s in zip(self._rows, silent, strict=True)]))
+        roving = (self._next + np.arange(size)) % len(self._train)
+        self._next = int(roving[-1]) + 1
+        rows = np.concatenate([known[known >= 0][: 2 * size], roving])
+        seen = []
+        for witness, layer in zip(
+            self._rows, trace(network, self._train.x[rows]).layers, strict=True
+        ):
+            fires = (layer.z > 0).any(1)
+            witness[fires] = rows[layer.z.argmax(1)[fires]]
+            seen.append(fires)
+        return seen
+
+
+class Watcher:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._witnesses = Witnesses(session.data.train, session.scenario.settings.hidden)
+        self._scenes: dict[Runner, Scene] = {}
+        self._census: tuple[Scene, Measurement, Iterator[None]] | None = None
+
+    def scene(self, runner: Runner, *, landmark: bool = False) -> Scene:
+        """The runner as it is now. A `landmark` always goes into the history."""
+        scene, trainer = self._scenes.get(runner), runner.trainer
+        now = (runner.branch.number, runner.position), trainer.stopped
+        if scene and (scene.place, scene.diverged) == now:
+            if landmark and runner.branch.history.last_step < trainer.step:
+                return self._keep(runner, scene.measurement, scene.reading, landmark)
+            return scene
+        network, data = trainer.network(), trainer.data
+        affordable = work_per_row(network) * (len(data.train) + len(data.test)) <= _WORK_FOR_EXACT
+        most_rows = None if affordable else slice_rows(network)
+        measurement = Measurement(network, trainer.setup, data, most_rows).finish()
+        reading = measurement.reading()
+        if not reading.exact and (seen := self._witnesses.seen_firing(network, reading)):
+            reading = measurement.reading(seen)
+        return self._keep(runner, measurement, reading, landmark)
+
+    def _keep(
+        self, runner: Runner, measurement: Measurement, reading: Reading, landmark: bool
+    ) -> Scene:
+        trainer, history = runner.trainer, runner.branch.history
+        gap = 0 if landmark else trainer.step // 400
+        record = runner.position >= runner.branch.end and trainer.step >= history.last_step + gap
+        findings = examine(trainer, reading, history, runner.made, record=record)
+        place = runner.branch.number, runner.position
+        scene = Scene(
+            self._session, place, trainer.stopped, trainer.network(), measurement, reading, findings
+        )
+        self._scenes = {it: self._scenes[it] for it in self._session.runners if it in self._scenes}
+        self._scenes[runner] = scene
+        return scene
+
+    def unconfirmed(self) -> Runner | None:
+        return next((it for it in self._session.runners if not self.scene(it).reading.exact), None)
+
+    def confirm_a_slice(self, runner: Runner) -> bool:
+        """While the run stands still, work towards exact figures. True once they are in."""
+        scene = self.scene(runner)
+        if not self._census or self._census[0] is not scene:
+            measurement = Measurement(scene.network, runner.trainer.setup, runner.trainer.data)
+            self._census = scene, measurement, measurement.slices()
+        _, measurement, slices = self._census
+        for _ in slices:
+            return False
+        self._keep(runner, measurement, measurement.reading(), landmark=True)
+        self._census = None
+        return True

@@ -1,0 +1,274 @@
+"""The worker process: take commands, train, measure, send frames, and keep the run saved."""
+
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from acttui.errors import InputError, about
+from acttui.export.formats import FORMATS, check_export, write_scenario, write_weights
+from acttui.live import commands
+from acttui.live.frame import Closed, Frame, Future, Loading, Notice, Opened
+from acttui.live.player import Player
+from acttui.live.probes import Probe
+from acttui.observe.diagnosis import Steady
+from acttui.run.recording import recording
+from acttui.run.replay import scenario_data
+from acttui.run.saved_format import read_session
+from acttui.run.saved_runs import SavedRun, Saver
+from acttui.run.scenario import Scenario
+from acttui.run.session import Session
+from acttui.run.settings import CHANGEABLE
+from acttui.run.sources import data_key
+from acttui.run.trainer import blas_threads
+from acttui.text import counted
+
+_MEASURING_SHARE = 0.07  # of the time, when training could use all of it
+_UNWATCHED_SECONDS = 0.25  # between measurements for the history, when no frame is asked for
+
+
+class DashboardGoneError(Exception):
+    """Not an OSError, which would be taken for trouble with a user's file."""
+
+
+def serve(connection: "Connection[Any, Any]") -> None:
+    with suppress(EOFError, DashboardGoneError), np.errstate(all="ignore"):
+        Worker(connection).run(connection.recv())
+
+
+class Worker:
+    player: Player
+    saver: Saver
+
+    def __init__(self, connection: "Connection[Any, Any]") -> None:
+        self._connection = connection
+        self._probes: frozenset[Probe[Any]] = frozenset()
+        self._frame_wanted = self._frame_urgent = self._stopping = False
+        self._shown: object = None
+        self._answered = self._runs = 0
+        self._rest_until = self._measured_at = self._progress_at = 0.0
+        self._steady = Steady()
+
+    def run(self, opening: commands.Open) -> None:
+        try:
+            self._open(opening)
+        except InputError as error:
+            self._send(Closed(None, errors=(str(error),)))
+            return
+        signal.signal(signal.SIGTERM, self._stop)
+        try:
+            with suppress(DashboardGoneError):
+                while not self._stopping:
+                    self._take_commands(self._work())
+        finally:
+            self.saver.close(self.player.bookmark)
+        self._send(self._last_word(opening))
+
+    def _stop(self, *_: object) -> None:
+        self._stopping = True
+
+    def _send(self, message: object) -> None:
+        try:
+            self._connection.send(message)
+        except OSError:
+            raise DashboardGoneError from None
+
+    def _progress(self, doing: str, share: float) -> None:
+        if time.monotonic() - self._progress_at > 0.1:
+            self._progress_at = time.monotonic()
+            self._send(Loading(doing, share))
+
+    def _open(self, opening: commands.Open) -> None:
+        """Start a run. If that fails, the one before it goes on."""
+        earlier, resumed, notice = getattr(self, "player", None), None, ""
+        if isinstance(opening.what, Path):
+            resumed = SavedRun(opening.what)
+            with about(resumed.label):
+                reopened = read_session(resumed.folder, self._progress)
+            session, goal = reopened.session, reopened.goal
+            notice = f"Resumed {resumed.label} at step {goal.step:,}."
+            if not reopened.same_data:
+                notice += " The data has changed since it was saved."
+        else:
+            session = self._new_session(opening.what, earlier.session if earlier else None)
+            goal = session.runner.branch.after_changes(0)
+            notice = _what_was_left_out(session)
+        if earlier:
+            self.saver.close(earlier.bookmark)
+        blas_threads(session.scenario.settings.threads)  # holds until the process ends
+        finished = goal.step == session.scenario.settings.steps
+        self.player = Player(session, opening.speed, opening.paused or finished)
+        self.player.seek(session.runner.branch, goal)
+        self.player.advance()
+        self.saver, self._steady = Saver(session, resumed), Steady()
+        if resumed and self.saver.run != resumed:
+            notice += " It is in use or read-only, so this is a copy."
+        data, sizes = session.data, session.runner.trainer.layout.sizes
+        inputs = 0 if data.points is None else data.points.shape[1]
+        self._runs += 1
+        self._send(Opened(self._runs, session.scenario, data.summary, sizes, data.image, inputs))
+        if notice:
+            self._send(Notice(notice))
+        self._probes, self._frame_urgent = frozenset(), True
+
+    def _new_session(self, scenario: Scenario, earlier: Session | None) -> Session:
+        if earlier and data_key(earlier.scenario.settings) == data_key(scenario.settings):
+            return Session(scenario, earlier.data)
+        return Session(scenario, scenario_data(scenario, progress=self._progress))
+
+    def _take_commands(self, patience: float) -> None:
+        while not self._stopping:
+            try:
+                if not self._connection.poll(patience):
+                    return
+                command = self._connection.recv()
+            except (EOFError, OSError):
+                raise DashboardGoneError from None
+            patience = 0
+            if isinstance(command, commands.Look):
+                if command.run == self._runs:
+                    self._probes, self._frame_wanted = command.probes, True
+                    self._frame_urgent |= command.at_once
+                continue
+            self._answered += 1
+            self._frame_urgent = True
+            try:
+                if notice := self._carry_out(command):
+                    self._send(Notice(notice))
+            except InputError as error:
+                self._send(Notice(str(error), is_error=True))
+
+    def _carry_out(self, command: object) -> str | None:
+        player = self.player
+        match command:
+            case commands.Quit():
+                self._stop()
+            case commands.Open():
+                self._open(command)
+            case commands.Steer(values) if values.keys() - CHANGEABLE.keys():
+                self._open(commands.Open(player.session.edited(values), player.speed))
+                return "Started a new run. The last one is saved: see `acttui runs`."
+            case commands.Export(kind, path, overwrite):
+                check_export(kind, path, overwrite)
+                FORMATS[kind].write(player.session.outcome(player.seconds_training), path)
+                return f"Wrote {path}."
+            case _:
+                notice = player.carry_out(command)
+                self.saver.note(player.bookmark)
+                return notice
+        return None
+
+    def _work(self) -> float:
+        """Do the next small piece of work. Gives how long to wait for a command afterwards."""
+        player, wait = self.player, 0.5
+        if self._frame_urgent and player.state != "seeking":
+            self._observe()
+        if player.moving:
+            wait = player.advance()
+        elif runner := player.watcher.unconfirmed():
+            wait = 0
+            if player.watcher.confirm_a_slice(runner):
+                self._shown = None
+
+        now = time.monotonic()
+        is_news = self._shown != self._situation()
+        wanted = self._frame_wanted or self._frame_urgent
+        if player.state == "seeking":
+            # Steps on the way are worth showing only if the way is long.
+            due = wanted and now - max(self._measured_at, player.set_out_at) > 0.2
+        else:
+            due = wanted or (player.moving and now - self._measured_at > _UNWATCHED_SECONDS)
+        if due and (is_news or self._frame_urgent):
+            if now >= self._rest_until or self._frame_urgent or not player.moving:
+                self._observe()
+            else:
+                wait = min(wait, self._rest_until - now)
+        self.saver.save_if_due(player.bookmark)
+        return wait
+
+    def _situation(self) -> object:
+        player = self.player
+        places = [(runner.branch.number, runner.position) for runner in player.session.runners]
+        return places, player.state, self.saver.problem
+
+    def _observe(self) -> None:
+        started, player = time.monotonic(), self.player
+        scenes = [player.watcher.scene(runner) for runner in player.session.runners]
+        session, runner = player.session, player.session.runner
+        chosen = session.runners.index(runner)
+        scene = scenes[chosen]
+        findings = self._steady.filter(scene.findings, started, player.state != "running")
+        if self._frame_wanted or self._frame_urgent:
+            labels = player.future_labels if session.futures else []
+            frame = Frame(
+                position=runner.position,
+                branch=runner.branch.number,
+                end=runner.branch.end.step,
+                changes=tuple(runner.branch.changes),
+                state=player.state,
+                speed=player.speed,
+                rate=player.rate,
+                setup=runner.trainer.setup,
+                settings=session.settings_now(),
+                reading=scene.reading,
+                findings=tuple(findings),
+                futures=tuple(
+                    Future(label, it.reading, it.diverged)
+                    for label, it in zip(labels, scenes, strict=False)
+                ),
+                chosen_future=chosen,
+                parted_at=runner.branch.start.step,
+                save_problem=self.saver.problem,
+                seen={probe: probe.take(scene) for probe in self._probes},
+                answered=self._answered,
+            )
+            self._send(frame)
+            self._shown, self._frame_wanted = self._situation(), False
+            self._frame_urgent = self._frame_urgent and player.state == "seeking"
+        self._measured_at = time.monotonic()
+        rest = 1 / _MEASURING_SHARE - 1 if player.flat_out else 1
+        self._rest_until = self._measured_at + (self._measured_at - started) * rest
+
+    def _last_word(self, opening: commands.Open) -> Closed:
+        player, runner = self.player, self.player.session.runner
+        notes, errors = [], []
+        writers: dict[Path | None, Callable[[Path], None]] = {
+            opening.record: lambda path: write_scenario(
+                recording(player.session.scenario, runner.trainer, runner.made), path
+            ),
+            opening.save_weights: lambda path: write_weights(runner.trainer, path),
+        }
+        for path, write in writers.items():
+            try:
+                if path:
+                    write(path)
+                    notes.append(f"Wrote {path}.")
+            except InputError as error:
+                errors.append(str(error))
+        scene = player.watcher.scene(runner)
+        if not scene.reading.exact:
+            notes.append(
+                "These figures are from a sample of rows; dead and inactive are at most that."
+            )
+        if self.saver.problem:
+            notes.append(f"The run could not be saved: {self.saver.problem}")
+        else:
+            notes.append(f"Saved. Go on with: acttui resume {self.saver.run.id}")
+        return Closed(scene.result(player.seconds_training), tuple(notes), tuple(errors))
+
+
+def _what_was_left_out(session: Session) -> str:
+    summary = session.data.summary
+    if not summary.columns:
+        return ""
+    left_out = sum(column.use == "left out" for column in summary.columns)
+    used, dropped = len(summary.columns) - left_out - 1, sum(summary.dropped_rows.values())
+    return (
+        f"Predicting {summary.target} from {counted(used, 'column')}; {left_out} left out, "
+        f"{counted(dropped, 'row')} dropped. View `7` says what became of each."
+    )

@@ -1,0 +1,27 @@
+"""The data in words, for the screen and for printed reports."""
+
+from acttui.data.dataset import Column, Summary
+from acttui.text import counted, listing
+
+
+def data_lines(data: Summary) -> list[str]:
+    aim = (
+        f"{counted(len(data.classes), 'class')} ({listing(data.classes, 10)})"
+        if data.classes
+        else "regression"
+    )
+    lines = [
+        f"{data.train_rows:,} training and {data.test_rows:,} test rows; "
+        f"{counted(data.features, 'input')}; {data.target}: {aim}"
+    ]
+    if data.dropped_rows:
+        reasons = ", ".join(f"{count:,} ({why})" for why, count in data.dropped_rows.items())
+        lines.append(f"rows dropped: {reasons}")
+    return lines
+
+
+def column_use(column: Column) -> str:
+    use = column.use
+    if column.categories:
+        use = f"{len(column.categories)} categories, one-hot ({listing(column.categories, 4)})"
+    return f"{use}: {column.note}" if column.note else use

@@ -1,0 +1,56 @@
+"""Finding lessons, and filling their text with a run's figures."""
+
+import re
+
+from acttui.errors import InputError, about, unknown
+from acttui.observe.diagnosis import CHECKS
+from acttui.run.result import LAYER_METRICS, METRICS, Result
+from acttui.run.scenario import Scenario
+from acttui.run.scenario_file import load_scenario, shipped_scenarios
+from acttui.text import MISSING, number, percent
+
+_FIGURE = re.compile(r"\{(?:layer(\d{1,3})\.)?([\w.]+)\}")
+
+
+def course() -> dict[int, str]:
+    """The shipped lessons by number. A later part, such as 6b, is reached from the one before."""
+    numbered = (re.match(r"lesson-(\d+)-.*", name) for name in shipped_scenarios())
+    return dict(sorted((int(found[1]), found[0]) for found in numbered if found))
+
+
+def load_lesson(wanted: str) -> Scenario:
+    """By number, name or path."""
+    by_number = {str(place): name for place, name in course().items()}
+    if wanted.isdecimal() and wanted not in by_number:
+        raise InputError(f"there is no lesson {wanted}; they go from 1 to {len(by_number)}")
+    lesson = load_scenario(by_number.get(wanted, wanted))
+    with about(lesson.origin):
+        if not lesson.pages:
+            raise InputError("this scenario has no [[page]], so it is no lesson; try `acttui run`")
+        for place, page in enumerate(lesson.pages, 1):
+            with about(f"page {place}"):
+                for layer, metric in _FIGURE.findall(page.text):
+                    known = LAYER_METRICS if layer else METRICS
+                    if metric not in known:
+                        raise unknown("figure", metric, known)
+                    if layer and not 1 <= int(layer) <= len(lesson.settings.hidden):
+                        raise InputError(f"there is no layer {layer}")
+    return lesson
+
+
+def figure_text(result: Result, metric: str, layer: int | None) -> str:
+    value = None if (layer or 0) > len(result.layers) else result.value(metric, layer)
+    if value is None:
+        return MISSING
+    if metric in CHECKS:
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return percent(value) if metric.endswith(("accuracy", "fraction")) else number(value)
+    return value if isinstance(value, str) else f"{value:,}"
+
+
+def with_figures(text: str, result: Result) -> str:
+    """Replace {train_loss}, {layer1.dead} and the like."""
+    return _FIGURE.sub(
+        lambda found: figure_text(result, found[2], int(found[1] or 0) or None), text
+    )

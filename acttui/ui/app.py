@@ -1,0 +1,182 @@
+"""The application: it joins the dashboard to the worker, and always leaves the terminal whole."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.screen import Screen
+from textual.theme import Theme
+
+from acttui.live import commands
+from acttui.live.frame import Closed, Opened
+from acttui.live.link import Link
+from acttui.ui.appearance import DARK, LIGHT, Preferences, palette_for
+from acttui.ui.dashboard import Dashboard
+from acttui.ui.keys import ALL_KEYS
+from acttui.ui.lesson import Lesson
+
+_LAST_ANSWER_WITHIN = 1.0
+_FORCED_EXIT_AFTER = 2.5
+
+
+class FromWorker(Message):
+    def __init__(self, content: object) -> None:
+        super().__init__()
+        self.content = content
+
+
+class Acttui(App[None]):
+    TITLE = "acttui"
+    CSS_PATH = "app.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
+
+    def __init__(
+        self, link: Link, fps: float = 15, lesson: Lesson | None = None, menu: bool = False
+    ) -> None:
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        self._link, self._menu = link, menu
+        self.dashboard = Dashboard(link.send, fps, lesson)
+        self._preferences = Preferences.load()
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._watchdog = threading.Timer(_FORCED_EXIT_AFTER, os._exit, [1])
+        self._watchdog.daemon = True
+        self._opened = self._asked_to_quit = False
+        self._closed_with: Closed | None = None
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        self._few_colours = self.no_color or self.console.color_system not in ("truecolor", "256")
+        remembered = (
+            self._preferences.theme
+            if self._preferences.theme in self.available_themes
+            else DARK.name
+        )
+        self.theme = "ansi-dark" if self._few_colours else remembered
+
+    def get_default_screen(self) -> Screen[Any]:
+        return self.dashboard
+
+    async def on_mount(self) -> None:
+        self._restyle()
+        self.theme_changed_signal.subscribe(self, self._theme_chosen)
+        self._listener.start()
+        if not self.is_headless:
+            self.set_interval(1, self._check_terminal)
+        if self._menu:
+            await self.dashboard.action_lessons()
+
+    def _listen(self) -> None:
+        while (message := self._link.receive()) is not None:
+            self._opened |= isinstance(message, Opened)
+            if isinstance(message, Closed):
+                self._closed_with = message
+                break
+            self.post_message(FromWorker(message))
+        self.post_message(FromWorker(None))
+
+    def on_from_worker(self, message: FromWorker) -> None:
+        if message.content is None:
+            self._leave()
+        else:
+            self.dashboard.receive(message.content)
+
+    def on_cursor_position(self, event: events.CursorPosition) -> None:
+        self.dashboard.pacer.answered(time.monotonic())
+        self.dashboard.pump()
+
+    def _restyle(self) -> None:
+        self.dashboard.palette = palette_for(
+            self.current_theme, self.console.color_system, self.no_color
+        )
+        self.dashboard.plain = self._preferences.plain
+        self.dashboard.redraw()
+
+    def _theme_chosen(self, theme: Theme) -> None:
+        self._restyle()
+        if not self._few_colours and theme.name != self._preferences.theme:
+            self._preferences.theme = theme.name
+            self._preferences.save()
+
+    def action_light_or_dark(self) -> None:
+        dark, light = ("ansi-dark", "ansi-light") if self._few_colours else (DARK.name, LIGHT.name)
+        self.theme = light if self.current_theme.dark else dark
+
+    def action_glyphs(self) -> None:
+        self._preferences.plain_glyphs = not self._preferences.plain
+        self._preferences.save()
+        self._restyle()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        yield SystemCommand("Theme", "choose the colours", self.action_change_theme)
+        for key in ALL_KEYS if screen is self.dashboard else ():
+            if key.action != "app.command_palette":
+                yield SystemCommand(
+                    key.help,
+                    f"key {key.shown}".replace("[", "\\["),
+                    partial(screen.run_action, key.action),
+                )
+
+    async def action_quit(self) -> None:
+        self._asked_to_quit = True
+        self._leave()
+
+    def _leave(self) -> None:
+        if not self.dashboard.closing:
+            self.dashboard.closing = True
+            self._link.send(commands.Quit())
+            self.run_worker(self._exit_when_answered())
+
+    async def _exit_when_answered(self) -> None:
+        deadline = time.monotonic() + _LAST_ANSWER_WITHIN * (not self.is_headless)
+        while (now := time.monotonic()) < deadline and self.dashboard.pacer.awaiting(now):
+            await asyncio.sleep(0.005)
+        self.exit()
+
+    def _check_terminal(self) -> None:
+        if not os.isatty(0):  # it has gone, and no signal said so
+            self._interrupted()
+
+    def _interrupted(self, *_: object) -> None:
+        """Leave in order if the terminal allows it. The worker saves the run either way."""
+        if self._watchdog.ident is None:
+            self._watchdog.start()
+            self.call_later(self.action_quit)
+            if self._loop:
+                self._loop.call_soon_threadsafe(lambda: None)  # wakes it
+
+    def run_to_the_end(self) -> Closed:
+        for name in ("SIGTERM", "SIGHUP", "SIGINT"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), self._interrupted)
+        try:
+            self.run()
+        finally:
+            self._watchdog.cancel()
+            closed = self.close_worker()
+        if self.return_code:
+            sys.exit(self.return_code)
+        return closed
+
+    def close_worker(self) -> Closed:
+        """Wait for the worker to save the run and have its last word."""
+        if not self._opened and (self._asked_to_quit or self._listener.ident is None):
+            self._link.abandon()
+            return self._closed_with or Closed(
+                None, notes=("Stopped while loading; nothing was trained.",)
+            )
+        self._link.send(commands.Quit())
+        self._listener.join()
+        self._link.close()
+        lost = (
+            "the training process stopped unexpectedly; `acttui resume` goes on from its last save"
+        )
+        return self._closed_with or Closed(None, errors=(lost,), crashed=True)

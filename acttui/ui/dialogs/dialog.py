@@ -1,0 +1,88 @@
+"""What the dialogs share: a titled box that escape closes, and a line for what is wrong."""
+
+from collections.abc import Iterable
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Input, OptionList, Static
+
+from acttui.errors import InputError
+from acttui.text import printable
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", priority=True)]
+    AUTO_FOCUS = "Input, OptionList, VerticalScroll"
+    heading = hint = ""
+    _closed_already = False
+
+    def compose(self) -> ComposeResult:
+        box = VerticalScroll(*self.contents(), id="dialog")
+        box.can_focus = not isinstance(self, Form)
+        box.border_title, box.border_subtitle = self.heading, self.hint
+        yield box
+
+    def contents(self) -> Iterable[Widget]:
+        return ()
+
+    def close(self, answer: T | None) -> None:
+        # A second enter, typed quickly, may already be on its way.
+        if self.is_active and not self._closed_already:
+            self._closed_already = True
+            self.dismiss(answer)
+
+    def action_cancel(self) -> None:
+        self.close(None)
+
+
+class Form(Dialog[T]):
+    """A dialog that is filled in, and stays open while its answer is refused."""
+
+    def answer(self) -> T | None:
+        raise NotImplementedError
+
+    def problem_line(self) -> Static:
+        return Static(id="problem", markup=False)
+
+    def on_input_submitted(self) -> None:
+        try:
+            self.close(self.answer())
+        except InputError as error:
+            self.query_one("#problem", Static).update(printable(str(error)))
+
+
+class PresetForm(Form[T]):
+    """One line of text, which ↑ and ↓ fill from a list."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "preset(1)", priority=True),
+        Binding("up", "preset(-1)", priority=True),
+    ]
+
+    def __init__(self, presets: list[tuple[str, str]]) -> None:
+        """Each preset is its label and its text."""
+        super().__init__()
+        self._texts = [text for _, text in presets]
+        self.presets = OptionList(*(label for label, _ in presets), markup=False, compact=True)
+        self.presets.can_focus = False
+        self.line = Input(self._texts[0], compact=True)
+
+    def contents(self) -> Iterable[Widget]:
+        return self.presets, self.line, self.problem_line()
+
+    def action_preset(self, direction: int) -> None:
+        self.presets.highlighted = ((self.presets.highlighted or 0) + direction) % len(self._texts)
+        self._fill()
+
+    def on_option_list_option_selected(self) -> None:
+        self._fill()
+
+    def _fill(self) -> None:
+        self.line.value = self._texts[self.presets.highlighted or 0]
+        self.line.select_all()

@@ -1,0 +1,133 @@
+"""A row for each hidden layer: its outputs, its dead and inactive units, and its gradient."""
+
+import math
+
+import numpy as np
+
+from acttui.draw.canvas import BOLD, Area
+from acttui.draw.chart import tick_label
+from acttui.draw.marks import bars, histogram_bars, meter
+from acttui.live.probes import Curve, Curves, Outputs
+from acttui.observe.histogram import Histogram
+from acttui.observe.reading import LayerReading
+from acttui.text import number, percent
+from acttui.ui.context import Context, bound, window
+
+_TALLEST_ROW = 6
+
+
+def wanted_height(layers: int, available: int) -> int:
+    """The layers take what they need, up to about half."""
+    most = available // 2 + (layers > 8) - 3
+    each = min(max(most // max(layers, 1), 1), _TALLEST_ROW, max(available // 9, 1) + 1)
+    return min(max(layers, 1) * each, max(most, 1)) + 3
+
+
+class _Columns:
+    def __init__(self, row: Area) -> None:
+        roomy = row.width >= 100
+        self.name, rest = row.cut_left(15)
+        self.zeros, rest = rest.cut_left(6)
+        rest, self.gradient = rest.cut_right(20 if roomy else 9)
+        rest, self.trend = rest.cut_right(max(row.width // 9, 8))
+        rest, self.inactive = rest.cut_right(10)
+        self.outputs, self.dead = rest.cut_right(22 if roomy else 10)
+        self.histogram = self.outputs.part(6, 0, self.outputs.width - 11)
+
+
+def draw_layers(area: Area, context: Context) -> None:
+    palette, layers, chosen = area.palette, context.frame.reading.layers, context.chosen.layer
+    room = max(area.height - 3, 1)
+    if chosen is None and len(layers) > room > 1:
+        stride = math.ceil((len(layers) - 1) / (room - 1))
+        shown = range(0, len(layers), stride)
+        extent = f"one in {stride} of {len(layers)}; `↑↓` scrolls through all"
+    else:
+        shown = window(len(layers), room, (chosen or 1) - 1)
+        extent = f"{shown.start + 1}–{shown.stop} of {len(layers)}" * (len(shown) < len(layers))
+    reading, units = context.frame.reading, sum(layer.units for layer in layers)
+    totals = [
+        (f"{bound(count, reading.exact)} of {units} {state}", palette.dim)
+        for state in ("dead", "inactive", "saturated")
+        if (count := sum(getattr(layer, state) for layer in layers)) or state != "saturated"
+    ]
+    inside = area.box("Layers", *totals, footer=[(extent, palette.dim)])
+    if not layers:
+        inside.note("No hidden layer: the model is linear. e adds some.")
+        return
+    heading, rows = inside.cut_top(1)
+    columns = _Columns(heading)
+    columns.zeros.right(5, 0, "zeros", palette.dim)
+    columns.histogram.text(0, 0, "outputs", palette.dim)
+    columns.dead.right(10, 0, "dead", palette.dim)
+    columns.inactive.right(9, 0, "inactive", palette.dim)
+    columns.trend.text(1, 0, "trend", palette.dim)
+    columns.gradient.right(columns.gradient.width - 1, 0, "gradient", palette.dim)
+
+    histograms = context.ask(Outputs(shown, max(columns.histogram.width, 1)))
+    curves = context.ask(Curves())
+    if histograms is None or curves is None:
+        return
+    height = max(rows.height // len(shown), 1)
+    for place, (index, bins) in enumerate(zip(shown, histograms, strict=True)):
+        row = rows.part(0, place * height, height=height)
+        if row.empty:
+            break
+        row.on_click(f"choose_layer({index + 1})")
+        if index + 1 == chosen:
+            row.highlight()
+        _draw_row(_Columns(row), context, index, layers[index], bins)
+        _trend(
+            _Columns(row).trend.part(1),
+            curves.current,
+            index,
+            layers[index],
+            context.frame.position.step,
+        )
+
+
+def _draw_row(
+    columns: _Columns, context: Context, index: int, layer: LayerReading, bins: Histogram
+) -> None:
+    palette, exact = columns.name.palette, context.frame.reading.exact
+    y, is_chosen = columns.name.height - 1, index + 1 == context.chosen.layer
+    columns.name.text(0, y, "▶" * is_chosen, palette.accent)
+    columns.name.right(4, y, str(index + 1), palette.dim)
+    columns.name.text(5, y, layer.activation, None, BOLD * is_chosen)
+    if y and layer.alpha is not None:
+        columns.name.text(5, y - 1, f"α {number(layer.alpha)}", palette.dim)
+    zeros = context.about + percent(layer.zero_share)
+    columns.zeros.right(5, y, zeros, palette.text if layer.zero_share else palette.dim)
+    columns.outputs.right(5, y, tick_label(bins.low), palette.dim)
+    columns.outputs.text(columns.outputs.width - 4, y, tick_label(bins.high), palette.dim)
+    histogram_bars(columns.histogram, bins)
+
+    dead = f"{bound(layer.dead, exact)}/{layer.units}"
+    columns.dead.right(10, y, dead, *((palette.bad, BOLD) if layer.dead else (palette.dim, 0)))
+    meter(columns.dead.part(11, y, height=1), layer.dead / layer.units, palette.bad)
+    worrying = layer.inactive and layer.rectifier
+    columns.inactive.right(
+        9, y, bound(layer.inactive, exact), palette.warning if worrying else palette.dim
+    )
+
+    gradient = columns.gradient
+    size = (math.log10(layer.grad_norm) + 7) / 9 if layer.grad_norm > 0 else 0
+    meter(gradient.part(2, y, gradient.width - 11, 1), size, palette.good)
+    gradient.right(gradient.width - 1, y, context.about + number(layer.grad_norm, 2))
+
+
+def _trend(area: Area, curve: Curve, index: int, layer: LayerReading, step: int) -> None:
+    """The share of inactive units over the run so far, in the dead ink where they were dead."""
+    if area.empty or not len(curve.steps):
+        return
+    palette = area.palette
+    at = np.maximum(np.searchsorted(curve.steps, np.linspace(0, step, area.width), "right") - 1, 0)
+    inactive, dead = curve.inactive[at, index], curve.dead[at, index]
+    inactive[-1], dead[-1] = layer.inactive, layer.dead
+    area.text(
+        0,
+        area.height - 1,
+        "▁" * area.width if palette.blends else "",
+        palette.faded(palette.faint, 0.6),
+    )
+    bars(area, inactive / layer.units, np.where(dead > 0, palette.bad, palette.warning))

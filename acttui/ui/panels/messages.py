@@ -1,0 +1,54 @@
+"""The lines under the view: findings, notices, or an invitation to try something."""
+
+from acttui.draw.canvas import BOLD, Area, wrap
+from acttui.live.frame import Notice
+from acttui.ui.context import Context
+
+_KEYS = "`space` pause  `←→` rewind  `u` undo  `f` what if  `:` type a setting  `e` edit  `w` save"
+
+
+def draw_messages(area: Area, context: Context, notice: Notice | None, invite: bool) -> None:
+    palette, frame = area.palette, context.frame
+    # Sign, its ink, the text and its ink.
+    entries: list[tuple[str, int, str, int]] = []
+    if notice:
+        sign = ("✗", palette.bad) if notice.is_error else ("»", palette.primary)
+        entries.append((*sign, notice.text, palette.text))
+    if frame.save_problem:
+        text = f"Not being saved ({frame.save_problem}). Training goes on; `w` can write elsewhere."
+        entries.append(("!", palette.warning, text, palette.text))
+    if frame.futures:
+        text = "`↑↓` choose a future  `enter` adopt it  `esc` go back  `2`-`4` look inside it"
+        entries.append(("?", palette.primary, text, palette.dim))
+    for finding in frame.findings:
+        entries.append(("!", palette.bad, finding.message, palette.text))
+        entries.append(("→", palette.dim, finding.remedy, palette.dim))
+    if invite and not frame.findings and not frame.futures:
+        entries += [("»", palette.primary, _invitation(context), palette.text)] * (not notice)
+        entries.append(("", palette.dim, _KEYS, palette.dim))
+
+    y = 0
+    for sign_text, sign_ink, text, ink in entries:
+        area.text(1, y, sign_text, sign_ink, BOLD)
+        for line in wrap(text, area.width - 4):
+            area.keyed(3, y, line, ink)
+            y += 1
+    if y > area.height and len(frame.findings) > 1:
+        area.right(
+            area.width - 1, area.height - 1, f" {len(frame.findings)} findings: d", palette.bad
+        )
+        area.on_click("diagnosis")
+
+
+def _invitation(context: Context) -> str:
+    frame = context.frame
+    if frame.state == "finished":
+        return "That was the last step. `space` trains on, `←` looks back, `R` starts again."
+    if frame.position.step < frame.end and frame.state != "running":
+        return "This is the past. Change a setting to start a new branch, or `space` to replay."
+    notes = [it.note for it in frame.changes[: frame.position.made] if it.note]
+    if notes:
+        return notes[-1]
+    if not frame.changes and frame.setup.layers[0].activation == "relu":
+        return "Try it: press `+` five times and watch units die. `u` takes each press back."
+    return "Nothing looks wrong. Try `a` for another activation, or `f` to race several."

@@ -1,0 +1,74 @@
+"""Every branch and change so far, to jump to."""
+
+import math
+
+from acttui.draw.canvas import BOLD, Area, clipped
+from acttui.live.probes import Moment, Moments
+from acttui.text import counted, number
+from acttui.ui.context import Context, window
+from acttui.ui.panels.loss import draw_loss
+
+
+def draw(area: Area, context: Context) -> None:
+    palette, frame = area.palette, context.frame
+    curves, rest = area.cut_top(area.height * 9 // 20 if area.height >= 16 else 0)
+    draw_loss(curves, context)
+    moments = context.ask(Moments())
+    if moments is None:
+        return
+    passed = [
+        at
+        for at, it in enumerate(moments)
+        if it.branch == frame.branch and it.position <= frame.position
+    ]
+    row = context.chosen.row = min(
+        max(passed, default=0) if context.chosen.row is None else context.chosen.row,
+        len(moments) - 1,
+    )
+    inside = rest.box(
+        "History",
+        (counted(moments[-1].branch + 1, "branch"), palette.dim),
+        footer=[("`↑↓` choose  `enter` jump there", palette.dim)],
+    )
+    for end, name in ((14, "step"), (inside.width - 9, "loss before"), (inside.width - 2, "dead")):
+        inside.right(end, 0, name, palette.dim)
+    for y, at in enumerate(window(len(moments), inside.height - 1, row), 1):
+        line, moment = inside.part(0, y, height=1), moments[at]
+        jump = f"jump({moment.branch}, {moment.position.step}, {moment.position.made})"
+        line.on_click(jump)
+        if at == row:
+            context.on_enter = jump
+            line.highlight()
+            line.text(0, 0, "▶", palette.accent)
+        _draw_moment(line, moment, moment.branch == frame.branch)
+
+
+def _draw_moment(line: Area, moment: Moment, current: bool) -> None:
+    palette = line.palette
+    rail = palette.primary if current else palette.faint
+    line.right(14, 0, f"{moment.position.step:,}", palette.text if current else palette.dim)
+    text = line.part(16, 0, line.width - 34)
+    if moment.kind == "start":
+        origin = "" if moment.parent is None else f", from branch {moment.parent + 1}"
+        x = text.text(text.text(0, 0, "╭ ", rail), 0, f"branch {moment.branch + 1}", None, BOLD)
+        text.text(
+            text.text(x, 0, origin, palette.dim), 0, "  you are here" * current, palette.primary
+        )
+    elif moment.change:
+        to_come = moment.kind == "to come"
+        x = text.text(0, 0, "○ " if to_come else "├ ", rail)
+        x = text.text(x, 0, moment.change.label, palette.dim if to_come else palette.accent)
+        aside = "to come" if to_come else moment.change.note
+        text.text(x + 2, 0, clipped(aside, text.width - x - 2), palette.dim)
+    else:
+        diverged = moment.kind == "diverged"
+        text.text(
+            text.text(0, 0, "╰ ", rail),
+            0,
+            *(("diverged", palette.bad) if diverged else ("latest", palette.dim)),
+        )
+    if not math.isnan(moment.dead):
+        line.right(line.width - 9, 0, number(moment.loss))
+        line.right(
+            line.width - 2, 0, f"{moment.dead:.0f}", palette.bad if moment.dead else palette.dim
+        )

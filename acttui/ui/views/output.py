@@ -1,0 +1,110 @@
+"""One example through the output layer: its logits, and what the head makes of them."""
+
+import numpy as np
+
+from acttui.draw.canvas import BOLD, Area, clipped
+from acttui.draw.marks import meter, signed_map
+from acttui.live.probes import Example, ExampleSeen
+from acttui.net.heads import HEADS
+from acttui.observe.histogram import round_up
+from acttui.text import number, percent
+from acttui.ui.context import Context
+
+_FORMULAS = {
+    "sigmoid": "p = 1 / (1 + exp(−logit))",
+    "softmax": "p = exp(logit) / Σ exp(logits)",
+    "linear": "no activation",
+}
+
+
+def draw(area: Area, context: Context) -> None:
+    seen = context.ask(Example(context.chosen.item))
+    if seen is None:
+        return
+    palette, head = area.palette, HEADS[context.run.data.task]
+    left, right = area.cut_left(area.width * 7 // 20)
+    title = f"{'Test' if seen.held_out else 'Training'} row {seen.row + 1}"
+    _inputs(left.box(title, footer=[("`n` `N` next, previous", palette.dim)]), context, seen)
+    inside = right.box(
+        f"Output: {head.name}",
+        (_FORMULAS[head.name], palette.dim),
+        footer=[(f"{head.loss_name} {number(seen.loss)}", palette.dim)],
+    ).part(1, 0, right.width - 4)
+    (_value if context.regression else _classes)(inside, context, seen)
+
+
+def _inputs(area: Area, context: Context, seen: ExampleSeen) -> None:
+    if image := context.run.image:
+        side = min(area.width - 2, 2 * area.height)
+        side -= side % image[0] if side > image[0] else 0
+        signed_map(area.centred(side, side // 2), seen.x[: image[0] * image[1]].reshape(image))
+        return
+    names = [
+        column.name if category is None else f"{column.name} = {category}"
+        for column in context.run.data.columns
+        for category in (column.categories or [None])[: column.width]
+    ]
+    for y, value in enumerate(seen.x[: area.height].tolist()):
+        area.text(
+            1,
+            y,
+            clipped(names[y] if y < len(names) else f"x{y + 1}", area.width - 11),
+            area.palette.dim,
+        )
+        area.right(area.width - 1, y, number(round(value, 6), 4))
+
+
+def _signed_bar(area: Area, share: float) -> None:
+    half, palette = area.width // 2, area.palette
+    length = round(min(abs(share), 1) * (half - 1)) if share == share else 0
+    area.text(half, 0, "┊", palette.faint)
+    area.text(
+        half + 1 if share > 0 else half - length,
+        0,
+        "■" * length,
+        palette.primary if share > 0 else palette.secondary,
+    )
+
+
+def _classes(area: Area, context: Context, seen: ExampleSeen) -> None:
+    palette, classes, logits, chances = (
+        area.palette,
+        context.run.data.classes,
+        seen.logits,
+        seen.outputs,
+    )
+    if len(logits) == 1:  # one logit speaks for both classes
+        logits, chances = np.append(np.nan, logits), np.append(1 - chances, chances)
+    label, room = int(seen.label), max(area.height - 1, 1)
+    likeliest = np.argsort(-np.where(np.arange(len(classes)) == label, 2, chances), kind="stable")
+    shown = np.sort(likeliest[:room])
+    names = min(max(map(len, classes)), area.width // 4) + 3
+    half = (area.width - names) // 2
+    reach = round_up(float(np.nanmax(np.abs(logits), initial=1)))
+    area.text(names + 1, 0, "logit", palette.dim)
+    area.text(names + half + 1, 0, "probability", palette.dim)
+    pitch = 2 if 2 * len(shown) <= room else 1
+    for place, index in enumerate(shown.tolist(), 1):
+        row, is_true = area.part(0, place * pitch, height=1), index == label
+        row.text(0, 0, "✓" * is_true, palette.good, BOLD)
+        row.text(2, 0, clipped(classes[index], names - 3), None, BOLD * (index == seen.predicted))
+        row.right(names + 6, 0, number(logits[index], 2 if abs(logits[index]) < 1 else 3))
+        _signed_bar(row.part(names + 7, 0, half - 7), logits[index] / reach)
+        row.right(names + half + 7, 0, percent(chances[index], 1))
+        share = chances[index] if chances[index] > 0.005 else 0
+        meter(row.part(names + half + 8), share, palette.good if is_true else palette.bad)
+
+
+def _value(area: Area, context: Context, seen: ExampleSeen) -> None:
+    values = {
+        "output, as the loss sees it": seen.logits[0],
+        "predicted": seen.predicted,
+        "actual": seen.label,
+    }
+    reach = round_up(max(abs(seen.predicted), abs(seen.label), 1e-9)) or 1
+    for place, (name, value) in enumerate(values.items()):
+        row = area.part(0, 1 + 2 * place, height=1)
+        row.text(0, 0, name, area.palette.dim)
+        row.right(20 if place else 38, 0, number(value, 4), None, BOLD)
+        if place:
+            _signed_bar(row.part(22), value / reach)

@@ -1,0 +1,182 @@
+"""Every unit of one layer: its state, what it responds to, and when it died or came back."""
+
+import numpy as np
+
+from acttui.arrays import Array
+from acttui.draw.canvas import BOLD, REVERSE, STYLE, Area, codes
+from acttui.draw.chart import Chart
+from acttui.draw.marks import bars, colour_map, signed_map
+from acttui.draw.palette import Palette
+from acttui.live.probes import UnitTimeline, UnitWeights
+from acttui.observe.reading import LayerReading, UnitState
+from acttui.text import number, percent
+from acttui.ui.context import Context, bound, window
+from acttui.ui.panels.loss import mark_changes, step_scale
+from acttui.ui.panels.responses import draw_fold, draw_responses
+
+_STATE_MARKS = {
+    UnitState.DEAD: "✗",
+    UnitState.INACTIVE: "○",
+    UnitState.SATURATED: "~",
+    UnitState.DORMANT: "·",
+}
+
+
+def _state_inks(palette: Palette) -> Array:
+    return np.array([palette.primary, palette.dim, palette.secondary, palette.warning, palette.bad])
+
+
+def draw(area: Area, context: Context) -> None:
+    if not context.frame.reading.layers:
+        area.box("Units").note("No hidden layer, so no hidden units. e adds some.")
+        return
+    layer = context.frame.reading.layers[context.shown_layer]
+    unit = context.chosen.item % layer.units
+    if layer.units == 2 and area.height < 26:
+        top, rest = area.cut_top(4 * (area.height >= 16))
+        _grid(top, context, layer, unit)
+        draw_fold(rest, context)
+        return
+    top, timeline = area.cut_bottom(max(area.height // 4, 5) if area.height >= 16 else 0)
+    left, detail = top.cut_right(max(area.width // 4, 24))
+    pictured = layer.units == 2 or context.run.drawable_inputs
+    rows = -(-layer.units // max((left.width - 3) // _cell_width(left, layer), 1))
+    grid, pictures = left.cut_top(
+        min(rows + 2, max(left.height // 2, 3)) if pictured else left.height
+    )
+    _grid(grid, context, layer, unit)
+    if layer.units == 2:
+        draw_fold(pictures, context)
+    elif pictured:
+        draw_responses(pictures, context, layer, unit)
+    _detail(detail, context, layer, unit)
+    _timeline(timeline, context)
+
+
+def _cell_width(area: Area, layer: LayerReading) -> int:
+    return 2 if layer.units <= 2 * area.width else 1
+
+
+def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
+    palette, exact, inks = area.palette, context.frame.reading.exact, _state_inks(area.palette)
+    counts = []
+    for state, mark in _STATE_MARKS.items():
+        name = state.name.lower()
+        count = getattr(layer, name)
+        figure = bound(count, exact) if state >= UnitState.INACTIVE else f"{context.about}{count}"
+        counts.append((f"{mark} {figure} {name}", int(inks[state])))
+    inside = area.box(
+        f"Layer {context.shown_layer + 1}",
+        *counts[:2],
+        ("height: how often it fires", palette.dim),
+        footer=counts[:1:-1],
+    ).part(1, 0, area.width - 3)
+    if inside.empty:
+        return
+    # The largest cells that let every unit fit.
+    sizes = [(8, 4), (6, 3), (4, 3), (4, 2), (3, 2), (3, 1), (2, 1)]
+    fits = (it for it in sizes if (inside.width // it[0]) * (inside.height // it[1]) >= layer.units)
+    wide, tall = next(fits, (1, 1))
+    across, ink_width = max(inside.width // wide, 1), max(wide - 1, 1)
+    lines = window(-(-layer.units // across), inside.height // tall, unit // across)
+    marks = codes(" ·~○✗")
+    for place, line in enumerate(lines):
+        units = np.arange(line * across, min((line + 1) * across, layer.units))
+        row = inside.part(0, place * tall, len(units) * wide, tall)
+        row.on_click(f"choose_item({units[0]}, {{x}}, {wide})")
+        states = np.repeat(layer.states[units], wide)[: row.width]
+        in_cell = np.arange(row.width) % wide
+        heights = np.repeat(layer.firing[units], wide)[: row.width] * (in_cell < ink_width)
+        bars(row, heights * (states < UnitState.INACTIVE), inks[states])
+        flagged = (states > UnitState.ALIVE) & (in_cell == (ink_width - 1) // 2)
+        row.part(y=tall - 1).stamp(marks[states], inks[states], flagged)
+        if unit in units:
+            cell = row.part((unit - int(units[0])) * wide, 0, ink_width)
+            cell.highlight()
+            if palette.blends:
+                cell.stamp(cell.cells[0], palette.accent)
+            else:
+                cell.cells[STYLE] = REVERSE
+
+
+def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
+    palette, state = area.palette, UnitState(layer.states[unit])
+    unsure = "?" * (not context.frame.reading.exact and state >= UnitState.INACTIVE)
+    inside = area.box(
+        f"Unit {unit + 1}",
+        (state.name.lower() + unsure, int(_state_inks(palette)[state]), BOLD),
+        footer=[("`n` `N` next, previous", palette.dim)],
+    ).part(1, 0, area.width - 4)
+    seen = context.ask(UnitWeights(context.shown_layer, unit))
+    if seen is None:
+        return
+    weights, bias, outgoing = seen
+    facts = {
+        "fires on": f"{context.about}{percent(layer.firing[unit])} of rows",
+        "bias": number(bias),
+        "out-weights": f"norm {number(outgoing, 2)}",
+        "in-weights": f"max {number(float(np.abs(weights).max()), 2)}",
+    }
+    for y, (name, value) in enumerate(facts.items()):
+        inside.text(0, y, name, palette.dim)
+        inside.right(inside.width, y, value)
+    below = inside.part(y=len(facts))
+    if below.empty:
+        return
+    if context.run.image and context.shown_layer == 0:
+        side = min(below.width, 2 * below.height)
+        side -= side % context.run.image[0] if side > context.run.image[0] else 0
+        signed_map(
+            below.centred(side, side // 2),
+            weights[: np.prod(context.run.image)].reshape(context.run.image),
+        )
+    elif len(weights) <= below.height:
+        for y, weight in enumerate(weights.tolist()):
+            below.text(1, y, f"w{y + 1}", palette.dim)
+            below.right(
+                below.width, y, number(weight), palette.accent if weight < 0 else palette.primary
+            )
+    else:  # a tile for each weight, in reading order
+        across = int(np.ceil(np.sqrt(len(weights) * below.width / (2 * below.height))))
+        tiles = np.pad(weights, (0, -len(weights) % across)).reshape(-1, across)
+        signed_map(below, tiles)
+
+
+def _timeline(area: Area, context: Context) -> None:
+    palette, frame = area.palette, context.frame
+    seen = context.ask(UnitTimeline(context.shown_layer)) if not area.empty else None
+    if seen is None:
+        return
+    steps, inactive = seen
+    ever = np.flatnonzero(inactive.any(0))
+    flips = np.diff(inactive.astype(np.int8), axis=0)
+    inside = area.box(
+        "When units were dead or inactive",
+        (f"{len(ever)} so far", palette.dim),
+        (f"{int((flips < 0).any(0).sum())} came back", palette.good),
+    )
+    if not len(ever):
+        inside.note("Every unit has been firing at every look so far.")
+        return
+    chart = Chart(inside, step_scale(context), None)
+    plot = chart.plot.part(width=chart.column(frame.end) + 1)
+    if plot.empty:
+        return
+    ever = ever[np.argsort(inactive[:, ever].argmax(0), kind="stable")]  # first to die on top
+    times = (np.arange(plot.width) + 1) / chart.plot.width * chart.x.high
+    columns = inactive[np.maximum(np.searchsorted(steps, times, "right") - 1, 0)][:, ever].T
+    if len(ever) <= plot.height:
+        for y, unit in enumerate(ever.tolist()):
+            inside.right(Chart.GUTTER - 1, y, str(unit + 1), palette.dim)
+        plot.part(height=len(ever)).stamp(
+            np.where(columns, ord("■"), ord("─")), np.where(columns, palette.bad, palette.faint)
+        )
+    else:
+        starts = np.arange(2 * plot.height) * len(ever) // (2 * plot.height)
+        sizes = np.maximum(np.diff(starts, append=len(ever)), 1)
+        shares = np.add.reduceat(columns, starts, dtype=np.float64) / sizes[:, None]
+        colour_map(plot, palette.bad, np.ceil(shares * 5) / 6)
+        inside.text(0, 0, "units", palette.dim)
+    mark_changes(chart, frame.changes, frame.position.made, labels=False)
+    if frame.position.step < frame.end:
+        chart.vertical(frame.position.step, palette.warning, "│")
