@@ -44,8 +44,11 @@ def percent(share: float | None, decimals: int = 0) -> str:
     """A share that reads 0% or 100% only when it is exactly that."""
     if share is None or math.isnan(share):
         return MISSING
-    least = 10.0**-decimals
-    value = min(max(100 * share, least), 100 - least) if 0 < share < 1 else 100 * share
+    least, value = 10.0**-decimals, 100 * share
+    if 0 < value <= least / 2:
+        return f"<{least:g}%"
+    if 100 - least / 2 <= value < 100:
+        return f">{100 - least:g}%"
     return f"{value:.{decimals}f}%"
 
 

@@ -108,12 +108,16 @@ def learn(name: str | None, options: Options) -> int:
         print_lessons(name)
         return 0
     with _worker() as link:
-        from acttui.run.scenario import Scenario
+        from acttui.run.scenario_file import load_scenario
         from acttui.ui.lesson import open_lesson
 
         lesson = open_lesson(name) if name else None
         return _open(
-            link, lesson.scenario if lesson else Scenario(), options, lesson, menu=not lesson
+            link,
+            lesson.scenario if lesson else load_scenario("welcome"),
+            options,
+            lesson,
+            menu=not lesson,
         )
 
 

@@ -68,7 +68,7 @@ def default(
         print(f"acttui {acttui.__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        run()
+        run("welcome")
 
 
 @app.command(epilog=example("run --data digits --hidden 64,64 --activation elu", "run dead-relu"))

@@ -23,7 +23,7 @@ class Scale:
 
     @staticmethod
     def around(*series: Array, log: bool = False) -> "Scale":
-        """Round limits that hold every finite value: whole decades, on a log scale."""
+        """Round limits that hold every finite value."""
         values = np.concatenate([np.empty(0), *(np.ravel(it) for it in series)])
         values = np.clip(values[np.isfinite(values)], -_LARGEST, _LARGEST)
         if not log:
@@ -31,8 +31,8 @@ class Scale:
         values = np.log10(values[values > _SMALLEST])
         if not len(values):
             return Scale(0.1, 1, log=True)
-        high = math.ceil(values.max())
-        return Scale(10.0 ** min(math.floor(values.min()), high - 1), 10.0**high, log=True)
+        low, high = math.floor(values.min()), round_up(10 ** values.max(), (1, 3))
+        return Scale(10.0**low, max(high, 10.0 ** (low + 1)), log=True)
 
     @staticmethod
     def of_steps(furthest: int, planned: int | None = None) -> "Scale":
@@ -56,9 +56,10 @@ class Scale:
     def ticks(self, most: int) -> list[float]:
         most = max(most, 2)
         if self.log:
-            low, high = round(math.log10(self.low)), round(math.log10(self.high))
+            low, high = round(math.log10(self.low)), math.floor(math.log10(self.high) + 1e-9)
             if (high - low) * 2 < most and high - low <= 2:
-                return [float(f"{d}e{p}") for p in range(low, high) for d in (1, 3)] + [self.high]
+                halves = (float(f"{d}e{p}") for p in range(low, high + 1) for d in (1, 3))
+                return [tick for tick in halves if tick <= self.high * 1.001]
             stride = math.ceil((high - low) / (most - 1))
             return [10.0**power for power in range(high, low - 1, -stride)]
         gap = round_up((self.high - self.low) / (most - 1))
@@ -82,10 +83,12 @@ class Chart:
     def __init__(self, area: Area, x: Scale, y: Scale | None, *, x_labels: bool = True) -> None:
         self.x, self.y = x, y or Scale(0, 1)
         self.plot = self.inside(area, x_labels)
+        room = (self.plot.height + 1) // 2 + (self.plot.height < 7)
+        self._y_ticks = y.ticks(room) if y and not self.plot.empty else []
         if self.plot.empty:
             return
         dim = area.palette.dim
-        for value in y.ticks((self.plot.height + 1) // 2 + (self.plot.height < 7)) if y else ():
+        for value in self._y_ticks:
             area.right(self.GUTTER - 1, self.row(value), tick_label(value), dim)
         free = 0
         for value in x.ticks(self.plot.width // 10 + 1) if x_labels else ():
@@ -112,6 +115,12 @@ class Chart:
     def dots(self, x: Array, y: Array, ink: Array | int) -> None:
         scatter(self.plot, self.x.place(x), np.clip(self.y.place(y), 0, 1), ink)
 
+    def grid(self) -> None:
+        """Faint rules at the ticks, where the terminal can make them faint."""
+        palette = self.plot.palette
+        for value in self._y_ticks if palette.depth == "full" else ():
+            self.horizontal(value, palette.faded(palette.faint, 0.45))
+
     def vertical(self, x: float, ink: int, glyph: str = "┊") -> None:
         _behind(self.plot.part(self.column(x), 0, 1), glyph, ink)
 
@@ -120,4 +129,4 @@ class Chart:
 
 
 def _behind(area: Area, glyph: str, ink: int) -> None:
-    area.stamp(codes(glyph), ink, np.isin(area.cells[GLYPH], codes(" ┊┈")))
+    area.stamp(codes(glyph), ink, (area.cells[GLYPH][..., None] == codes(" ┊┈")).any(-1))

@@ -102,7 +102,7 @@ def colour_map(area: Area, inks: Array | int, strength: Array) -> None:
 
 
 def signed_map(area: Area, values: Array, largest: float | None = None) -> None:
-    """Positive values in the primary ink and negative in the accent, stretched to the area."""
+    """Positive values in the primary ink and negative in the accent, on a faint tile."""
     if area.empty:
         return
     rows, columns = (
@@ -112,6 +112,9 @@ def signed_map(area: Area, values: Array, largest: float | None = None) -> None:
     values = np.nan_to_num(values[np.ix_(rows, columns)].astype(np.float64))
     inks = np.where(values < 0, area.palette.accent, area.palette.primary)
     colour_map(area, inks, np.abs(values) / (largest or np.abs(values).max() or 1))
+    if area.palette.blends:
+        colours = area.cells[INK : PAPER + 1]
+        colours[colours == area.palette.paper] = area.palette.faded(area.palette.text, 0.06)
     if area.palette.depth == "mono":
         area.stamp(
             codes("-"), area.palette.text, (values[::2] < 0) & (area.cells[GLYPH] != ord(" "))

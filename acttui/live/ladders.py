@@ -42,5 +42,5 @@ def nudged(name: str, direction: int, layer: int | None, setup: Setup, reading: 
 
 def watchable_speed(steps: int | None) -> float:
     """A pace at which a run takes about half a minute."""
-    wanted = min(max((steps or 3000) / 30, 10), 1000)
+    wanted = min(max((steps or 1500) / 30, 10), 1000)
     return min(SPEEDS[:-1], key=lambda speed: abs(math.log(speed / wanted)))

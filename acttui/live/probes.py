@@ -40,14 +40,20 @@ class Curve:
     train: Array
     test: Array
     dead: Array
-    """(samples, layers), like `inactive`."""
+    """(samples, layers), like those below."""
     inactive: Array
+    grad_norm: Array
 
     @staticmethod
     def of(branch: Branch, since: int = 0) -> "Curve":
         samples = branch.history.samples
         samples = samples[np.searchsorted(samples["step"], since) :]
-        return Curve(*(samples[n] for n in ("step", "train_loss", "test_loss", "dead", "inactive")))
+        return Curve(
+            *(
+                samples[n]
+                for n in ("step", "train_loss", "test_loss", "dead", "inactive", "grad_norm")
+            )
+        )
 
 
 @dataclass(frozen=True)
@@ -320,6 +326,7 @@ class ExampleSeen:
     row: int
     held_out: bool
     x: Array
+    hidden: list[Array]
     logits: Array
     outputs: Array
     label: float
@@ -336,11 +343,13 @@ class Example(Probe[ExampleSeen]):
         rows = data.test if len(data.test) else data.train
         at = self.row % len(rows)
         x, targets = rows.x[at : at + 1], rows.targets[at : at + 1].T
-        logits = trace(scene.network, x).logits.astype(np.float64)
+        traced = trace(scene.network, x)
+        logits = traced.logits.astype(np.float64)
         return ExampleSeen(
             at,
             rows is data.test,
             x[0, :-1] * data.scaling.scale + data.scaling.mean,
+            [layer.y[:, 0] for layer in traced.layers],
             logits[:, 0],
             head.predict(logits)[:, 0],
             float(_labels(data, targets)[0]),

@@ -36,6 +36,11 @@ class Evidence:
         """A poor fit that is not simply a young one."""
         return self.stalled and not self.unexplained < 0.25
 
+    def too_many(self, share: float) -> bool:
+        """Some idle units are normal. The worse the fit, the fewer it takes to be the cause."""
+        poor = self.step >= 50 and not self.unexplained < 0.25
+        return share >= (0.6 if self.struggling else 0.7 if poor else 0.84)
+
     def worst(self, share: Callable[[LayerReading], float]) -> tuple[int, LayerReading, float]:
         number, layer = max(enumerate(self.reading.layers, 1), key=lambda item: share(item[1]))
         return number, layer, share(layer)
@@ -75,7 +80,7 @@ def dead_units(case: Evidence) -> Verdict:
     index, layer, share = case.worst(lambda layer: layer.dead / layer.units)
     about = "" if case.reading.exact else "up to "
     count = f"{about}{layer.dead} of {counted(layer.units, 'unit')} dead"
-    if share >= 0.85 or (share >= 0.6 and case.struggling):
+    if case.too_many(share):
         if len(case.reading.layers) == 1:
             remedy = "`r` revives them; a lower rate alone will not"
         else:
@@ -100,7 +105,7 @@ def inactive_units(case: Evidence) -> Verdict:
     index, layer, share = case.worst(
         lambda layer: layer.inactive / layer.units * (layer.rectifier and not layer.can_die)
     )
-    if share < (0.6 if case.struggling else 0.8):
+    if not case.too_many(share):
         return None
     about = "" if case.reading.exact else "up to "
     return (
@@ -129,24 +134,24 @@ def vanishing_gradient(case: Evidence) -> Verdict:
     layers = case.reading.layers
     if len(layers) < 2 or not case.unexplained > 0.7:
         return None
-    if any(layer.dead == layer.units for layer in layers):
-        return None
-    if case.reading.gradient_ratio < 1e-3:
+    if 0 < case.reading.gradient_ratio < 1e-3 and not inactive_units(case):
         return (
             1,
             f"The gradient vanishes: {number(layers[-1].grad_norm, 2)} at layer {len(layers)}, "
             f"{number(layers[0].grad_norm, 2)} at layer 1",
             "`:` activation=relu init=he keeps it alive, or use fewer layers (`e`)",
         )
-    if layers[-1].signal < 1e-3 * min(layers[0].signal, 1) or (
-        layers[-1].signal < 1e-2 * layers[0].signal and case.stalled
-    ):
-        return (
-            len(layers),
-            f"The signal fades from {number(layers[0].signal, 2)} at layer 1 to "
-            f"{number(layers[-1].signal, 2)} at layer {len(layers)}, and the gradient with it",
-            "redraw larger weights with `:` init=he init_gain=1",
-        )
+    # Small weights shrink the gradient in every layer alike, so there the signal tells.
+    first = layers[0].signal
+    faint = max(1e-3 * min(first, 1), 1e-2 * first * case.stalled)
+    for index, layer in reversed(list(enumerate(layers, 1))):
+        if 0 < layer.signal < faint and layer.dead < 0.85 * layer.units:
+            return (
+                index,
+                f"The signal fades from {number(first, 2)} at layer 1 to "
+                f"{number(layer.signal, 2)} at layer {index}, and the gradient with it",
+                "redraw larger weights with `:` init=he init_gain=1",
+            )
     return None
 
 
@@ -208,10 +213,10 @@ CHECKS: dict[str, Callable[[Evidence], Verdict]] = {
         diverged,
         symmetric_units,
         exploding_gradient,
-        dead_units,
-        inactive_units,
         saturated,
         vanishing_gradient,
+        dead_units,
+        inactive_units,
         linear_collapse,
         overfitting,
     )

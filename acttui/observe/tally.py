@@ -161,9 +161,9 @@ def find_collapse(
         single = matrix @ (layer.first_slope * weights)
         single[-1] += bias + (intercept * weights).sum(0)
     spread = np.ptp(logits, axis=1).max()
-    if not (spread > 0 and single[:-1].any()):
+    if not single[:-1].any():  # constant, which is another fault
         return None
     difference = np.abs(single.T @ x - logits).max()
     if not difference < 1e-3 * spread + 1e-6:
         return None
-    return Collapse(single[:-1].T, single[-1], float(difference / spread))
+    return Collapse(single[:-1].T, single[-1], float(difference / (spread or 1)))

@@ -28,7 +28,7 @@ KEYS = {
         Key("o", "o", "nudge('optimizer', 1)", "next optimizer"),
         Key("O", "O", "nudge('optimizer', -1)", "previous optimizer"),
         Key("r", "r", "revive('redo')", "revive units; output stays"),
-        Key("ctrl+r", "ctrl+r", "revive('redraw')", "revive, redrawing both sides"),
+        Key("ctrl+r", "ctrl+r", "revive('redraw')", "revive; redraw both sides"),
         Key(":", "colon", "type_settings", "type settings: lr=3e-3"),
         Key("e", "e", "edit", "edit data and network"),
     ],
@@ -44,7 +44,7 @@ KEYS = {
         Key("end", "end", "travel(1, 'end')", "to the latest step"),
         Key("u", "u", "undo", "to before the last change"),
         Key("f", "f", "what_if", "what if: fork from here"),
-        Key("R", "R", "restart", "restart from the same weights"),
+        Key("R", "R", "restart", "restart from same weights"),
     ],
     "Look": [
         *(Key(str(n), str(n), f"digit({n})", f"{name} view") for n, name in enumerate(VIEWS, 1)),
@@ -57,7 +57,7 @@ KEYS = {
     ],
     "More": [
         Key("enter", "enter", "enter", "next page; adopt; jump"),
-        Key("esc", "escape", "escape", "leave a what-if; all layers"),
+        Key("esc", "escape", "escape", "leave what-if; all layers"),
         Key("b", "b", "page_back", "a lesson's previous page"),
         Key("L", "L", "lessons", "lessons"),
         Key("w", "w", "save", "save, export"),

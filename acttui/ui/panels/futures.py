@@ -18,23 +18,29 @@ def draw_future_losses(area: Area, context: Context) -> None:
     if seen is None or inside.empty:
         return
     furthest = max(int(curve.steps[-1]) for curve in seen.futures)
-    y = Scale.around(*(curve.train for curve in seen.futures), log=context.chosen.log_loss)
-    chart = Chart(inside, Scale.of_steps(furthest), y)
     parted = frame.parted_at
+    # The futures get most of the width, with a little of the shared past before them.
+    reach = Scale.of_steps(furthest - parted).high
+    x = Scale(max(parted - reach / 4, 0), parted + 1.04 * reach)
+    y = Scale.around(
+        *(it.train[it.steps >= x.low] for it in seen.futures), log=context.chosen.log_loss
+    )
+    chart = Chart(inside, x, y)
+    chart.grid()
     order = sorted(range(len(seen.futures)), key=lambda index: index == frame.chosen_future)
     for index in order:
         curve = seen.futures[index]
         since = curve.steps >= parted
         chart.line(curve.steps[since], curve.train[since], int(palette.nth(index)))
-    shared = seen.current.steps <= parted
+    shared = (seen.current.steps >= x.low) & (seen.current.steps <= parted)
     chart.line(seen.current.steps[shared], seen.current.train[shared], palette.dim)
     chart.vertical(parted, palette.faint)
     for index in order:
         curve = seen.futures[index]
         if not chart.plot.empty and np.isfinite(curve.train[-1]):
-            x = min(chart.column(curve.steps[-1]) + 1, chart.plot.width - 1)
+            end = min(chart.column(curve.steps[-1]) + 1, chart.plot.width - 1)
             chart.plot.text(
-                x, chart.row(curve.train[-1]), "ABCDEF"[index], int(palette.nth(index)), BOLD
+                end, chart.row(curve.train[-1]), "ABCDEF"[index], int(palette.nth(index)), BOLD
             )
 
 

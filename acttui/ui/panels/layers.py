@@ -18,20 +18,20 @@ _TALLEST_ROW = 6
 
 def wanted_height(layers: int, available: int) -> int:
     """The layers take what they need, up to about half."""
-    most = available // 2 + (layers > 8) - 3
+    most = (available // 2 if layers > 5 else available * 4 // 9) - 3
     each = min(max(most // max(layers, 1), 1), _TALLEST_ROW, max(available // 9, 1) + 1)
     return min(max(layers, 1) * each, max(most, 1)) + 3
 
 
 class _Columns:
     def __init__(self, row: Area) -> None:
-        roomy = row.width >= 100
+        roomy, meter_width = row.width >= 100, row.width // 18
         self.name, rest = row.cut_left(15)
         self.zeros, rest = rest.cut_left(6)
-        rest, self.gradient = rest.cut_right(20 if roomy else 9)
-        rest, self.trend = rest.cut_right(max(row.width // 9, 8))
+        rest, self.gradient = rest.cut_right(11 + meter_width if roomy else 9)
+        rest, self.trend = rest.cut_right(max(row.width // 11, 8))
         rest, self.inactive = rest.cut_right(10)
-        self.outputs, self.dead = rest.cut_right(22 if roomy else 10)
+        self.outputs, self.dead = rest.cut_right(11 + meter_width if roomy else 10)
         self.histogram = self.outputs.part(6, 0, self.outputs.width - 11)
 
 
@@ -69,6 +69,7 @@ def draw_layers(area: Area, context: Context) -> None:
     if histograms is None or curves is None:
         return
     height = max(rows.height // len(shown), 1)
+    step = context.frame.position.step
     for place, (index, bins) in enumerate(zip(shown, histograms, strict=True)):
         row = rows.part(0, place * height, height=height)
         if row.empty:
@@ -76,14 +77,9 @@ def draw_layers(area: Area, context: Context) -> None:
         row.on_click(f"choose_layer({index + 1})")
         if index + 1 == chosen:
             row.highlight()
-        _draw_row(_Columns(row), context, index, layers[index], bins)
-        _trend(
-            _Columns(row).trend.part(1),
-            curves.current,
-            index,
-            layers[index],
-            context.frame.position.step,
-        )
+        columns = _Columns(row)
+        _draw_row(columns, context, index, layers[index], bins)
+        _trend(columns.trend.part(1), curves.current, index, layers[index], step)
 
 
 def _draw_row(

@@ -41,6 +41,7 @@ def draw_loss(area: Area, context: Context) -> None:
     highest = np.max(worst, initial=np.nanmax(train, initial=0), keepdims=True)
     others = [it.train[it.steps <= x.high] for it in seen.others]
     chart = Chart(inside, x, Scale.around(train, test, highest, *others, log=log))
+    chart.grid()
     chart.plot.on_click(f"seek({{x}}, {chart.plot.width}, {x.high})")
 
     _worst_batches(

@@ -46,9 +46,6 @@ def _invitation(context: Context) -> str:
         return "That was the last step. `space` trains on, `←` looks back, `R` starts again."
     if frame.position.step < frame.end and frame.state != "running":
         return "This is the past. Change a setting to start a new branch, or `space` to replay."
-    notes = [it.note for it in frame.changes[: frame.position.made] if it.note]
-    if notes:
-        return notes[-1]
-    if not frame.changes and frame.setup.layers[0].activation == "relu":
-        return "Try it: press `+` five times and watch units die. `u` takes each press back."
+    if frame.position.made and (note := frame.changes[frame.position.made - 1].note):
+        return note
     return "Nothing looks wrong. Try `a` for another activation, or `f` to race several."

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.draw.canvas import BOLD, GLYPH, INK, PAPER, Area, clipped, codes
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import class_points, colour_map, paint, scatter, signed_map
@@ -19,7 +20,8 @@ def score_text(context: Context, fit: Fit) -> str:
     )
 
 
-def draw_prediction(area: Area, context: Context) -> None:
+def draw_prediction(area: Area, context: Context, marked: Array | None = None) -> None:
+    """`marked` is a raw input to point out, on a map of two inputs."""
     palette, reading, inputs = area.palette, context.frame.reading, context.run.drawable_inputs
     part = "test" if reading.test_rows else "train"
     if inputs:
@@ -36,6 +38,16 @@ def draw_prediction(area: Area, context: Context) -> None:
     inside = area.box(title, (rows, palette.dim), footer=scores)
     if not inside.empty:
         draw(inside, context)
+    if marked is not None and inputs == 2 and not inside.empty:
+        _point_out(inside, context, marked[:2])
+
+
+def _point_out(area: Area, context: Context, point: Array) -> None:
+    if surface := context.ask(Prediction(area.width, 2 * area.height)):
+        x, y = np.clip(
+            (point - surface.span[0]) / (surface.span[1] - surface.span[0]), 0.001, 0.999
+        )
+        area.text(int(x * area.width), int((1 - y) * area.height), "◆", None, BOLD)
 
 
 def _regions(area: Area, context: Context) -> None:

@@ -11,19 +11,34 @@ from acttui.observe.reading import LayerReading, UnitState
 from acttui.ui.context import Context, window
 
 
+def _room(area: Area) -> Area:
+    return area.part(2, 1, area.width - 3, area.height - 2)
+
+
+def _capacity(room: Area, height: int) -> int:
+    return (room.width // (2 * height + 1)) * (room.height // (height + 1))
+
+
+def _tile_height(room: Area, units: int) -> int:
+    fitting = (height for height in range(10, 2, -1) if _capacity(room, height) >= units)
+    return next(fitting, min(3, room.height - 1))
+
+
+def responses_height(area: Area, units: int) -> int:
+    """How much of the area the maps would use."""
+    room = _room(area)
+    height = max(_tile_height(room, units), 1)
+    rows = -(-units // max(room.width // (2 * height + 1), 1))
+    return min(rows, room.height // (height + 1)) * (height + 1) + 2
+
+
 def draw_responses(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
     palette = area.palette
-    room = area.part(2, 1, area.width - 3, area.height - 2)
-
-    def capacity(height: int) -> int:
-        return (room.width // (2 * height + 1)) * (room.height // (height + 1))
-
-    height = next(
-        (h for h in range(10, 2, -1) if capacity(h) >= layer.units), min(3, room.height - 1)
-    )
-    if height < 1 or not capacity(height):
+    room = _room(area)
+    height = _tile_height(room, layer.units)
+    if height < 1 or not _capacity(room, height):
         return
-    width, shown = 2 * height, window(layer.units, capacity(height), unit)
+    width, shown = 2 * height, window(layer.units, _capacity(room, height), unit)
     extent = f"{shown.start + 1}–{shown.stop} of {layer.units}" * (len(shown) < layer.units)
     area.box("Each unit's output over the inputs", footer=[(extent, palette.dim)])
     maps = context.ask(UnitResponses(context.shown_layer, shown, width, 2 * height))
@@ -36,11 +51,7 @@ def draw_responses(area: Area, context: Context, layer: LayerReading, unit: int)
         )
         tile.on_click(f"choose_item({index})")
         picture, label = tile.cut_bottom(1)
-        if response.ndim == 2:
-            signed_map(picture, response)
-        else:
-            low, high = min(float(response.min()), 0), max(float(response.max()), 0)
-            bars(picture, (response - low) / ((high - low) or 1), palette.primary)
+        draw_response(picture, response)
         if layer.states[index] == UnitState.DEAD:
             picture.centre(
                 height // 2, "dead" if context.frame.reading.exact else "dead?", palette.bad
@@ -53,6 +64,14 @@ def draw_responses(area: Area, context: Context, layer: LayerReading, unit: int)
                 else (str(index + 1), palette.dim, 0)
             ),
         )
+
+
+def draw_response(area: Area, response: Array) -> None:
+    if response.ndim == 2:
+        signed_map(area, response)
+    else:
+        low, high = min(float(response.min()), 0), max(float(response.max()), 0)
+        bars(area, (response - low) / ((high - low) or 1), area.palette.primary)
 
 
 def draw_fold(area: Area, context: Context) -> None:

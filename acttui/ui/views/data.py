@@ -3,17 +3,19 @@
 from acttui.draw.canvas import BOLD, Area, clipped, wrap
 from acttui.run.describe import column_use, data_lines
 from acttui.ui.context import Context, window
+from acttui.ui.panels.prediction import draw_prediction
 
 
 def draw(area: Area, context: Context) -> None:
     palette, data = area.palette, context.run.data
     told = [context.run.scenario.settings.source, *data_lines(data)]
     lines = [line for text in told for line in wrap(text, area.width - 4)]
-    top, rest = area.cut_top(min(len(lines) + 2, area.height // 2) if data.columns else area.height)
+    top, rest = area.cut_top(min(len(lines) + 2, area.height // 2))
     inside = top.box("Data")
     for y, text in enumerate(lines):
         inside.text(1, y, text, None, BOLD * (y == 0))
     if not data.columns:
+        draw_prediction(rest.centred(max(2 * rest.height + 4, 40), rest.height), context)
         return
     row = context.chosen.row = min(context.chosen.row or 0, len(data.columns) - 1)
     inside = rest.box("Columns", footer=[(f"`↑↓` {row + 1} of {len(data.columns)}", palette.dim)])

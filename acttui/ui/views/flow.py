@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.draw.canvas import PAPER, Area
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars
-from acttui.live.probes import UpdateRatios
+from acttui.live.probes import Curves, UpdateRatios
 from acttui.text import number
 from acttui.ui.context import Context
+from acttui.ui.panels.loss import mark_changes, step_scale
 
 
 def draw(area: Area, context: Context) -> None:
@@ -34,6 +36,9 @@ def draw(area: Area, context: Context) -> None:
     side_by_side = area.width // 3 >= Chart.GUTTER + 2 + 6 * len(ratios) or (
         area.height < 24 and area.width // 3 >= Chart.GUTTER + 2 + len(ratios)
     )
+    if side_by_side and area.height >= 24 and reading.layers:
+        area, below = area.cut_bottom(area.height * 2 // 5)
+        _gradients_over_time(below, context)
     for place, (title, values, band, ink) in enumerate(panels):
         if side_by_side:
             start, stop = (area.width * it // 3 for it in (place, place + 1))
@@ -47,8 +52,22 @@ def draw(area: Area, context: Context) -> None:
         _by_depth(inside, context, np.array(values), band, ink)
 
 
+def _gradients_over_time(area: Area, context: Context) -> None:
+    palette, last = area.palette, len(context.frame.reading.layers) - 1
+    inks = {last: palette.accent, 0: palette.primary}
+    names = [(f"layer {index + 1}", ink) for index, ink in sorted(inks.items())]
+    inside = area.box("Gradient norm over time", *names)
+    if seen := context.ask(Curves()):
+        norms = seen.current.grad_norm
+        chart = Chart(inside, step_scale(context), Scale.around(norms[:, list(inks)], log=True))
+        chart.grid()
+        for index, ink in inks.items():
+            chart.line(seen.current.steps, norms[:, index], ink, merge=False)
+        mark_changes(chart, context.frame.changes, context.frame.position.made)
+
+
 def _by_depth(
-    area: Area, context: Context, values: np.ndarray, band: tuple[float, float], ink: int
+    area: Area, context: Context, values: Array, band: tuple[float, float], ink: int
 ) -> None:
     palette = area.palette
     slot = min(max(Chart.inside(area).width // len(values), 1), 14)
@@ -69,7 +88,7 @@ def _by_depth(
     shown = np.unique(
         np.linspace(0, len(values) - 1, min(len(values), plot.width)).round().astype(int)
     )
-    thick = max(slot - 1 - (slot > 7), 1)
+    thick = max(slot - 1 - slot // 4, 1)
     heights = np.nan_to_num(chart.y.place(values[shown]))
     healthy = (values[shown] >= band[0]) & (values[shown] <= band[1])
     inks = np.repeat(np.where(healthy, ink, palette.warning), slot)

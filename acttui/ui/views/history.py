@@ -11,9 +11,10 @@ from acttui.ui.panels.loss import draw_loss
 
 def draw(area: Area, context: Context) -> None:
     palette, frame = area.palette, context.frame
-    curves, rest = area.cut_top(area.height * 9 // 20 if area.height >= 16 else 0)
-    draw_loss(curves, context)
     moments = context.ask(Moments())
+    listed = min(max(len(moments or ()) + 3, area.height // 3), area.height * 3 // 5)
+    curves, rest = area.cut_bottom(listed if area.height >= 14 else area.height)
+    draw_loss(curves, context)
     if moments is None:
         return
     passed = [

@@ -72,6 +72,7 @@ def _function_over_inputs(area: Area, layer: LayerReading, inputs: Histogram) ->
         value, slope = ACTIVATIONS[layer.activation].curve(z, layer.alpha)
     rest, below = area.cut_bottom(area.height // 3 + 1)
     upper, lower = rest.cut_bottom(max(rest.height // 3, 2))
+    upper = upper.part(height=upper.height - (upper.height > 5))
     for part, name, curve, ink in (
         (upper, "f", value, palette.accent),
         (lower, "f′", slope, palette.good),

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from acttui.draw.canvas import BOLD, Area, clipped
-from acttui.draw.marks import meter, signed_map
+from acttui.draw.canvas import BOLD, Area, clipped, codes
+from acttui.draw.marks import bars, meter, signed_map
 from acttui.live.probes import Example, ExampleSeen
 from acttui.net.heads import HEADS
 from acttui.observe.histogram import round_up
 from acttui.text import number, percent
 from acttui.ui.context import Context
+from acttui.ui.panels.prediction import draw_prediction
 
 _FORMULAS = {
     "sigmoid": "p = 1 / (1 + exp(−logit))",
@@ -23,6 +24,15 @@ def draw(area: Area, context: Context) -> None:
         return
     palette, head = area.palette, HEADS[context.run.data.task]
     left, right = area.cut_left(area.width * 7 // 20)
+    needed = 8 if context.regression else 2 * len(context.run.data.classes) + 4
+    if needed > area.height - 8:
+        needed = len(context.run.data.classes) + 3
+    if seen.hidden and area.height - needed >= 4:
+        through, right = right.cut_bottom(max(needed, area.height - 2 - 5 * len(seen.hidden)))
+        _hidden(through.box("Each hidden unit's output on this row"), seen)
+    if context.run.drawable_inputs and area.height >= 16:
+        left, picture = left.cut_bottom(min(left.width // 2 + 1, left.height - 4))
+        draw_prediction(picture, context, marked=seen.x)
     title = f"{'Test' if seen.held_out else 'Training'} row {seen.row + 1}"
     _inputs(left.box(title, footer=[("`n` `N` next, previous", palette.dim)]), context, seen)
     inside = right.box(
@@ -52,6 +62,22 @@ def _inputs(area: Area, context: Context, seen: ExampleSeen) -> None:
             area.palette.dim,
         )
         area.right(area.width - 1, y, number(round(value, 6), 4))
+
+
+def _hidden(area: Area, seen: ExampleSeen) -> None:
+    """The last layers that fit, each scaled to its own largest output."""
+    palette, shown = area.palette, list(enumerate(seen.hidden, 1))[-area.height :]
+    height = area.height // len(shown)
+    for place, (index, outputs) in enumerate(shown):
+        name, rest = area.part(0, place * height, height=height - (height > 2)).cut_left(5)
+        name.right(3, name.height - 1, str(index), palette.dim)
+        wide = max((rest.width - 1) // len(outputs), 1)
+        values = np.repeat(np.nan_to_num(outputs), wide)[: rest.width - 1]
+        solid = np.arange(len(values)) % wide < max(wide - 1, 1)
+        plot = rest.part(width=len(values))
+        plot.part(y=plot.height - 1).stamp(codes("_"), palette.faint, solid)
+        sizes = np.abs(values) / (np.abs(values).max() or 1)
+        bars(plot, sizes * solid, np.where(values < 0, palette.secondary, palette.primary))
 
 
 def _signed_bar(area: Area, share: float) -> None:

@@ -3,16 +3,16 @@
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, REVERSE, STYLE, Area, codes
+from acttui.draw.canvas import BOLD, GLYPH, PAPER, REVERSE, STYLE, Area, codes
 from acttui.draw.chart import Chart
 from acttui.draw.marks import bars, colour_map, signed_map
 from acttui.draw.palette import Palette
-from acttui.live.probes import UnitTimeline, UnitWeights
+from acttui.live.probes import UnitResponses, UnitTimeline, UnitWeights
 from acttui.observe.reading import LayerReading, UnitState
 from acttui.text import number, percent
 from acttui.ui.context import Context, bound, window
 from acttui.ui.panels.loss import mark_changes, step_scale
-from acttui.ui.panels.responses import draw_fold, draw_responses
+from acttui.ui.panels.responses import draw_fold, draw_response, draw_responses, responses_height
 
 _STATE_MARKS = {
     UnitState.DEAD: "✗",
@@ -44,6 +44,8 @@ def draw(area: Area, context: Context) -> None:
     grid, pictures = left.cut_top(
         min(rows + 2, max(left.height // 2, 3)) if pictured else left.height
     )
+    if pictured and layer.units != 2:
+        grid, pictures = left.cut_bottom(responses_height(pictures, layer.units))
     _grid(grid, context, layer, unit)
     if layer.units == 2:
         draw_fold(pictures, context)
@@ -68,7 +70,7 @@ def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
     inside = area.box(
         f"Layer {context.shown_layer + 1}",
         *counts[:2],
-        ("height: how often it fires", palette.dim),
+        ("bar: how often it fires", palette.dim),
         footer=counts[:1:-1],
     ).part(1, 0, area.width - 3)
     if inside.empty:
@@ -82,19 +84,21 @@ def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
     marks = codes(" ·~○✗")
     for place, line in enumerate(lines):
         units = np.arange(line * across, min((line + 1) * across, layer.units))
-        row = inside.part(0, place * tall, len(units) * wide, tall)
+        row = inside.part(0, place * tall, len(units) * wide, tall - (tall > 2 and len(lines) > 1))
         row.on_click(f"choose_item({units[0]}, {{x}}, {wide})")
         states = np.repeat(layer.states[units], wide)[: row.width]
         in_cell = np.arange(row.width) % wide
         heights = np.repeat(layer.firing[units], wide)[: row.width] * (in_cell < ink_width)
+        if palette.blends and wide > 1:
+            row.cells[PAPER][:, in_cell < ink_width] = palette.faded(palette.text, 0.06)
         bars(row, heights * (states < UnitState.INACTIVE), inks[states])
         flagged = (states > UnitState.ALIVE) & (in_cell == (ink_width - 1) // 2)
-        row.part(y=tall - 1).stamp(marks[states], inks[states], flagged)
+        row.part(y=row.height - 1).stamp(marks[states], inks[states], flagged)
         if unit in units:
             cell = row.part((unit - int(units[0])) * wide, 0, ink_width)
             cell.highlight()
             if palette.blends:
-                cell.stamp(cell.cells[0], palette.accent)
+                cell.stamp(cell.cells[GLYPH], palette.accent)
             else:
                 cell.cells[STYLE] = REVERSE
 
@@ -123,6 +127,12 @@ def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> Non
     below = inside.part(y=len(facts))
     if below.empty:
         return
+    side = min(below.width, 2 * (below.height - min(len(weights), 4) - 1)) // 2
+    if context.run.drawable_inputs and side >= 4:
+        below, picture = below.cut_bottom(side + 1)
+        probe = UnitResponses(context.shown_layer, range(unit, unit + 1), 2 * side, 2 * side)
+        if (response := context.ask(probe)) is not None:
+            draw_response(picture.part(y=1).centred(2 * side, side), np.nan_to_num(response[0]))
     if context.run.image and context.shown_layer == 0:
         side = min(below.width, 2 * below.height)
         side -= side % context.run.image[0] if side > context.run.image[0] else 0
