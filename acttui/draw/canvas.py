@@ -121,8 +121,6 @@ class Area:
             cells[GLYPH] = glyphs[start - x : stop - x]
             cells[INK] = self.palette.text if ink is None else ink
             cells[STYLE] = style
-            if stop - x < len(glyphs) and glyphs[stop - x] == WIDE_TAIL:
-                cells[GLYPH, -1] = ord(" ")
         return x + len(glyphs)
 
     def right(self, end: int, y: int, text: str, ink: int | None = None, style: int = 0) -> None:
@@ -151,6 +149,12 @@ class Area:
         """Put arrays the size of this area on it, `where` true."""
         np.copyto(self.cells[GLYPH], glyphs, "unsafe", where)
         np.copyto(self.cells[INK], ink, "unsafe", where)
+
+    def tile(self) -> None:
+        """Set the area off from its surroundings, where the terminal can do so faintly."""
+        if self.palette.blends:
+            colours = self.cells[INK : PAPER + 1]
+            colours[colours == self.palette.paper] = self.palette.faded(self.palette.text, 0.06)
 
     def highlight(self) -> None:
         if self.palette.blends:

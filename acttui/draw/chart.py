@@ -91,7 +91,7 @@ class Chart:
         for value in self._y_ticks:
             area.right(self.GUTTER - 1, self.row(value), tick_label(value), dim)
         free = 0
-        for value in x.ticks(self.plot.width // 10 + 1) if x_labels else ():
+        for value in x.ticks(max(self.plot.width // 10 + 1, 4)) if x_labels else ():
             label = tick_label(value)
             start = min(self.GUTTER + self.column(value) - len(label) // 2, area.width - len(label))
             if start >= free:

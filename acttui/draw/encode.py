@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
+from rich.cells import get_character_cell_size
 from rich.color import ColorSystem
 from rich.segment import Segment
 from rich.style import Style
@@ -30,9 +31,22 @@ def _plain_table() -> Array:
 _PLAIN = _plain_table()
 
 
+def _drop_half_characters(glyphs: Array) -> None:
+    """A wide character that was clipped or drawn over would shift the rest of its line."""
+    wide = np.zeros(glyphs.shape, bool)
+    maybe = (glyphs >= 0x1100) & ((glyphs < 0x2500) | (glyphs > 0x25FC)) & (glyphs >> 8 != 0x28)
+    wide[maybe] = [get_character_cell_size(chr(it)) == 2 for it in glyphs[maybe].tolist()]
+    tail = glyphs == WIDE_TAIL
+    whole = wide[:, :-1] & tail[:, 1:]
+    wide[:, :-1] &= ~whole
+    tail[:, 1:] &= ~whole
+    glyphs[wide | tail] = _SPACE
+
+
 def finished(cells: Array, plain: bool) -> Array:
     """The cells as they will be sent. Blanks all get one ink, so that equal looks compare equal."""
     glyphs = cells[GLYPH]
+    _drop_half_characters(glyphs)
     if plain:
         glyphs[...] = np.where(glyphs < len(_PLAIN), _PLAIN.take(glyphs, mode="clip"), glyphs)
     blank = (glyphs == _SPACE) & (cells[STYLE] & REVERSE == 0)

@@ -112,9 +112,7 @@ def signed_map(area: Area, values: Array, largest: float | None = None) -> None:
     values = np.nan_to_num(values[np.ix_(rows, columns)].astype(np.float64))
     inks = np.where(values < 0, area.palette.accent, area.palette.primary)
     colour_map(area, inks, np.abs(values) / (largest or np.abs(values).max() or 1))
-    if area.palette.blends:
-        colours = area.cells[INK : PAPER + 1]
-        colours[colours == area.palette.paper] = area.palette.faded(area.palette.text, 0.06)
+    area.tile()
     if area.palette.depth == "mono":
         area.stamp(
             codes("-"), area.palette.text, (values[::2] < 0) & (area.cells[GLYPH] != ord(" "))

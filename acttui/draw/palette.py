@@ -38,6 +38,10 @@ def blend(start: Array | int, end: Array | int, share: Array | float) -> Array:
 _ON_DARK = (0x56B4E9, 0xE69F00, 0x2FC79B, 0xE08FC0, 0xF0E442, 0x7F8CFF, 0xF2703A, 0xC8CDD6)
 _ON_LIGHT = (0x0072B2, 0xC77700, 0x008660, 0xB5508C, 0x847B00, 0x4B4FC4, 0xC43E00, 0x555B66)
 
+# Among 256 colours, faded blues and greens fall together, so regions have their own.
+_REGIONS_ON_DARK = (0x00005F, 0x5F5F00, 0x005F00, 0x5F005F, 0x3A3A3A, 0x005F5F, 0x5F0000, 0x262626)
+_REGIONS_ON_LIGHT = (0xAFD7FF, 0xFFD7AF, 0xAFFFD7, 0xFFD7FF, 0xFFFFAF, 0xD7D7FF, 0xFFAFAF, 0xD0D0D0)
+
 
 @dataclass(frozen=True)
 class Palette:
@@ -80,6 +84,13 @@ class Palette:
     def nth(self, index: Array | int) -> Array:
         inks: Array = np.array(self.series, np.int32)[index % len(self.series)]
         return inks
+
+    def regions(self, classes: Array, sureness: Array) -> Array:
+        """Backgrounds for the classes, on which points of the same class stand out."""
+        if self.depth == "full":
+            return blend(self.paper, self.nth(classes), 0.1 + 0.2 * np.rint(3 * sureness) / 3)
+        inks = np.array(_REGIONS_ON_DARK if self.series == _ON_DARK else _REGIONS_ON_LIGHT)
+        return np.where(sureness < 0.15, self.paper, inks[classes % len(inks)])
 
     def faded(self, ink: int, strength: float) -> int:
         return int(blend(self.paper, ink, strength)) if self.blends else ink

@@ -51,7 +51,7 @@ class Frame:
     end: int
     """The furthest step that this branch has reached."""
     changes: tuple[Change, ...]
-    """The branch's changes, made or not."""
+    """The branch's changes up to its end, which may be ahead of this position."""
     state: State
     speed: float
     rate: float | None

@@ -111,7 +111,9 @@ class Moments(Probe[list[Moment]]):
     def take(self, scene: "Scene") -> list[Moment]:
         moments = []
         for branch in scene.session.timeline.branches:
-            own = list(enumerate(branch.changes, 1))[branch.start.made :]
+            # A lesson's coming events are its answers.
+            last = branch.end.made if scene.session.scenario.pages else None
+            own = list(enumerate(branch.changes, 1))[branch.start.made : last]
             rows = [
                 (branch.start, "start", None),
                 *((Position(it.step, n), "change", it) for n, it in own if n <= branch.end.made),

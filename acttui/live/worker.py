@@ -56,7 +56,7 @@ class Worker:
 
     def run(self, opening: commands.Open) -> None:
         try:
-            self._open(opening)
+            self.open(opening)
         except InputError as error:
             self._send(Closed(None, errors=(str(error),)))
             return
@@ -64,10 +64,13 @@ class Worker:
         try:
             with suppress(DashboardGoneError):
                 while not self._stopping:
-                    self._take_commands(self._work())
+                    self.turn()
         finally:
             self.saver.close(self.player.bookmark)
         self._send(self._last_word(opening))
+
+    def turn(self) -> None:
+        self._take_commands(patience=self._work())
 
     def _stop(self, *_: object) -> None:
         self._stopping = True
@@ -83,7 +86,7 @@ class Worker:
             self._progress_at = time.monotonic()
             self._send(Loading(doing, share))
 
-    def _open(self, opening: commands.Open) -> None:
+    def open(self, opening: commands.Open) -> None:
         """Start a run. If that fails, the one before it goes on."""
         earlier, resumed, notice = getattr(self, "player", None), None, ""
         if isinstance(opening.what, Path):
@@ -149,9 +152,9 @@ class Worker:
             case commands.Quit():
                 self._stop()
             case commands.Open():
-                self._open(command)
+                self.open(command)
             case commands.Steer(values) if values.keys() - CHANGEABLE.keys():
-                self._open(commands.Open(player.session.edited(values), player.speed))
+                self.open(commands.Open(player.session.edited(values), player.speed))
                 return "Started a new run. The last one is saved: see `acttui runs`."
             case commands.Export(kind, path, overwrite):
                 check_export(kind, path, overwrite)
@@ -209,7 +212,7 @@ class Worker:
                 position=runner.position,
                 branch=runner.branch.number,
                 end=runner.branch.end.step,
-                changes=tuple(runner.branch.changes),
+                changes=tuple(runner.branch.changes[: runner.branch.end.made]),
                 state=player.state,
                 speed=player.speed,
                 rate=player.rate,

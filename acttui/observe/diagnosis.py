@@ -32,14 +32,17 @@ class Evidence:
         return self.reading.train.loss / baseline if baseline else 0.0
 
     @property
+    def poor(self) -> bool:
+        """A poor fit, once training has had a moment to start."""
+        return self.step >= 50 and not self.unexplained < 0.25
+
+    @property
     def struggling(self) -> bool:
-        """A poor fit that is not simply a young one."""
-        return self.stalled and not self.unexplained < 0.25
+        return self.poor and self.stalled
 
     def too_many(self, share: float) -> bool:
         """Some idle units are normal. The worse the fit, the fewer it takes to be the cause."""
-        poor = self.step >= 50 and not self.unexplained < 0.25
-        return share >= (0.6 if self.struggling else 0.7 if poor else 0.84)
+        return share >= (0.6 if self.struggling else 0.7 if self.poor else 0.84)
 
     def worst(self, share: Callable[[LayerReading], float]) -> tuple[int, LayerReading, float]:
         number, layer = max(enumerate(self.reading.layers, 1), key=lambda item: share(item[1]))
@@ -173,7 +176,7 @@ def exploding_gradient(case: Evidence) -> Verdict:
 def linear_collapse(case: Evidence) -> Verdict:
     collapse, layers = case.reading.collapse, case.reading.layers
     by_design = all(layer.activation == "linear" or layer.alpha == 1 for layer in layers)
-    if collapse is None or not (by_design or case.struggling):
+    if collapse is None or not (by_design or case.poor):
         return None
     outputs, inputs = collapse.weights.shape
     single = f"a single {outputs}×{inputs} matrix"

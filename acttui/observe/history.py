@@ -54,11 +54,11 @@ class BatchLosses:
         filled = np.flatnonzero(count)
         return filled * self.width, worst[filled], total[filled] / count[filled]
 
-    def stalled(self, step: int, member: int = 0) -> bool:
-        """Was the last quarter of the run so far no better than the quarter before?"""
-        if step < 100:
+    def stalled(self, start: int, step: int, member: int = 0) -> bool:
+        """Of the steps from `start`, was the last quarter no better than the quarter before?"""
+        if step - start < 100:
             return False
-        half, late, end = (step * part // 4 // self.width for part in (2, 3, 4))
+        half, late, end = ((start + (step - start) * part // 4) // self.width for part in (2, 3, 4))
         before, since = (self.table[1:, a:b, member].sum(1) for a, b in ((half, late), (late, end)))
         return bool(before[1] and since[1] and since[0] / since[1] > 0.98 * before[0] / before[1])
 

@@ -164,6 +164,6 @@ def find_collapse(
     if not single[:-1].any():  # constant, which is another fault
         return None
     difference = np.abs(single.T @ x - logits).max()
-    if not difference < 1e-3 * spread + 1e-6:
+    if not difference < 1e-3 * spread + 1e-4:
         return None
     return Collapse(single[:-1].T, single[-1], float(difference / (spread or 1)))

@@ -11,9 +11,11 @@ from acttui.observe.history import History
 from acttui.observe.reading import Reading
 from acttui.run.result import Checked, Result, figures
 from acttui.run.scenario import Recorded, Scenario
-from acttui.run.setup import Change
+from acttui.run.setup import INIT_KEYS, Change
 from acttui.run.trainer import Trainer
 from acttui.run.weights import weights_sha256
+
+_ALTERING = {"activation", "alpha", "revive", *INIT_KEYS}
 
 
 def examine(
@@ -27,7 +29,9 @@ def examine(
 ) -> list[Finding]:
     """Diagnose a reading, and `record` it in the history. `changes` are those made so far."""
     step = trainer.step_of(member)
-    stalled = history.losses.stalled(step, member)
+    # A network that has just been altered has yet to show whether it is stuck.
+    altered = next((it.step for it in reversed(changes) if it.values.keys() & _ALTERING), 0)
+    stalled = history.losses.stalled(altered, step, member)
     findings = diagnose(Evidence(reading, step, stalled, trainer.diverged.get(member)))
     if record:
         history.add(step, reading, as_bits(findings))

@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,11 +52,10 @@ class Journal:
     branches: list[SavedBranch]
 
 
-@dataclass(frozen=True)
-class _Envelope:
+class _Envelope(msgspec.Struct):
     format: int
     crc32: int = 0
-    run: msgspec.Raw = field(default_factory=msgspec.Raw)
+    run: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
 
 def _damaged(file: str, why: object) -> InputError:

@@ -121,7 +121,9 @@ def read_event(table: object, number: int) -> Change:
         values = dict(_table(table))
         for key in values.keys() - {"step", "note", *ANY_KEY}:
             raise unknown("key", key, ["step", "layer", "note", *CHANGEABLE])
-        step = checked("step", values.pop("step", 0), whole(0, MAX_STEPS))
+        if "step" not in values:
+            raise InputError("give the `step` at which it applies")
+        step = checked("step", values.pop("step"), whole(0, MAX_STEPS))
         layer = values.pop("layer", None)
         layer = layer if layer is None else checked("layer", layer, ANY_KEY["layer"].kind)
         note = checked("note", values.pop("note", ""), _WORDS)

@@ -165,7 +165,7 @@ class Runner:
             branch.history.losses.add(trainer.step, trainer.advance(min(most, stop - trainer.step)))
             if self.timeline.wants_checkpoint(branch.number, trainer.step):
                 self.timeline.keep([self.checkpoint()])
-        if self.position >= branch.end:
+        if self.position > branch.end or trainer.stopped:
             branch.end, branch.diverges = self.position, trainer.stopped
 
     def reached(self, goal: Position) -> bool:

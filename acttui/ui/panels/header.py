@@ -71,13 +71,15 @@ def _settings(area: Area, context: Context) -> None:
     def setting(name: str) -> str:
         return _agreed(show_value(getattr(it, name)) for it in chosen)
 
+    alphas = sorted(it.alpha for it in hidden if it.alpha is not None)
+    alpha = " to ".join(dict.fromkeys(map(number, alphas[:1] + alphas[-1:]))) or MISSING
     # Key, name, value, and the action for a click.
     items = [
         ("a", "activation", _agreed(it.activation for it in hidden), "nudge('activation', 1)"),
         (
             "[]",
             "α",
-            _agreed(number(it.alpha) for it in hidden if it.alpha is not None),
+            alpha,
             "nudge('alpha', 1)",
         ),
         ("i", "init", setting("init"), "nudge('init', 1)"),

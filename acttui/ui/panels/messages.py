@@ -33,10 +33,8 @@ def draw_messages(area: Area, context: Context, notice: Notice | None, invite: b
         for line in wrap(text, area.width - 4):
             area.keyed(3, y, line, ink)
             y += 1
-    if y > area.height and len(frame.findings) > 1:
-        area.right(
-            area.width - 1, area.height - 1, f" {len(frame.findings)} findings: d", palette.bad
-        )
+    if y > area.height and frame.findings:
+        area.keyed(area.width - 10, area.height - 1, " … `d` more ", palette.dim)
         area.on_click("diagnosis")
 
 

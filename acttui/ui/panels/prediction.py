@@ -80,9 +80,8 @@ def _class_regions(area: Area, surface: Surface, classes: int) -> None:
         labels = surface.labels[::2]
         area.stamp(textures[labels % len(textures)], palette.nth(labels))
         return
-    sureness = np.rint((surface.confidence - 1 / classes) / (1 - 1 / classes) * 3) / 3
-    strength = 0.1 + 0.2 * sureness if palette.depth == "full" else 0.3 + 0.1 * sureness
-    paint(area, blend(palette.paper, palette.nth(surface.labels), strength))
+    sureness = (surface.confidence - 1 / classes) / (1 - 1 / classes)
+    paint(area, palette.regions(surface.labels, np.clip(sureness, 0, 1)))
 
 
 def _curve(area: Area, context: Context) -> None:

@@ -70,6 +70,7 @@ def draw_response(area: Area, response: Array) -> None:
     if response.ndim == 2:
         signed_map(area, response)
     else:
+        area.tile()
         low, high = min(float(response.min()), 0), max(float(response.max()), 0)
         bars(area, (response - low) / ((high - low) or 1), area.palette.primary)
 

@@ -116,10 +116,10 @@ def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> Non
         return
     weights, bias, outgoing = seen
     facts = {
-        "fires on": f"{context.about}{percent(layer.firing[unit])} of rows",
+        "rows it fires": context.about + percent(layer.firing[unit]),
         "bias": number(bias),
-        "out-weights": f"norm {number(outgoing, 2)}",
-        "in-weights": f"max {number(float(np.abs(weights).max()), 2)}",
+        "outgoing norm": number(outgoing, 2),
+        "largest |w|": number(float(np.abs(weights).max()), 2),
     }
     for y, (name, value) in enumerate(facts.items()):
         inside.text(0, y, name, palette.dim)
