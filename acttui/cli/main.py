@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs, so that `--help` is instant."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -272,6 +273,8 @@ def remove_runs(runs: list[str]) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's default may have no α or ≥
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="acttui")
     except InputError as error:

@@ -1,6 +1,7 @@
 """What the text in one cell of a table means."""
 
 import re
+import unicodedata
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?", "<na>"})
 # Among words these can be real categories: a label "-", a garage type "None".
@@ -20,6 +21,7 @@ _PLAIN = {
     mark: str.maketrans({mark: "."} | dict.fromkeys(group + _GROUPING))
     for mark, group in (".,", ",.")
 }
+_IN_THE_RED = re.compile(r"\((.+)\)|(.+)-")  # as accounts write negatives
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}(?:[ T].*)?|\d{{4}}-\d\d|\d{{1,2}}:\d\d.*"
@@ -29,8 +31,10 @@ _DATE = re.compile(
 
 
 def read_number(cell: str, decimal: str) -> float | None:
-    """The cell's value if `decimal` is the decimal mark: 1,234.5, 1.234,5, $12, 40%."""
+    """The cell's value if `decimal` is the decimal mark: 1,234.5, 1.234,5, $12, 40%, (3.5)."""
     text = cell.translate(_DECORATION).strip()
+    if text.endswith((")", "-")) and (negative := _IN_THE_RED.fullmatch(text)):
+        text = f"-{negative[1] or negative[2]}"
     bare = text.removesuffix("%").rstrip()
     if not _NUMBER[decimal].fullmatch(bare):
         return None
@@ -47,6 +51,6 @@ def is_date(cell: str) -> bool:
 
 
 def spelling_key(word: str) -> str:
-    """Equal for Male and male. Short codes keep their case, as in a and A, or Aa and AA."""
-    folded = word.casefold()
-    return folded if len(word) > 2 or folded == "no" else word
+    """Equal for Male, male and "male.". Short codes keep their case, as in Aa and AA."""
+    word = " ".join(unicodedata.normalize("NFKC", word).split()).removesuffix(".")
+    return word.casefold() if len(word) > 2 or word.casefold() == "no" else word

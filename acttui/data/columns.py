@@ -25,7 +25,7 @@ class Words:
     """Indexes into `words`; −1 where missing."""
     words: list[str]
     merged: int
-    """How many spellings differed from another only in letter case."""
+    """How many spellings differed from another only in case, spacing or a full stop."""
 
 
 class ColumnReader:
@@ -78,7 +78,10 @@ class ColumnReader:
         if words:
             strays, numbers = sum(map(counts.__getitem__, words)), len(fits) - len(words)
             share = 1 - strays / sum(map(counts.__getitem__, fits))
-            if share >= 0.8 or (len(words) <= 3 and (share >= 0.5 or numbers > 10)):
+            # Codes such as ticket numbers are a mix too, but have many words and no fractions.
+            measured = any(len(marks) == 1 for marks in fits.values())
+            few_words = len(words) <= 3 and numbers > 10
+            if share >= 0.8 or few_words or (share >= 0.5 and (measured or len(words) <= 3)):
                 raise refuse(
                     words[0],
                     "is not a number, though the others are; correct it, or list the word "

@@ -164,7 +164,7 @@ def _fit_words(name: str, cells: Words, train: Array, asked_for: bool) -> Column
     notes = [
         f"the {MAX_CATEGORIES} commonest of {seen:,} values" if seen > MAX_CATEGORIES else "",
         f"{gaps:,} missing, filled with the commonest, {quoted(fill)}" if gaps else "",
-        f"{counted(cells.merged, 'spelling')} merged by letter case" if cells.merged else "",
+        f"{counted(cells.merged, 'other spelling')} merged" if cells.merged else "",
     ]
     categories = tuple(cells.words[code] for code in sorted(commonest))
     return Column(name, "categories", "; ".join(filter(None, notes)), fill, categories)

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
@@ -24,6 +24,7 @@ from acttui.ui.appearance import DARK, LIGHT, Preferences, palette_for
 from acttui.ui.dashboard import Dashboard
 from acttui.ui.keys import ALL_KEYS
 from acttui.ui.lesson import Lesson
+from acttui.ui.type_ahead import OrderedKeysApp
 
 _LAST_ANSWER_WITHIN = 1.0
 _FORCED_EXIT_AFTER = 2.5
@@ -35,7 +36,7 @@ class FromWorker(Message):
         self.content = content
 
 
-class Acttui(App[None]):
+class Acttui(OrderedKeysApp):
     TITLE = "acttui"
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]

@@ -120,6 +120,7 @@ def column(cells, separator=",", **settings):
         (["1,234.5", "2,000", "7"], ",", [7, 1234.5, 2000]),
         (["1.234,5", "2.000", "7"], ";", [7, 1234.5, 2000]),
         (["$1,200.00", "−3.5", "1 000"], ",", [-3.5, 1000, 1200]),
+        (["(1.5)", "2.5-", "3"], ",", [-2.5, -1.5, 3]),
         (["10%", "2.5 %", "1e2"], ",", [0.025, 0.1, 100]),
     ],
 )
@@ -213,8 +214,8 @@ def test_the_task_follows_from_the_target(labels, task, classes):
 def test_what_becomes_of_each_kind_of_column():
     rng = np.random.default_rng(0)
     rows = [
-        f'{1000 + 3 * n},u-{n},"note {n}, see\nabove",2024-01-{n % 28 + 1:02},7,,"
-        f"town{rng.integers(80)},'
+        f'{1000 + 3 * n},u-{n},"note {n}, see\nabove",2024-01-{n % 28 + 1:02},7,,'
+        f"town{rng.integers(80)},"
         f"{rng.normal():.3f},{'' if n % 100 == 0 else 'ab'[n % 2]}"
         for n in range(400)
     ]

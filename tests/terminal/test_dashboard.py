@@ -70,7 +70,7 @@ def test_it_opens_learning_and_invites_an_experiment_that_works():
 def test_dialogs():
     with acttui("run", "--paused") as terminal:
         terminal.wait_for("paused")
-        terminal.press(":activation=elu lr=3e-2\r", r"activation elu.*lr 0.03")
+        terminal.press(":activation=elx\x7fu lr=3e-2\ro", r"activation elu.*lr 0.03.*sgd")
         terminal.press(":lr=-1\r", "lr must be")
         terminal.press("f\r", "C elu")
         terminal.press(DOWN + "\r", "Going on with leaky_relu")
@@ -163,7 +163,9 @@ def test_plain_terminals(env):
         terminal.wait_until(lambda: terminal.step() > 10)
         terminal.press("?", "next activation")
         assert not re.search(rb"[34]8;[25];", terminal.output)
-        assert bool(re.search("[\u2801-\u28ff]", terminal.output.decode())) == ("NO_COLOR" in env)
+        assert bool(re.search("[\u2801-\u28ff]", terminal.output.decode(errors="replace"))) == (
+            "NO_COLOR" in env
+        )
         assert terminal.quit("\x03") == 0
 
 

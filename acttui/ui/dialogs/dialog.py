@@ -20,7 +20,6 @@ class Dialog(ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", priority=True)]
     AUTO_FOCUS = "Input, OptionList, VerticalScroll"
     heading = hint = ""
-    _closed_already = False
 
     def compose(self) -> ComposeResult:
         box = VerticalScroll(*self.contents(), id="dialog")
@@ -32,9 +31,7 @@ class Dialog(ModalScreen[T | None]):
         return ()
 
     def close(self, answer: T | None) -> None:
-        # A second enter, typed quickly, may already be on its way.
-        if self.is_active and not self._closed_already:
-            self._closed_already = True
+        if self.is_active:  # a second click may already be on its way
             self.dismiss(answer)
 
     def action_cancel(self) -> None:

@@ -1,0 +1,45 @@
+"""The default run behind slow and distant links, which buffer without limit."""
+
+import numpy as np
+
+from acttui.ui.views import VIEWS
+from benchmarks.common import row, table
+from benchmarks.watching import Glance, key_delays, watch
+from tests.support.terminal import ACTTUI
+
+LINKS = {
+    "local": ({}, "50 ms"),
+    "1 Mbit/s": ({"bits_a_second": 1e6}, "250 ms"),
+    "256 kbit/s": ({"bits_a_second": 256e3}, "750 ms"),
+    "fast, 200 ms round trip": ({"round_trip": 0.2}, "10 frames/s"),
+}
+
+table(
+    "Behind a link, at the default pace; the worst of the seven views",
+    *(
+        "link",
+        "frames/s",
+        "output",
+        "key to screen, p95",
+        "overview: first, and a minute on",
+        "target",
+    ),
+)
+for name, (link, target) in LINKS.items():
+    with Glance(ACTTUI, **link) as terminal:
+        terminal.wait_running()
+        rates, delays = [], []
+        for key in [*range(1, len(VIEWS) + 1), 1]:
+            terminal.send(str(key))
+            terminal.idle(1)
+            rates.append(watch(terminal, 3))
+            delays.append(np.percentile(key_delays(terminal, 20), 95) * 1000)
+    _, sizes, frames = np.array(rates).T
+    row(
+        name,
+        f"{frames.min():.0f}",
+        f"{sizes.max() / 1000:.0f} kB/s",
+        f"{max(delays):.0f} ms",
+        f"{delays[0]:.0f} ms, {delays[-1]:.0f} ms",
+        target,
+    )
