@@ -16,9 +16,7 @@ def main():
     if not set(wanted) <= set(SECTIONS):
         sys.exit(f"{__doc__}\nSections: {', '.join(SECTIONS)}")
     packages = ("numpy", "torch", "scikit-learn", "jax", "textual")
-    print(
-        f"{platform.machine()} {platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
+    print(platform.machine(), platform.system(), f"{os.cpu_count()} cores,", sys.version.split()[0])
     print(", ".join(f"{name} {version(name)}" for name in packages), flush=True)
     # Each has a process of its own, so that none inherits another's imports or memory.
     with tempfile.TemporaryDirectory() as scratch:

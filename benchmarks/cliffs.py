@@ -4,6 +4,7 @@ from functools import partial
 
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.optimizers import OPTIMIZERS
+from acttui.run.settings import show_value
 from benchmarks import peers
 from benchmarks.common import in_turn, network, row, table, use_cores
 from benchmarks.ours import peer_arguments, replay_rate
@@ -47,7 +48,7 @@ shapes = [
 report(
     "shape and batch",
     {
-        f"{source} {'-'.join(map(str, hidden)) if len(hidden) < 9 else f'{hidden[0]}×{len(hidden)}'} at {batch}": digits
+        f"{source} [{show_value(tuple(hidden))}] at {batch}": digits
         | {"source": source, "hidden": hidden, "batch_size": batch}
         for source, hidden, batch in shapes
     },

@@ -19,7 +19,7 @@ def while_paused(terminal):
     terminal.idle(3)
     written, used = len(terminal.output), cpu()
     terminal.idle(3)
-    figures = len(terminal.output) - written, (cpu() - used) / 3
+    figures = len(terminal.output) - written, max(cpu() - used, 0) / 3
     terminal.press(" ", "▶")
     return figures
 

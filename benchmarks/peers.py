@@ -31,8 +31,9 @@ def torch_training(x, y, sizes, batch, activation="relu", optimizer="adam", task
 
     torch.set_num_threads(1)
     modules = {
-        "relu": nn.ReLU, "leaky_relu": nn.LeakyReLU, "prelu": nn.PReLU, "elu": nn.ELU, "selu": nn.SELU,
-        "gelu": lambda: nn.GELU("tanh"), "silu": nn.SiLU, "softplus": nn.Softplus, "mish": nn.Mish,
+        "relu": nn.ReLU, "leaky_relu": nn.LeakyReLU, "prelu": nn.PReLU, "elu": nn.ELU,
+        "selu": nn.SELU, "gelu": lambda: nn.GELU("tanh"), "silu": nn.SiLU, "softplus": nn.Softplus,
+        "mish": nn.Mish,
         "sigmoid": nn.Sigmoid, "tanh": nn.Tanh, "sine": Sine, "linear": nn.Identity,
     }  # fmt: skip
     layers = [

@@ -26,7 +26,8 @@ def python(*arguments):
 x, y, *_ = peer_arguments(network("small"))
 np.savez("small.npz", x=x, y=y)
 Path("switches.toml").write_text(
-    'steps = 5000\n[[event]]\nstep = 2000\nactivation = "tanh"\n[[event]]\nstep = 3500\nactivation = "elu"'
+    'steps = 5000\n[[event]]\nstep = 2000\nactivation = "tanh"\n'
+    '[[event]]\nstep = 3500\nactivation = "elu"'
 )
 times = in_turn(
     {

@@ -37,11 +37,11 @@ class Glance(Terminal):
 
 
 def key_delays(terminal, presses):
-    """Seconds from `+` or `-` to the new learning rate on the screen."""
+    """Seconds from `a` or `A` to the frame that was measured under the new activation."""
     rng, delays = random.Random(0), []
     for press in range(presses):
         terminal.idle(rng.uniform(0.05, 0.15))
-        key, shown = ("-", "lr 0.001 ") if press % 2 else ("+", "lr 0.003 ")
+        key, shown = ("A", "activation relu") if press % 2 else ("a", "activation leaky_relu")
         pressed_at = time.monotonic()
         terminal.send(key)
         terminal.wait_until(lambda shown=shown: shown in terminal.line(1), shown)

@@ -1,5 +1,6 @@
 """The commands that open the dashboard, and what they do where there is no terminal."""
 
+import gc
 import math
 import os
 import sys
@@ -63,6 +64,7 @@ def has_terminal() -> bool:
 def _worker() -> Iterator[Link]:
     """Started first, so that its imports and ours run side by side."""
     link = Link()
+    gc.disable()  # imports make many objects and no garbage
     try:
         yield link
     except InputError:
@@ -142,6 +144,8 @@ def _open(
     from acttui.cli.report import print_result
     from acttui.ui.app import Acttui
 
+    gc.freeze()  # and looking through them again would hold up a frame
+    gc.enable()
     closed = Acttui(link, options.fps, lesson, menu).run_to_the_end()
     with suppress(OSError):  # the terminal may be what went away
         if closed.result:

@@ -1,6 +1,7 @@
 """The commands and their options. Each imports what it needs, so that `--help` is instant."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -273,6 +274,8 @@ def remove_runs(runs: list[str]) -> None:
 
 
 def main() -> None:
+    # Otherwise importing NumPy starts a spinning thread for each core. `threads` can raise it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's default may have no α or ≥
         sys.stdout.reconfigure(encoding="utf-8")
     try:

@@ -178,7 +178,7 @@ def _plain_numbers(
 ) -> tuple[Array, Array] | None:
     """The whole body through NumPy's parser, or None if any cell is not a plain number."""
     numbers = [n for n in range(first_line, len(lines) + 1) if lines[n - 1]]
-    cells = np.empty((len(numbers), len(names)))
+    cells = np.empty((len(numbers), len(names)), order="F")  # it is read a column at a time
     step = max(1, _CELLS_AT_ONCE // len(names))
     for start in range(0, len(numbers), step):
         progress("reading rows", start / len(numbers))

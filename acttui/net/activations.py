@@ -24,7 +24,8 @@ def linear_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:
 
 
 def relu(z: Array, alpha: Array, out: Array) -> None:
-    np.maximum(z, ZERO, out=out)
+    out.fill(0)  # NumPy compares two arrays three times as fast as an array and a number
+    np.maximum(z, out, out=out)
 
 
 def relu_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:
@@ -33,7 +34,8 @@ def relu_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:
 
 def leaky(z: Array, alpha: Array, out: Array) -> None:
     # Not max(z, αz), which is wrong once a learned α passes 1.
-    np.add(np.maximum(z, ZERO, out=out), alpha * np.minimum(z, ZERO), out)
+    relu(z, alpha, out)
+    out += alpha * (z - out)
 
 
 def leaky_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:
@@ -42,8 +44,8 @@ def leaky_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:
 
 
 def elu(z: Array, alpha: Array, out: Array) -> None:
-    tail = np.exp(np.minimum(z, ZERO, out=out), out) - ONE
-    np.add(np.maximum(z, ZERO, out=out), alpha * tail, out)
+    relu(z, alpha, out)
+    out += alpha * (np.exp(z - out) - ONE)  # z − max(z, 0) is min(z, 0)
 
 
 def elu_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:
@@ -117,7 +119,8 @@ def silu_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:
 
 
 def softplus(z: Array, alpha: Array, out: Array) -> None:
-    np.add(np.maximum(z, ZERO, out=out), np.log(ONE + np.exp(-np.abs(z))), out)
+    relu(z, alpha, out)
+    out += np.log(ONE + np.exp(-np.abs(z)))
 
 
 def softplus_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:

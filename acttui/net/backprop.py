@@ -6,7 +6,7 @@ the gradient of the weights and biases together.
 
 import numpy as np
 
-from acttui.arrays import ZERO, Array, matmul_for
+from acttui.arrays import ZERO, Array, aligned_zeros, matmul_for
 from acttui.net.activations import Activation
 from acttui.net.heads import Head
 from acttui.net.network import Network, Parameters
@@ -20,9 +20,10 @@ class HiddenLayer:
         self.f, self.f_slope = activation.value, activation.slope
         self.learns_alpha = activation.alpha is not None and activation.alpha.learned
         self.matrix_t, self.alpha = matrix.mT, alpha
-        self.z, self.slope, self.delta = np.empty((3, *lead, units, rows), matrix.dtype)
+        self.z, self.slope, self.delta = aligned_zeros((3, *lead, units, rows), matrix.dtype)
         self.delta_t = self.delta.mT
-        self.y_and_ones = np.ones((*lead, units + 1, rows), matrix.dtype)
+        self.y_and_ones = aligned_zeros((*lead, units + 1, rows), matrix.dtype)
+        self.y_and_ones[..., -1, :] = 1
         self.y = self.y_and_ones[..., :-1, :]
 
 

@@ -119,4 +119,4 @@ def flush_tiny(values: Array) -> None:
     A dead unit's momentum shrinks for ever, and many processors are tens of times slower on
     subnormal numbers. What is dropped is under 1.2e-25 in float32.
     """
-    np.putmask(values, np.abs(values) < np.finfo(values.dtype).tiny * 1e13, 0)
+    values *= np.abs(values) >= np.finfo(values.dtype).tiny * 1e13

@@ -15,6 +15,7 @@ from acttui.observe.tally import FitTally, LayerTally, find_collapse, norm
 from acttui.run.setup import Setup
 
 _WORK_IN_A_SLICE = 60_000_000  # a few milliseconds
+_VALUES_IN_A_LAYER = 32_000  # stays in a core's cache
 
 
 def work_per_row(network: Network) -> int:
@@ -23,7 +24,10 @@ def work_per_row(network: Network) -> int:
 
 
 def slice_rows(network: Network) -> int:
-    return min(max(32, _WORK_IN_A_SLICE // work_per_row(network)), 2048)
+    widest = max(matrix.shape[1] for matrix in network.params.matrices)
+    return max(
+        32, min(_WORK_IN_A_SLICE // work_per_row(network), _VALUES_IN_A_LAYER // widest, 2048)
+    )
 
 
 @dataclass(frozen=True)

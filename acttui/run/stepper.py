@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from acttui.arrays import Array
+from acttui.arrays import Array, aligned_zeros
 from acttui.data.dataset import Rows
 from acttui.net.backprop import Pass
 from acttui.net.heads import Head
@@ -14,7 +14,7 @@ from acttui.net.optimizers import FLUSH_EVERY, OPTIMIZERS, Block, Update, penalt
 from acttui.run.batches import RowOrder
 from acttui.run.setup import Setup
 
-_BLOCK_BYTES = 96 * 1024  # four such arrays fit in a core's own cache
+_BLOCK_BYTES = 192 * 1024  # four such arrays stay in or near a core's own cache
 _GATHERED_BYTES = 4 * 1024 * 1024
 
 
@@ -34,7 +34,7 @@ class Stepper:
         self._head, self._train, self._lead = head, train, layout.lead
         self.batch = min(setup.batch_size or len(train), len(train))
         self.shuffles = self.batch < len(train)
-        grads = np.zeros_like(state[0])
+        grads = aligned_zeros(state[0].shape, state.dtype)
         self.grads = layout.views(grads)
         self.backprop = Pass(network, head, self.batch, self.grads)
         self._updates = [

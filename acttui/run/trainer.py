@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from acttui.arrays import Array
+from acttui.arrays import CACHE_LINE, Array, aligned_zeros
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError
 from acttui.net.activations import leaky
@@ -79,7 +79,8 @@ class Trainer:
         check_size(sizes, settings.batch_size, len(data.train))
         self.layout = Layout(sizes, len(self.seeds))
         # Three rows: the parameters, and the optimizer's two running sums.
-        self._state = np.zeros((3, self.layout.size), settings.dtype)
+        padded = -(-self.layout.size // CACHE_LINE) * CACHE_LINE
+        self._state = aligned_zeros((3, padded), settings.dtype)[:, : self.layout.size]
         self._before = np.empty_like(self._state)
         self._params, *self._sums = map(self.layout.views, self._state)
         self.step = self._cursor = 0
