@@ -1,0 +1,21 @@
+"""python -m tests.support.installed PATH/TO/acttui: tries an installed copy in an empty folder."""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+from tests.support.terminal import Terminal
+
+with tempfile.TemporaryDirectory() as home:
+    program = sys.argv[1]
+    os.chdir(home)
+    os.environ |= {"XDG_STATE_HOME": home, "XDG_CONFIG_HOME": home}
+    for arguments in ("replay dead-relu lesson-2-relu-solves-xor", "export penguins", "list"):
+        subprocess.run([program, *arguments.split()], check=True, stdout=subprocess.DEVNULL)
+    with Terminal([program]) as terminal:
+        terminal.wait_for(r"Loss ─ train \d")
+        terminal.press("L", "Extra linear layers")
+        terminal.press("\r", "This is XOR")
+        assert terminal.quit() == 0
+print("The installed copy replays, exports and draws.")
