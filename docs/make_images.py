@@ -82,9 +82,7 @@ def animation():
         film(3, "++++++")
         film(1.5, DOWN * 2 + "3")
         film(1, DOWN * 2 + "1")
-        for _ in range(6):
-            film(0.25, LEFT * 4)
-        film(1, "u" * 3)
+        film(1.5, "u")
         film(1.5, "f")
         film(6, "\r")
     sheet = Image.new("RGB", (frames[0].width, frames[0].height * len(frames[::8])))
@@ -104,7 +102,7 @@ def stills():
         save(terminal, "overview")
     with acttui("run", "welcome", "--speed", "max", "--steps", "1500", "--lr", "0.02") as terminal:
         terminal.wait_for("finished")
-        terminal.press(DOWN * 2 + "3", "Each unit")
+        terminal.press(DOWN * 2 + "3" + "n" * 13, "Unit 14")
         save(terminal, "units")
     with acttui("run", "lesson-7b-prelu", "--speed", "max") as terminal:
         terminal.wait_for("finished")

@@ -194,8 +194,8 @@ def _print_curves(curves: dict[str, tuple[Array, Array]], seeds: int) -> None:
     from rich.console import Console
     from rich.segment import Segments
 
-    from acttui.draw.canvas import BOLD, Canvas
-    from acttui.draw.chart import Chart, Scale
+    from acttui.draw.canvas import Canvas
+    from acttui.draw.chart import LETTERS, Chart, Scale
     from acttui.draw.encode import row_segments
     from acttui.draw.palette import Palette
 
@@ -209,18 +209,11 @@ def _print_curves(curves: dict[str, tuple[Array, Array]], seeds: int) -> None:
         Scale(0, 1.03 * last + 1),
         Scale.around(*(it for _, it in curves.values()), log=True),
     )
-    for index, (label, (steps, losses)) in reversed(list(enumerate(curves.items()))):
-        ink, letter, finite = int(palette.nth(index)), "ABCDEF"[index], np.isfinite(losses)
+    for index, (label, (steps, losses)) in enumerate(curves.items()):
+        ink, finite = int(palette.nth(index)), np.isfinite(losses)
         chart.line(steps[finite], losses[finite], ink)
-        if finite.any():
-            chart.plot.text(
-                chart.column(steps[finite][-1]) + 1,
-                chart.row(losses[finite][-1]),
-                letter,
-                ink,
-                BOLD,
-            )
-        legend.text(2, index, f"{letter} {label}", ink)
+        chart.letter(steps, losses, index)
+        legend.text(2, index, f"{LETTERS[index]} {label}", ink)
     console = Console()
     for y in range(canvas.area.height):
         console.print(Segments(row_segments(canvas.cells, y)), crop=False, end="")

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import GLYPH, Area, codes
+from acttui.draw.canvas import BOLD, GLYPH, Area, codes
 from acttui.draw.lines import line_dots
 from acttui.draw.marks import add_dots, scatter
 from acttui.observe.histogram import round_range, round_up
 from acttui.text import number
 
+LETTERS = "ABCDEF"
 _SMALLEST, _LARGEST = 1e-300, 1e300
 
 
@@ -114,6 +115,19 @@ class Chart:
 
     def dots(self, x: Array, y: Array, ink: Array | int) -> None:
         scatter(self.plot, self.x.place(x), np.clip(self.y.place(y), 0, 1), ink)
+
+    def letter(self, x: Array, y: Array, index: int) -> None:
+        """Name a line at its end, so that colour is not all that tells it from the others."""
+        finite = np.flatnonzero(np.isfinite(y))
+        if len(finite) and not self.plot.empty:
+            column, row = (
+                min(self.column(x[finite[-1]]) + 1, self.plot.width - 1),
+                self.row(y[finite[-1]]),
+            )
+            glyphs = self.plot.cells[GLYPH, :, column].tolist()
+            free = [at for at, glyph in enumerate(glyphs) if chr(glyph) not in LETTERS]
+            row = min(free, key=lambda at: abs(at - row), default=row)
+            self.plot.text(column, row, LETTERS[index], int(self.plot.palette.nth(index)), BOLD)
 
     def grid(self) -> None:
         """Faint rules at the ticks, where the terminal can make them faint."""

@@ -1,9 +1,7 @@
 """A what-if: several futures from the same weights, on the same batches."""
 
-import numpy as np
-
 from acttui.draw.canvas import BOLD, Area, clipped
-from acttui.draw.chart import Chart, Scale
+from acttui.draw.chart import LETTERS, Chart, Scale
 from acttui.draw.marks import meter
 from acttui.live.probes import Curves
 from acttui.text import number
@@ -35,13 +33,8 @@ def draw_future_losses(area: Area, context: Context) -> None:
     shared = (seen.current.steps >= x.low) & (seen.current.steps <= parted)
     chart.line(seen.current.steps[shared], seen.current.train[shared], palette.dim)
     chart.vertical(parted, palette.faint)
-    for index in order:
-        curve = seen.futures[index]
-        if not chart.plot.empty and np.isfinite(curve.train[-1]):
-            end = min(chart.column(curve.steps[-1]) + 1, chart.plot.width - 1)
-            chart.plot.text(
-                end, chart.row(curve.train[-1]), "ABCDEF"[index], int(palette.nth(index)), BOLD
-            )
+    for index, curve in enumerate(seen.futures):
+        chart.letter(curve.steps, curve.train, index)
 
 
 def draw_future_table(area: Area, context: Context) -> None:
@@ -61,7 +54,7 @@ def draw_future_table(area: Area, context: Context) -> None:
             row.highlight()
             row.text(0, 0, "▶", palette.accent)
         row.text(
-            2, 0, f"{'ABCDEF'[index]} {clipped(future.label, 18)}", int(palette.nth(index)), BOLD
+            2, 0, f"{LETTERS[index]} {clipped(future.label, 18)}", int(palette.nth(index)), BOLD
         )
         dead, inactive = (
             sum(getattr(it, state) for it in reading.layers) for state in ("dead", "inactive")

@@ -44,12 +44,7 @@ def draw_loss(area: Area, context: Context) -> None:
     chart.grid()
     chart.plot.on_click(f"seek({{x}}, {chart.plot.width}, {x.high})")
 
-    _worst_batches(
-        chart,
-        batch_steps,
-        worst,
-        palette.faded(palette.primary, 0.42) if palette.blends else palette.faint,
-    )
+    _worst_batches(chart, batch_steps, worst, steps, train)
     for other in seen.others:
         shown = other.steps <= x.high
         chart.line(other.steps[shown], other.train[shown], palette.faint, merge=False)
@@ -72,13 +67,19 @@ def _through_now(curve: Curve, step: int, train: float, test: float) -> tuple[Ar
     )
 
 
-def _worst_batches(chart: Chart, steps: Array, worst: Array, ink: int) -> None:
+def _worst_batches(
+    chart: Chart, steps: Array, worst: Array, curve_steps: Array, train: Array
+) -> None:
     """One dot for each column of dots, so that a single bad step always shows."""
-    if len(steps):
-        firsts = np.flatnonzero(
-            np.diff((chart.x.place(steps) * 2 * chart.plot.width).astype(int), prepend=-1)
-        )
-        chart.dots(steps[firsts], np.maximum.reduceat(worst, firsts), ink)
+    if not len(steps):
+        return
+    palette, columns = chart.plot.palette, (chart.x.place(steps) * 2 * chart.plot.width).astype(int)
+    firsts = np.flatnonzero(np.diff(columns, prepend=-1))
+    steps, worst = steps[firsts], np.maximum.reduceat(worst, firsts)
+    spike = worst > 30 * np.interp(steps, curve_steps, train)
+    quiet = palette.faded(palette.primary, 0.42) if palette.blends else palette.faint
+    chart.dots(steps[~spike], worst[~spike], quiet)
+    chart.dots(steps[spike], worst[spike], palette.primary)
 
 
 def mark_changes(chart: Chart, changes: tuple[Change, ...], made: int, labels: bool = True) -> None:

@@ -182,10 +182,12 @@ def _timeline(area: Area, context: Context) -> None:
             np.where(columns, ord("■"), ord("─")), np.where(columns, palette.bad, palette.faint)
         )
     else:
-        starts = np.arange(2 * plot.height) * len(ever) // (2 * plot.height)
-        sizes = np.maximum(np.diff(starts, append=len(ever)), 1)
-        shares = np.add.reduceat(columns, starts, dtype=np.float64) / sizes[:, None]
-        colour_map(plot, palette.bad, np.ceil(shares * 5) / 6)
+        starts = np.unique(np.arange(2 * plot.height) * len(ever) // (2 * plot.height))
+        shares = np.zeros((2 * plot.height, plot.width))
+        shares[: len(starts)] = np.add.reduceat(columns, starts, dtype=np.float64)
+        shares[: len(starts)] /= np.diff(starts, append=len(ever))[:, None]
+        shares[1::2] *= 0.75  # stripes, so that neighbouring units stay apart
+        colour_map(plot, palette.bad, np.ceil(shares * 4) / 6)
         inside.text(0, 0, "units", palette.dim)
     mark_changes(chart, frame.changes, frame.position.made, labels=False)
     if frame.position.step < frame.end:
