@@ -34,8 +34,8 @@ def number(value: float | None, digits: int = 3) -> str:
         return MISSING
     if value == 0 or math.isinf(value):
         return f"{value + 0:g}".replace("-0", "0")
-    if 1e-3 <= abs(value) < 1e5:
-        return f"{float(f'{value:.{digits}g}'):g}"
+    if 1e-3 <= abs(value) < (1e5 if digits < 4 else 1e7):
+        return f"{float(f'{value:.{digits}g}'):.8g}"
     mantissa, exponent = f"{value:.{max(digits - 2, 0)}e}".split("e")
     return f"{float(mantissa):g}e{int(exponent)}"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from acttui.errors import InputError, about
 from acttui.files import check_writable
 from acttui.run.scenario import Scenario
-from acttui.run.scenario_file import load_scenario
+from acttui.run.scenario_file import load_scenario, shipped_scenarios
 from acttui.run.settings import parse_assignments
 from acttui.run.sources import BUILT_IN
 
@@ -18,7 +18,9 @@ def scenario_or_data(name: str | None, assignments: list[str]) -> Scenario:
     values = parse_assignments(assignments)
     with about(name):
         is_data = name and (
-            name in BUILT_IN or Path(name).suffix.lower() in _DATA_SUFFIXES or Path(name).is_dir()
+            name in BUILT_IN
+            or Path(name).suffix.lower() in _DATA_SUFFIXES
+            or (Path(name).is_dir() and name not in shipped_scenarios())
         )
     if is_data:
         values = {"source": name} | values

@@ -1,17 +1,14 @@
 """`acttui compare`."""
 
 import csv
-import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-
-from acttui.arrays import Array
 from acttui.cli.arguments import check_outputs, scenario_or_data
+from acttui.cli.comparison_report import print_curves, print_duels, print_ranking
 from acttui.cli.progress import progress_bar
-from acttui.cli.report import print_table, say
+from acttui.cli.report import say
 from acttui.errors import InputError
 from acttui.export.figures import write_curves_figure
 from acttui.export.formats import check_export
@@ -19,27 +16,19 @@ from acttui.files import replacing
 from acttui.run.compare import (
     CURVE_SEEDS,
     MAX_SEEDS,
-    Duel,
     Variant,
-    available_cores,
     plan,
     ranked,
-    run_all,
 )
+from acttui.run.pool import available_cores, run_all
 from acttui.run.result import Result
 from acttui.run.settings import parse_choices, show_value
-from acttui.text import MISSING, counted, number, percent, spreadsheet_safe
+from acttui.text import counted, spreadsheet_safe
 
 _CSV_FIELDS = (
-    *("seed", "status", "passed", "step", "train_loss", "test_loss", "train_accuracy"),
-    *(
-        "test_accuracy",
-        "train_r2",
-        "test_r2",
-        "dead_fraction",
-        "inactive_fraction",
-        "weights_sha256",
-    ),
+    *("seed", "status", "passed", "step", "train_loss", "test_loss"),
+    *("train_accuracy", "test_accuracy", "train_r2", "test_r2"),
+    *("dead_fraction", "inactive_fraction", "weights_sha256"),
 )
 _MOST_CURVES = 6
 _INTERRUPTED = 130
@@ -115,106 +104,10 @@ def compare_variants(
         if not finished:
             say(f"Interrupted after {counted(sum(it.runs for it in variants), 'run')}.")
         if order:
-            _print_ranking(order)
-            _print_duels(order)
+            print_ranking(order)
+            print_duels(order)
         if curves:
-            _print_curves(curves, min(order[0].runs, CURVE_SEEDS))
+            print_curves(curves, min(order[0].runs, CURVE_SEEDS))
     if figure and order:
         write_curves_figure(scenario.title or scenario.name, curves, figure)
     return 0 if finished else _INTERRUPTED
-
-
-def _spread(values: Array, show: Callable[[float], str]) -> str:
-    known = values[~np.isnan(values)]
-    if not len(known):
-        return MISSING
-    return (
-        f"{show(float(np.median(known)))} ({show(float(known.min()))}–{show(float(known.max()))})"
-    )
-
-
-def _print_ranking(order: list[Variant]) -> None:
-    first = order[0]
-    part = (
-        "test"
-        if all(it.held_out for it in order)
-        else "train"
-        if not any(it.held_out for it in order)
-        else "test/train"
-    )
-    seeds = counted(max(it.runs for it in order), "seed")
-    say(f"{first.scenario.name}: median (range) over {seeds}, best first")
-    rows = [
-        [
-            "variant",
-            f"{part} loss",
-            "R²" if first.regression else "accuracy",
-            "dead",
-            "inactive",
-            "diverged",
-            "passed",
-        ]
-    ]
-    for variant in order:
-        rows.append(
-            [
-                variant.label,
-                _spread(variant.figure("loss"), number),
-                _spread(
-                    variant.figure("score"),
-                    number if variant.regression else lambda it: percent(it, 1),
-                ),
-                *(
-                    percent(float(np.median(variant.figure(f"{it}_fraction"))))
-                    for it in ("dead", "inactive")
-                ),
-                str(variant.diverged),
-                f"{variant.passed}/{variant.runs}",
-            ]
-        )
-    print_table(rows, left=(0, 1, 2))
-
-
-def _print_duels(order: list[Variant]) -> None:
-    best, rivals = order[0], order[1:]
-    if rivals:
-        say(f"Seed by seed, {best.label} has a lower loss than")
-    for rival in rivals:
-        duel = Duel.between(best, rival)
-        # Holding the best against many rivals gives luck many chances, so the bar is raised.
-        clear = duel.p_value * len(rivals) < 0.05
-        verdict = "a real difference" if clear else "within the noise"
-        say(
-            f"  {rival.label} on {duel.wins} of {duel.seeds} seeds: {verdict} "
-            f"(sign test, p = {number(duel.p_value, 2)})"
-        )
-
-
-def _print_curves(curves: dict[str, tuple[Array, Array]], seeds: int) -> None:
-    from rich.console import Console
-    from rich.segment import Segments
-
-    from acttui.draw.canvas import Canvas
-    from acttui.draw.chart import LETTERS, Chart, Scale
-    from acttui.draw.encode import row_segments
-    from acttui.draw.palette import Palette
-
-    palette = Palette.of_terminal()
-    canvas = Canvas(min(shutil.get_terminal_size().columns, 110), 16 + len(curves), palette)
-    plot, legend = canvas.area.cut_top(16)
-    inside = plot.box("Batch loss", (f"median of {counted(seeds, 'seed')}", palette.dim))
-    last = max(int(steps[-1]) for steps, _ in curves.values())
-    chart = Chart(
-        inside,
-        Scale(0, 1.03 * last + 1),
-        Scale.around(*(it for _, it in curves.values()), log=True),
-    )
-    for index, (label, (steps, losses)) in enumerate(curves.items()):
-        ink, finite = int(palette.nth(index)), np.isfinite(losses)
-        chart.line(steps[finite], losses[finite], ink)
-        chart.letter(steps, losses, index)
-        legend.text(2, index, f"{LETTERS[index]} {label}", ink)
-    console = Console()
-    for y in range(canvas.area.height):
-        console.print(Segments(row_segments(canvas.cells, y)), crop=False, end="")
-        console.print()

@@ -26,11 +26,13 @@ def export_run(
     if folder or not paths:
         folder = folder or Path(f"{Path(what).stem}-export")
         paths = {kind: folder / name for kind, name in _IN_A_FOLDER.items()} | paths
-    check_outputs(paths.values(), [] if isinstance(source, SavedRun) else [source])
+    check_outputs(paths.values(), [source.scenario() if isinstance(source, SavedRun) else source])
     for kind, path in paths.items():
         check_export(kind, path, force)
 
     outcome = _reopen(source) if isinstance(source, SavedRun) else play(source, curves=True)
+    name = source.label if isinstance(source, SavedRun) else source.name
+    say(f"{name}: {outcome.scenario.settings.source} at step {outcome.result.step:,}")
     for kind, path in paths.items():
         FORMATS[kind].write(outcome, path)
         for file in files_of(kind, path):

@@ -39,15 +39,13 @@ class Options:
             f"--speed must be a number of steps a second, or max, not {quoted(self.speed)}"
         )
 
-    def check(self, scenario: "Scenario | None" = None) -> None:
+    def check(self, scenario: "Scenario") -> None:
         from acttui.cli.arguments import check_outputs
 
         self.steps_a_second()
         if not self.fps >= 1:
             raise InputError("--fps must be from 1 to 60")
-        check_outputs(
-            [self.record, self.save_weights], [scenario] if scenario and not self.force else []
-        )
+        check_outputs([self.record, self.save_weights], [scenario])
         if self.record and self.record.is_file() and not self.force:
             raise InputError(
                 f"{self.record} exists; choose another name, or replace it with --force"
@@ -83,7 +81,7 @@ def run(name: str | None, assignments: list[str], options: Options) -> int:
         return loaded
 
     if not has_terminal():
-        from acttui.cli.replaying import run_headless
+        from acttui.cli.headless import run_headless
 
         return run_headless(scenario(), options.record, options.save_weights)
     return _dashboard(scenario, options)
@@ -93,11 +91,12 @@ def resume(name: str | None, options: Options) -> int:
     def folder() -> Path:
         from acttui.run.saved_runs import find_run
 
-        options.check()
-        return find_run(name).folder
+        found = find_run(name)
+        options.check(found.scenario())
+        return found.folder
 
     if not has_terminal():
-        from acttui.cli.replaying import resume_headless
+        from acttui.cli.headless import resume_headless
 
         return resume_headless(folder(), options.record, options.save_weights)
     return _dashboard(folder, options)
@@ -137,9 +136,8 @@ def _open(
 ) -> int:
     from acttui.live.commands import Open
 
-    link.send(
-        Open(what, options.steps_a_second(), options.paused, options.record, options.save_weights)
-    )
+    files = options.record, options.save_weights
+    link.send(Open(what, options.steps_a_second(), options.paused, *files, lesson is not None))
 
     from acttui.cli.report import print_result
     from acttui.ui.app import Acttui

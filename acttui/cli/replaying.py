@@ -1,19 +1,17 @@
-"""`acttui replay`, and the headless forms of `run` and `resume`."""
+"""`acttui replay`."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from acttui.cli.arguments import check_outputs
 from acttui.cli.progress import progress_bar
 from acttui.cli.report import print_result, say, write_junit
-from acttui.errors import InputError, about
+from acttui.errors import InputError
 from acttui.export.formats import FORMATS
 from acttui.run.replay import Outcome, Replay, build_trainer, scenario_data
 from acttui.run.scenario import Scenario
 from acttui.run.scenario_file import load_scenario
 from acttui.run.settings import parse_assignments
-from acttui.run.trainer import blas_threads
 
 Case = tuple[str, float, list[str]]
 
@@ -25,49 +23,10 @@ def play(scenario: Scenario, curves: bool = False) -> Outcome:
     return replay.outcome()
 
 
-def _write(outcome: Outcome, **paths: Path | None) -> None:
+def write_all(outcome: Outcome, **paths: Path | None) -> None:
     for kind, path in paths.items():
         if path:
             FORMATS[kind].write(outcome, path)
-
-
-def run_headless(scenario: Scenario, record: Path | None, weights: Path | None) -> int:
-    outcome = play(scenario)
-    print_result(outcome.result)
-    _write(outcome, scenario=record, weights=weights)
-    return 0 if outcome.result.passed else 1
-
-
-def resume_headless(folder: Path, record: Path | None, weights: Path | None) -> int:
-    """Trains on to the run's last step, if it has one and has not got there."""
-    from acttui.run.saved_format import read_session
-    from acttui.run.saved_runs import SavedRun, Saver
-
-    with progress_bar() as progress:
-        with about(SavedRun(folder).label):
-            reopened = read_session(folder, progress)
-        session, runner = reopened.session, reopened.session.runner
-        saver, started = Saver(session, SavedRun(folder)), time.perf_counter()
-        last = max(session.scenario.settings.steps or 0, reopened.goal.step)
-        with blas_threads(session.scenario.settings.threads):
-            runner.run_to(reopened.goal)
-            if last > reopened.goal.step:
-                session.leave_undone_changes()
-            goal = runner.branch.after_changes(last) if last > reopened.goal.step else reopened.goal
-            try:
-                while not runner.reached(goal):
-                    runner.stride(goal, last)
-                    saver.save_if_due(runner.position)
-                    progress(session.scenario.name, runner.trainer.step / max(last, 1))
-            finally:
-                saver.close(runner.position)
-            runner.recall_divergence()
-            outcome = session.outcome(time.perf_counter() - started)
-    notes = [] if reopened.same_data else ["The data has changed since the run was saved."]
-    notes += [f"The run could not be saved: {saver.problem}"] if saver.problem else []
-    print_result(replace(outcome.result, notes=notes))
-    _write(outcome, scenario=record, weights=weights)
-    return 0 if outcome.result.passed else 1
 
 
 def replay_all(
@@ -100,7 +59,7 @@ def replay_all(
             print(outcome.result.to_json(), flush=True)
         else:
             print_result(outcome.result)
-        _write(outcome, metrics=metrics, weights=weights)
+        write_all(outcome, metrics=metrics, weights=weights)
         cases.append((scenario.name, outcome.result.train_seconds, outcome.result.failures))
     if junit:
         write_junit(cases, junit)

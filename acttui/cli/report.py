@@ -27,6 +27,7 @@ def print_table(rows: Sequence[Sequence[str]], indent: int = 2, left: Iterable[i
 
 
 def print_result(result: Result, ending: str = "finished") -> None:
+    """Only a run that has `finished` a scenario has had its expectations checked."""
     verdict = "" if ending != "finished" else "PASS " if result.passed else "FAIL "
     status = "diverged" if result.status == "diverged" else ending
     say(

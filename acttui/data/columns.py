@@ -1,6 +1,7 @@
 """Reads one column of a table as numbers or as words, and refuses what could be either."""
 
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,13 +30,20 @@ class Words:
 
 
 class ColumnReader:
-    def __init__(self, grid: Grid, decimal: str, missing: tuple[str, ...]) -> None:
+    def __init__(
+        self, grid: Grid, decimal: str, missing: tuple[str, ...], skipped: list[int]
+    ) -> None:
         self._grid = grid
         self._missing = set(missing)
+        self._sentinels = [it for word in missing if (it := read_number(word, ".")) is not None]
         self._told_mark = None if decimal == "auto" else decimal
         self._is_text = grid.cells.dtype != np.float64
-        head = set(grid.cells[:200, :200].ravel().tolist()) if self._is_text else set()
-        self._file_marks = {marks_that_fit(cell) for cell in head} & {".", ","}
+        # The decimal marks that columns of numbers are sure of, for those that cannot tell.
+        self._file_marks: set[str] = set()
+        for index, cells in enumerate(grid.cells[:200, :200].T.tolist() if self._is_text else ()):
+            fits = {marks_that_fit(it) for it in set(cells) if it.lower() not in MISSING_NUMBER}
+            if "" not in fits and index not in skipped:
+                self._file_marks |= fits & {".", ","}
 
     def read(self, index: int, name: str, as_words: bool = False) -> Numbers | Words:
         cells = self._grid.cells[:, index]
@@ -44,8 +52,11 @@ class ColumnReader:
             texts = cells.tolist() if self._is_text else [f"{v:.15g}" for v in cells.tolist()]
             counts = Counter(texts)
             column = None if as_words else self._decorated(texts, counts, name)
-            if column is None:
-                return self._words(texts, counts)
+            if column is None:  # among categories that were asked for, NA may be North America
+                return self._words(texts, counts, ({""} if as_words else MISSING) | self._missing)
+        if self._sentinels:
+            gaps = np.isin(column.values, self._sentinels)
+            column = Numbers(np.where(gaps, np.nan, column.values), column.decimal)
         infinite = np.flatnonzero(np.isinf(column.values))
         if len(infinite):
             line = self._grid.lines[infinite[0]]
@@ -54,11 +65,12 @@ class ColumnReader:
 
     def _plain(self, cells: Array) -> Numbers | None:
         """The quick way, for columns that need no judgement."""
-        if self._missing or self._told_mark == "," or "," in self._file_marks:
+        separator = self._grid.separator
+        if self._told_mark == "," or (separator != "," and "," in self._file_marks):
             return None
-        if self._grid.separator == ";" and not self._file_marks:
+        if separator == ";" and not self._file_marks:
             return None
-        if self._is_text and "_" in cells[0]:  # Python would read the code 1_2 as twelve
+        if self._is_text and (np.strings.find(cells, "_") >= 0).any():  # Python reads 1_2 as 12
             return None
         try:
             return Numbers(cells.astype(np.float64, copy=False))
@@ -84,8 +96,8 @@ class ColumnReader:
             if share >= 0.8 or few_words or (share >= 0.5 and (measured or len(words) <= 3)):
                 raise refuse(
                     words[0],
-                    "is not a number, though the others are; correct it, or list the word "
-                    "under `missing`, or the column under `categorical` or `ignore`",
+                    "is not a number, though the others are; correct it, or use --set with "
+                    "missing=WORD, categorical=COLUMN or ignore=COLUMN",
                 )
             return None
 
@@ -99,7 +111,8 @@ class ColumnReader:
             for text in fits:
                 if "," in text or ("." in text and self._grid.separator == ";"):
                     raise refuse(
-                        text, 'could be a fraction or thousands; set decimal = "." or decimal = ","'
+                        text,
+                        "could be a fraction or thousands; use --set decimal=. or --set decimal=,",
                     )
         mark = min(marks) if len(marks) == 1 else "."
         values = dict.fromkeys(counts, np.nan)
@@ -110,8 +123,7 @@ class ColumnReader:
             values[text] = value
         return Numbers(np.fromiter(map(values.__getitem__, texts), np.float64, len(texts)), mark)
 
-    def _words(self, texts: list[str], counts: Counter[str]) -> Words:
-        absent = MISSING | self._missing
+    def _words(self, texts: list[str], counts: Counter[str], absent: Set[str]) -> Words:
         given = [text for text, _ in counts.most_common() if text.lower() not in absent]
         spellings = {spelling_key(text): text for text in reversed(given)}  # the commonest wins
         words = sorted(spellings.values())

@@ -1,23 +1,25 @@
 """Finds the table in a text file: its separator, its header and its rows."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.data.cells import MISSING_NUMBER, marks_that_fit
 from acttui.data.dataset import MAX_CELLS, MAX_COLUMNS, Progress
+from acttui.data.header import column_names, filled, find_header
 from acttui.errors import InputError
 from acttui.text import counted
 
 _HEAD_ROWS = 60
 _CELLS_AT_ONCE = 500_000
-_TOTALS = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+_TOTALS = re.compile(r"(grand )?(total[es]?|sum(me|a)?|somme|gesamt|average|mean):?", re.IGNORECASE)
 
 Record = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
@@ -35,18 +37,18 @@ class Grid:
     dropped: dict[str, int]
 
 
-def read_grid(text: str, progress: Progress) -> Grid:
+def read_grid(text: str, has_header: bool | None, progress: Progress) -> Grid:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = text.split("\n")
     if lines[0].lower().startswith("sep="):  # Excel's hint
         lines[0] = ""
     separator, head = _find_separator(lines)
-    header, start = _find_header(head)
+    header, start = find_header([cells for _, cells in head], has_header)
     body = [cells for _, cells in head[start:]]
     if not body:
         raise InputError("the file has a header and no rows")
-    names = _column_names(header, body)
+    names = column_names(header, body)
     if len(names) > MAX_COLUMNS or len(names) * len(lines) > MAX_CELLS:
         raise InputError(
             f"{len(lines):,} lines of {len(names):,} columns are over the limits of "
@@ -64,18 +66,26 @@ def read_grid(text: str, progress: Progress) -> Grid:
 
 def _records(lines: list[str], separator: str, first_line: int = 1) -> Iterator[Record]:
     """The rows that hold anything, with their cells trimmed."""
-    reader = csv.reader(
-        islice(lines, first_line - 1, None), delimiter=separator, skipinitialspace=True
-    )
+    ended = (line + "\n" for line in islice(lines, first_line - 1, None))
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
     line = first_line
     try:
         for row in reader:
             cells = [*map(str.strip, row)]
+            following = first_line + reader.line_num
+            if following > line + 1:
+                _check_quotes(lines[line - 1 : following - 1], separator)
             if any(cells):
                 yield line, cells
-            line = first_line + reader.line_num
+            line = following
     except csv.Error as error:
         raise InputError(f"line {line}: {error}; look for a quote that is never closed") from None
+
+
+def _check_quotes(lines: list[str], separator: str) -> None:
+    """A cell may hold line ends, but a stray quote must not swallow the rows after it."""
+    unpadded = [re.sub('" +', '"', line) for line in lines]
+    next(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
 
 
 def _find_separator(lines: list[str]) -> tuple[str, list[Record]]:
@@ -94,7 +104,7 @@ def _find_separator(lines: list[str]) -> tuple[str, list[Record]]:
         raise InputError(
             "found one column only; separate the cells with commas, semicolons or tabs"
         )
-    head = [*islice(_records(top, separator), _HEAD_ROWS)]
+    head = [*islice(_records(lines, separator), _HEAD_ROWS)]
     if not head:
         raise InputError("the file holds only separators")
     return separator, head
@@ -102,75 +112,6 @@ def _find_separator(lines: list[str]) -> tuple[str, list[Record]]:
 
 def _unquoted(lines: list[str]) -> list[str]:
     return re.sub(r'"[^"]*"', "", "\n".join(lines)).split("\n")
-
-
-def _filled(cells: list[str]) -> int:
-    return len(cells) - cells.count("")
-
-
-def _find_header(head: list[Record]) -> tuple[list[str] | None, int]:
-    """The header's cells, if there is one, and the index of the first row of data."""
-    rows = [cells for _, cells in head]
-    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
-    sample = [row for row in rows[len(rows) // 2 :] if len(row) == width][:8] or rows[-1:]
-    numeric = [
-        column
-        for column, cells in enumerate(islice(zip(*sample, strict=True), 64))
-        if 2 * sum(bool(marks_that_fit(cell)) for cell in cells)
-        > sum(cell.lower() not in MISSING_NUMBER for cell in cells)
-    ]
-
-    def is_data(row: list[str]) -> bool:
-        if len(row) < width - 1 or _filled(row) < 2:
-            return False
-        if not numeric:  # among words, data is what comes up again in its column
-            others = [other for other in rows if len(other) == len(row) and other != row]
-            again = sum(
-                any(other[at] == cell for other in others) for at, cell in enumerate(row) if cell
-            )
-            return 2 * again > _filled(row)
-        given = [
-            row[at] for at in numeric if at < len(row) and row[at].lower() not in MISSING_NUMBER
-        ]
-        return bool(given) and all(map(marks_that_fit, given)) and not _is_numbering(row, rows)
-
-    first_data = next((at for at, row in enumerate(rows) if is_data(row)), len(rows))
-    above = [at for at in range(first_data) if len(rows[at]) >= width - 1]
-    # The fullest row above the data is the header, allowing for an unnamed index column.
-    header = max(above, key=lambda at: _filled(rows[at][1:]), default=None)
-    if header is None or 2 * _filled(rows[header][1:]) < _filled(sample[0][1:]):
-        return None, first_data if first_data < len(rows) else 0
-    return rows[header], header + 1
-
-
-def _is_numbering(row: list[str], rows: list[list[str]]) -> bool:
-    """Is this first row a header of numbers, such as 0,1,2,label or 2019,2020,2021?"""
-    if row is not rows[0]:
-        return False
-    numbers = [cell for cell in row if marks_that_fit(cell)]
-    if len(numbers) < 2 or not all(cell.isdecimal() and len(cell) < 6 for cell in numbers):
-        return False
-    first = int(numbers[0])
-    counts_up = numbers == [str(first + offset) for offset in range(len(numbers))]
-    labels = [(at, cell) for at, cell in enumerate(row) if cell and cell not in numbers]
-    if not labels:
-        return counts_up and len(numbers) > 3 and (first == 0 or first > 1000)
-    return counts_up and not any(
-        other[at : at + 1] == [cell] for at, cell in labels for other in rows[1:]
-    )
-
-
-def _column_names(header: list[str] | None, body: list[list[str]]) -> list[str]:
-    def used(cells: list[str]) -> int:
-        return next(count for count in range(len(cells), 0, -1) if cells[count - 1])
-
-    if header is None:
-        width = Counter(map(len, body)).most_common(1)[0][0]
-        return [""] * max(used(cells) for cells in body if len(cells) == width)
-    names = header[: used(header)]
-    if all(used(cells) == len(header) + 1 for cells in body):  # R leaves its row names unnamed
-        return ["", *header]
-    return header[: max(len(names), *map(used, body))]
 
 
 def _plain_numbers(
@@ -230,11 +171,23 @@ def _text_cells(
         raise InputError("the file has a header and no rows")
     dropped["notes under the table"] = len(notes)
     blocks.append(np.array(rows, text))
-    table, last = np.concatenate(blocks), rows[-1]
-    if _filled(last) == 1 and last[0] and width > 2 and (table[:-1, 0] != last[0]).all():
-        dropped["notes under the table"] += 1
-    elif _TOTALS.fullmatch(last[0]) and (table[:-1, 0] != last[0]).all():
-        dropped["a row of totals"] += 1
-    else:
-        return table, np.array(numbers)
-    return table[:-1], np.array(numbers[:-1])
+    table = np.concatenate(blocks)
+    if _is_footer(table):
+        dropped["a last row of notes or totals"] += 1
+        return table[:-1], np.array(numbers[:-1])
+    return table, np.array(numbers)
+
+
+def _is_footer(table: Array) -> bool:
+    """Is the last row labelled Total, or mostly empty, or the sums of the rows above it?"""
+    body, last = table[:-1], table[-1].tolist()
+    if len(body) < 2 or (body[:, 0] == last[0]).any():
+        return False
+    if _TOTALS.fullmatch(last[0]) or (last[0] and len(last) > 2 and 2 * filled(last) < len(last)):
+        return True
+    sums = 0
+    for column in table.T[1:9] if len(body) >= 10 else ():
+        with suppress(ValueError), np.errstate(all="ignore"):
+            *values, total = column.astype(np.float64).tolist()
+            sums += total > 2 * max(values) > 0 and math.isclose(total, sum(values), rel_tol=1e-3)
+    return sums > 0

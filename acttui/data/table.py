@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.data.cells import is_date
+from acttui.data.cells import is_date, read_number
 from acttui.data.columns import ColumnReader, Numbers, Words
 from acttui.data.dataset import MAX_BYTES, MAX_CELLS, Column, Inputs, Progress, Source
 from acttui.data.grid import Grid, read_grid
@@ -18,6 +18,7 @@ from acttui.files import read_text
 from acttui.text import counted, listing, quoted
 
 MAX_CATEGORIES = 50
+_TICKED = 0.9  # a column with one value in at most this share of rows is a tick box
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|index|idx)|row.?(num|no|name).*|unnamed: \d+)|.*[a-z]I[dD]"
 )
@@ -30,11 +31,12 @@ class TableOptions:
     categorical: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     decimal: str = "auto"
+    header: bool | None = None
 
 
 def read_table(path: Path, options: TableOptions, progress: Progress) -> Source:
     progress(f"reading {path.name}", 0)
-    grid = read_grid(read_text(path, MAX_BYTES), progress)
+    grid = read_grid(read_text(path, MAX_BYTES), options.header, progress)
     names = _distinct(grid.names)
     target = len(names) - 1 if options.target is None else _find([options.target], names, grid)[0]
     ignored, as_words = (
@@ -44,7 +46,7 @@ def read_table(path: Path, options: TableOptions, progress: Progress) -> Source:
         raise InputError(f"column {quoted(names[target])} is both the target and ignored")
 
     missing = tuple(word.strip().lower() for word in options.missing)
-    reader = ColumnReader(grid, options.decimal, missing)
+    reader = ColumnReader(grid, options.decimal, missing, ignored + as_words)
     labelled, y = _target(reader.read(target, names[target], target in as_words))
     kept = slice(None) if labelled.all() else labelled
 
@@ -75,7 +77,14 @@ def read_table(path: Path, options: TableOptions, progress: Progress) -> Source:
         return Inputs(x.T[kept], tuple(columns))
 
     unlabelled = {} if labelled.all() else {"no target": int((~labelled).sum())}
-    return Source(inputs, y, names[target], dropped=grid.dropped | unlabelled, missing=missing)
+    return Source(
+        inputs,
+        y,
+        names[target],
+        "classes" if target in as_words else "auto",
+        dropped=grid.dropped | unlabelled,
+        missing=missing,
+    )
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -121,7 +130,10 @@ def _target(cells: Numbers | Words) -> tuple[Array, Array]:
         labelled = ~np.isnan(cells.values)
         return labelled, cells.values[labelled]
     labelled = cells.codes >= 0
-    return labelled, np.array(cells.words, np.dtypes.StringDType())[cells.codes[labelled]]
+    numbers = [read_number(word, ".") for word in cells.words]
+    are_numbers = None not in numbers and len(set(numbers)) == len(numbers)  # so 2 comes before 10
+    labels = np.array(numbers) if are_numbers else np.array(cells.words, np.dtypes.StringDType())
+    return labelled, labels[cells.codes[labelled]]
 
 
 def _is_identifier(grid: Grid, index: int, values: Array) -> bool:
@@ -142,6 +154,10 @@ def _fit_numbers(name: str, cells: Numbers, train: Array) -> Column:
     if not len(known):
         return Column(name, "left out", "empty")
     if known.min() == known.max():
+        if known[0] and len(known) <= _TICKED * len(train):
+            return Column(
+                name, "number", "one value or a gap, read as 0", 0.0, decimal=cells.decimal
+            )
         return Column(name, "left out", "constant")
     fill = float(np.median(known, overwrite_input=True))
     note = f"{gaps.sum():,} missing, filled with the median {fill:g}" if gaps.any() else ""
@@ -152,6 +168,8 @@ def _fit_words(name: str, cells: Words, train: Array, asked_for: bool) -> Column
     codes = cells.codes[train]
     counts = np.bincount(codes[codes >= 0], minlength=len(cells.words))
     seen = int(np.count_nonzero(counts))
+    if seen == 1 and counts.sum() <= _TICKED * len(train):
+        return Column(name, "categories", "one value or a gap", "", (cells.words[counts.argmax()],))
     if seen < 2:
         return Column(name, "left out", "constant" if seen else "empty")
     if not asked_for:
@@ -161,9 +179,12 @@ def _fit_words(name: str, cells: Words, train: Array, asked_for: bool) -> Column
             return Column(name, "left out", "free text or an identifier: most values differ")
     commonest = np.argsort(-counts, kind="stable")[: min(seen, MAX_CATEGORIES)]
     fill, gaps = cells.words[commonest[0]], int((cells.codes < 0).sum())
+    filled = f"filled with the commonest, {quoted(fill)}"
+    if counts.sum() < len(train) / 2:  # too many to guess at, so a gap is a value of its own
+        fill, filled = "", "left as all zeros"
     notes = [
         f"the {MAX_CATEGORIES} commonest of {seen:,} values" if seen > MAX_CATEGORIES else "",
-        f"{gaps:,} missing, filled with the commonest, {quoted(fill)}" if gaps else "",
+        f"{gaps:,} missing, {filled}" if gaps else "",
         f"{counted(cells.merged, 'other spelling')} merged" if cells.merged else "",
     ]
     categories = tuple(cells.words[code] for code in sorted(commonest))
@@ -188,5 +209,5 @@ def _encode(column: Column, cells: Numbers | Words) -> Array:
     if isinstance(cells, Numbers):
         return np.where(np.isnan(cells.values), column.fill or 0.0, cells.values)[None]
     code = {word: at for at, word in enumerate(cells.words)}
-    filled = np.where(cells.codes < 0, code[str(column.fill)], cells.codes)
+    filled = np.where(cells.codes < 0, code.get(str(column.fill), -1), cells.codes)
     return np.array([filled == code[word] for word in column.categories])

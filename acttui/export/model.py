@@ -5,7 +5,7 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from acttui.data.cells import MISSING, MISSING_NUMBER
+from acttui.data.cells import MISSING, MISSING_NUMBER, read_number
 from acttui.run.measure import alphas_in_use
 from acttui.run.trainer import Trainer
 
@@ -30,6 +30,9 @@ def model_card(trainer: Trainer) -> dict[str, Any]:
         "columns": [asdict(column) for column in summary.columns],
         "missing_words": sorted(MISSING | set(data.missing)),
         "missing_numbers": sorted(MISSING_NUMBER | set(data.missing)),
+        "missing_values": [
+            it for word in data.missing if (it := read_number(word, ".")) is not None
+        ],
         "features": data.scaling.features,
         "mean": data.scaling.mean.tolist(),
         "scale": data.scaling.scale.tolist(),

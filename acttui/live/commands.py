@@ -18,6 +18,8 @@ class Open:
     paused: bool = False
     record: Path | None = None
     save_weights: Path | None = None
+    as_lesson: bool = False
+    """Make none of the scenario's events until asked: they may be the learner's to make."""
 
 
 @dataclass(frozen=True)

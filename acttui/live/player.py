@@ -153,12 +153,6 @@ class Player:
         self._goal_speed = max(10, distance / _LESSON_SECONDS) if watched and distance else math.inf
         self._restart_clock()
 
-    def _finish_seeking(self) -> None:
-        """A change is meant for the step that was asked for, not for one on the way to it."""
-        while self.state == "seeking" and self.moving:
-            self.advance()
-        self.goal = None
-
     def carry_out(self, command: object) -> str | None:
         """Gives a notice to show, if there is anything to say."""
         session = self.session
@@ -169,7 +163,6 @@ class Player:
                 self.speed = next_rung(SPEEDS, self.speed, direction, "the speed")
                 self._restart_clock()
             case commands.StepOnce():
-                self._finish_seeking()
                 self._go_on()
                 self.paused = True
                 for runner in self._able():
@@ -185,9 +178,12 @@ class Player:
             case commands.ChooseFuture() | commands.NextFuture() | commands.EndWhatIf():
                 pass
             case commands.Jump(number, step, made, watched):
-                session.end_what_if(adopt=True)
-                self.paused = True
-                self.seek(session.timeline.branches[number], Position(step, made), watched=watched)
+                branches, goal = session.timeline.branches, Position(step, made)
+                # A click may have been aimed at the run before this one.
+                if number < len(branches) and branches[number].has(goal):
+                    session.end_what_if(adopt=True)
+                    self.paused = True
+                    self.seek(branches[number], goal, watched=watched)
             case _ if session.futures:
                 raise InputError("first adopt one future with `enter`, or go back with `esc`")
             case commands.Travel(direction, distance):
@@ -195,7 +191,7 @@ class Player:
             case commands.Undo():
                 return self._undo()
             case _:
-                self._finish_seeking()
+                self.goal = None
                 return self._change(command)
         return None
 
@@ -234,7 +230,7 @@ class Player:
         self.session.steer(values, layer)
         self.watcher.scene(runner, landmark=True)
         if "revive" in values and before.exact:
-            return f"Gave {counted(asleep, 'unit')} new weights ({values['revive']})."
+            return f"Gave {counted(asleep, 'unit')} new weights."
         if runner.branch is not branch and had_future:
             then = " `space` goes on." if self.paused else ""
             return f"A new branch. The old future stays as a dim curve, and in view `5`.{then}"
@@ -245,14 +241,11 @@ class Player:
             raise InputError("the run has diverged: go back with `u`, or change a setting")
         if not self.session.futures:
             self.session.leave_undone_changes()
+        self.goal = None
         self._restart_clock()
 
     def _toggle_pause(self) -> None:
-        was_moving = self.moving and not (self.state == "seeking" and self.paused)
-        if self.state == "seeking" and not self.paused:
-            self.paused = True
-            return
-        self._finish_seeking()
+        was_moving, self.goal = self.moving, None
         if not was_moving:
             self._go_on()
         self.paused = was_moving

@@ -1,7 +1,9 @@
 """The worker process: take commands, train, measure, send frames, and keep the run saved."""
 
+import math
 import signal
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -25,11 +27,13 @@ from acttui.run.scenario import Scenario
 from acttui.run.session import Session
 from acttui.run.settings import CHANGEABLE
 from acttui.run.sources import data_key
+from acttui.run.timeline import START
 from acttui.run.trainer import blas_threads
 from acttui.text import counted
 
 _MEASURING_SHARE = 0.07  # of the time, when training could use all of it
 _UNWATCHED_SECONDS = 0.25  # between measurements for the history, when no frame is asked for
+_MOVES = (commands.Travel, commands.Jump, commands.Undo, commands.Open)
 
 
 class DashboardGoneError(Exception):
@@ -53,6 +57,7 @@ class Worker:
         self._answered = self._runs = 0
         self._rest_until = self._measured_at = self._progress_at = 0.0
         self._steady = Steady()
+        self._waiting: deque[object] = deque()
 
     def run(self, opening: commands.Open) -> None:
         try:
@@ -65,12 +70,29 @@ class Worker:
             with suppress(DashboardGoneError):
                 while not self._stopping:
                     self.turn()
+            # Files must hold the step that was asked for. A summary is worth only a moment.
+            deadline = time.monotonic() + (
+                math.inf if opening.record or opening.save_weights else 0.3
+            )
+            while self.player.state == "seeking" and time.monotonic() < deadline:
+                self.player.advance()
         finally:
             self.saver.close(self.player.bookmark)
         self._send(self._last_word(opening))
 
     def turn(self) -> None:
         self._take_commands(patience=self._work())
+        # A change is meant for the step that was asked for, so it waits for a seek to get there.
+        while self._waiting and (
+            self.player.state != "seeking" or isinstance(self._waiting[0], _MOVES)
+        ):
+            self._answered += 1
+            self._frame_urgent = True
+            try:
+                if notice := self._carry_out(self._waiting.popleft()):
+                    self._send(Notice(notice))
+            except InputError as error:
+                self._send(Notice(str(error), is_error=True))
 
     def _stop(self, *_: object) -> None:
         self._stopping = True
@@ -99,13 +121,18 @@ class Worker:
                 notice += " The data has changed since it was saved."
         else:
             session = self._new_session(opening.what, earlier.session if earlier else None)
-            goal = session.runner.branch.after_changes(0)
+            goal = START if opening.as_lesson else session.runner.branch.after_changes(0)
             notice = _what_was_left_out(session)
         if earlier:
             self.saver.close(earlier.bookmark)
         blas_threads(session.scenario.settings.threads)  # holds until the process ends
         finished = goal.step == session.scenario.settings.steps
-        self.player = Player(session, opening.speed, opening.paused or finished)
+        before_a_change = goal != session.runner.branch.after_changes(goal.step)
+        self.player = Player(
+            session,
+            opening.speed,
+            opening.paused or opening.as_lesson or finished or before_a_change,
+        )
         self.player.seek(session.runner.branch, goal)
         self.player.advance()
         self.saver, self._steady = Saver(session, resumed), Steady()
@@ -137,25 +164,20 @@ class Worker:
                 if command.run == self._runs:
                     self._probes, self._frame_wanted = command.probes, True
                     self._frame_urgent |= command.at_once
-                continue
-            self._answered += 1
-            self._frame_urgent = True
-            try:
-                if notice := self._carry_out(command):
-                    self._send(Notice(notice))
-            except InputError as error:
-                self._send(Notice(str(error), is_error=True))
+            elif isinstance(command, commands.Quit):
+                self._stop()
+            else:
+                self._waiting.append(command)
 
     def _carry_out(self, command: object) -> str | None:
         player = self.player
         match command:
-            case commands.Quit():
-                self._stop()
             case commands.Open():
                 self.open(command)
             case commands.Steer(values) if values.keys() - CHANGEABLE.keys():
                 self.open(commands.Open(player.session.edited(values), player.speed))
-                return "Started a new run. The last one is saved: see `acttui runs`."
+                told = _what_was_left_out(self.player.session)
+                return f"A new run; the last one stays saved. {told}"
             case commands.Export(kind, path, overwrite):
                 check_export(kind, path, overwrite)
                 FORMATS[kind].write(player.session.outcome(player.seconds_training), path)
@@ -257,6 +279,12 @@ class Worker:
         if not scene.reading.exact:
             notes.append(
                 "These figures are from a sample of rows; dead and inactive are at most that."
+            )
+        if player.state == "seeking":
+            notes.append(f"It was on its way to step {player.bookmark.step:,}, and resumes there.")
+        if player.session.scenario.pages:
+            notes.append(
+                f"Take the lesson again with: acttui learn {player.session.scenario.origin}"
             )
         if self.saver.problem:
             notes.append(f"The run could not be saved: {self.saver.problem}")

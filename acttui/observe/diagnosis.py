@@ -23,7 +23,10 @@ class Evidence:
     reading: Reading
     step: int
     stalled: bool
-    divergence: Divergence | None = None
+    divergence: Divergence | None
+    lr: float
+    init_bias: float
+    """The highest rate, and the lowest starting bias, among the layers."""
 
     @property
     def unexplained(self) -> float:
@@ -88,6 +91,10 @@ def dead_units(case: Evidence) -> Verdict:
             remedy = "`r` revives them; a lower rate alone will not"
         else:
             remedy = "`r` revives them, but a deep net may need `u` to go back or `i` to redraw"
+        if case.init_bias <= -0.5:
+            remedy = f"their biases began at {number(case.init_bias)}; `:` init_bias=0 redraws them"
+        elif case.lr >= 0.1:
+            remedy = "`u` goes back; or lower the rate with `-`, then revive them with `r`"
         return index, f"Layer {index} has {count}: no gradient reaches them", remedy
 
     index, layer, silent = case.worst(lambda layer: layer.silent_rows * layer.can_die)
@@ -151,8 +158,8 @@ def vanishing_gradient(case: Evidence) -> Verdict:
         if 0 < layer.signal < faint and layer.dead < 0.85 * layer.units:
             return (
                 index,
-                f"The signal fades from {number(first, 2)} at layer 1 to "
-                f"{number(layer.signal, 2)} at layer {index}, and the gradient with it",
+                f"The signal fades, and the gradient with it: rows differ by {number(first, 2)} "
+                f"at layer 1, {number(layer.signal, 2)} at layer {index}",
                 "redraw larger weights with `:` init=he init_gain=1",
             )
     return None
@@ -181,8 +188,9 @@ def linear_collapse(case: Evidence) -> Verdict:
     outputs, inputs = collapse.weights.shape
     single = f"a single {outputs}×{inputs} matrix"
     if outputs == 1 and inputs <= 3:
-        terms = [f"{number(w, 2)}·x{at}" for at, w in enumerate(collapse.weights[0], 1)]
-        single = " + ".join([*terms, number(collapse.bias[0], 2)]).replace("+ -", "− ")
+        *weights, bias = (number(round(it, 3)) for it in [*collapse.weights[0], collapse.bias[0]])
+        terms = [f"{weight}·x{at}" for at, weight in enumerate(weights, 1)]
+        single = " + ".join([*terms, bias]).replace("+ -", "− ")
     return (
         None,
         f"The {len(layers) + 1} layers act as one: {single}",

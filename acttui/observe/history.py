@@ -43,9 +43,13 @@ class BatchLosses:
     def until(self, step: int) -> "BatchLosses":
         """A copy of the buckets that end by `step`."""
         copy = BatchLosses(self.table.shape[2])
-        copy.width, copy.recorded = self.width, min(step, self.recorded)
-        whole = _BUCKETS if step >= self.recorded else step // self.width
-        copy.table[:, :whole] = self.table[:, :whole]
+        copy.recorded = min(step, self.recorded)
+        while copy.recorded > _BUCKETS * copy.width:  # as fine as a run of its own would be
+            copy.width *= 2
+        whole = (
+            (self.recorded - 1) // self.width + 1 if step >= self.recorded else step // self.width
+        )
+        copy.table[:, :: self.width // copy.width][:, :whole] = self.table[:, :whole]
         return copy
 
     def series(self, member: int = 0) -> tuple[Array, Array, Array]:

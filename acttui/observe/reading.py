@@ -70,7 +70,7 @@ class Collapse:
     weights: Array
     bias: Array
     error: float
-    """The largest difference from the network's logits, relative to their range."""
+    """The largest difference from the network's logits."""
 
 
 @dataclass(frozen=True)

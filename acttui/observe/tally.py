@@ -166,4 +166,4 @@ def find_collapse(
     difference = np.abs(single.T @ x - logits).max()
     if not difference < 1e-3 * spread + 1e-4:
         return None
-    return Collapse(single[:-1].T, single[-1], float(difference / (spread or 1)))
+    return Collapse(single[:-1].T, single[-1], float(difference))

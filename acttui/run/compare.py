@@ -1,15 +1,9 @@
-"""Variants of a scenario on many seeds."""
+"""Variants of a scenario, and what their runs on many seeds come to."""
 
 import math
-import multiprocessing
-import os
-import signal
 from array import array
-from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import islice, product
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,16 +11,18 @@ import numpy as np
 from acttui.arrays import Array
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError, about
-from acttui.run.replay import Replay, build_trainer, scenario_data
+from acttui.run.replay import build_trainer, scenario_data
 from acttui.run.result import Result
 from acttui.run.scenario import Scenario
 from acttui.run.settings import show_value
+from acttui.run.setup import no_alpha
 from acttui.run.sources import data_key
 from acttui.run.trainer import count_parameters, layer_sizes
 
 MAX_VARIANTS, MAX_SEEDS = 1000, 1_000_000
 _MOST_IN_A_STACK = 64
 _VALUES_IN_A_STACK = 150_000  # past a core's cache, stacking gains nothing
+_LOADED_BYTES = 300_000_000
 CURVE_SEEDS, _CURVE_POINTS = 128, 200
 FIGURES = ("loss", "score", "dead_fraction", "inactive_fraction")
 
@@ -40,6 +36,8 @@ class Variant:
     regression: bool
     held_out: bool
     stack: int
+    loss_scale: float
+    """Brings its losses to the same units as the other variants'."""
     runs: int = 0
     passed: int = 0
     diverged: int = 0
@@ -50,9 +48,7 @@ class Variant:
 
     @property
     def label(self) -> str:
-        return (
-            " ".join(f"{k}={show_value(v)}" for k, v in self.values.items()) or self.scenario.name
-        )
+        return _label(self.values) or self.scenario.name
 
     def add(self, result: Result, curve: Array | None) -> None:
         diverged, part = result.status == "diverged", "test" if self.held_out else "train"
@@ -64,7 +60,7 @@ class Variant:
         loss = getattr(result, f"{part}_loss")
         score = getattr(result, f"{part}_r2" if self.regression else f"{part}_accuracy")
         # A run that diverged ranks below every run that did not.
-        self._figures.append(math.inf if diverged or loss is None else loss)
+        self._figures.append(math.inf if diverged or loss is None else loss * self.loss_scale)
         self._figures.append(math.nan if score is None else score)
         self._figures.extend([result.dead_fraction, result.inactive_fraction])
         if curve is not None:
@@ -75,7 +71,7 @@ class Variant:
 
     def median_curve(self) -> tuple[Array, Array]:
         """Steps, and the median over seeds of the mean batch loss."""
-        return curve_steps(self.scenario), np.median(self._curves, 0)
+        return curve_steps(self.scenario), np.median(self._curves, 0) * self.loss_scale
 
 
 def curve_steps(scenario: Scenario) -> Array:
@@ -86,13 +82,18 @@ def curve_steps(scenario: Scenario) -> Array:
 _loaded: dict[tuple[object, ...], Dataset] = {}
 
 
-def _data(scenario: Scenario) -> Dataset:
-    """A process keeps the latest set only, since it may be large."""
+def shared_data(scenario: Scenario) -> Dataset:
+    """Each set is loaded once in a process, for as many as fit the budget."""
     key = data_key(scenario.settings)
     if key not in _loaded:
-        _loaded.clear()
+        if sum(it.train.x.nbytes for it in _loaded.values()) > _LOADED_BYTES:
+            _loaded.clear()
         _loaded[key] = scenario_data(scenario)
     return _loaded[key]
+
+
+def _label(values: dict[str, Any]) -> str:
+    return " ".join(f"{name}={show_value(value)}" for name, value in values.items())
 
 
 def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]]) -> list[Variant]:
@@ -103,110 +104,27 @@ def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]]) -> list[Variant]
     if math.prod(len(values) for _, values in vary) > MAX_VARIANTS:
         raise InputError(f"--vary makes more than the limit of {MAX_VARIANTS:,} variants")
     _loaded.clear()
-    variants = []
+    variants, has_alpha = [], False
     for chosen in product(*(values for _, values in vary)):
         values = dict(zip(names, chosen, strict=True))
-        with about(" ".join(f"{k}={show_value(v)}" for k, v in values.items()) or None):
+        with about(_label(values) or None):
             varied = replace(scenario.with_settings(values), recorded=None)
-            data = _data(varied)
-            build_trainer(varied, data)
+            data = shared_data(varied)
+            layers = build_trainer(varied, data).setup.layers
+        has_alpha |= any(layer.alpha is not None for layer in layers)
         sizes, rows = layer_sizes(varied.settings, data), len(data.train)
         batch = min(varied.settings.batch_size or rows, rows)
         values_each = count_parameters(sizes) + batch * sum(sizes) + rows // 8
         stack = min(max(1, _VALUES_IN_A_STACK // values_each), _MOST_IN_A_STACK)
         regression = data.summary.task == "regression"
-        variants.append(Variant(values, varied, regression, len(data.test) > 0, stack))
+        variants.append(
+            Variant(values, varied, regression, len(data.test) > 0, stack, data.target_scale**2)
+        )
+    if "alpha" in names and not has_alpha:
+        raise no_alpha(layers[0].activation)
+    if len({variant.loss_scale for variant in variants}) == 1:
+        variants = [replace(variant, loss_scale=1.0) for variant in variants]
     return variants
-
-
-Job = tuple[int, Scenario, range]
-
-
-Finished = tuple[int, list[tuple[Result, Array | None]]]
-_runs_done: Any = None
-"""Shared between the processes: how many runs' worth of steps have been made."""
-
-
-def _run_job(job: Job, on_progress: Callable[[], None] = lambda: None) -> Finished:
-    index, scenario, seeds = job
-    replay, points, counted = (
-        Replay(scenario, _data(scenario), tuple(seeds)),
-        curve_steps(scenario),
-        0,
-    )
-
-    def count(step: int) -> None:
-        nonlocal counted
-        with _runs_done.get_lock():
-            _runs_done.value += len(seeds) * (step - counted) / max(scenario.settings.last_step, 1)
-        counted = step
-        on_progress()
-
-    results = replay.run(count)
-    count(max(scenario.settings.last_step, 1))
-
-    def curve(member: int, result: Result) -> Array | None:
-        if result.seed >= CURVE_SEEDS:
-            return None
-        steps, _, means = replay.losses.series(member)
-        stretch = np.searchsorted(points, steps, "right") - 1
-        total, count = (np.bincount(stretch, it, len(points)) for it in (means, None))
-        ended = (count == 0) | (points >= result.step)
-        return np.where(ended, np.inf, total / np.maximum(count, 1))
-
-    return index, [(result, curve(member, result)) for member, result in enumerate(results)]
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _jobs(variants: list[Variant], seeds: int, cores: int) -> Iterator[Job]:
-    """All variants go through the seeds together, so an early stop still leaves pairs."""
-    fair_share = math.ceil(seeds / (cores // math.gcd(cores, len(variants))))
-    sizes = [min(variant.stack, fair_share) for variant in variants]
-    for seed in range(seeds):
-        for index, (variant, size) in enumerate(zip(variants, sizes, strict=True)):
-            if seed % size == 0:
-                yield index, variant.scenario, range(seed, min(seed + size, seeds))
-
-
-def _join(runs_done: Any, leave_interrupts_to_parent: bool = True) -> None:
-    global _runs_done
-    _runs_done = runs_done
-    if leave_interrupts_to_parent:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def _finished_jobs(
-    jobs: Iterator[Job], cores: int, show: Callable[[float], None]
-) -> Generator[Finished]:
-    runs_done = multiprocessing.Value("d", 0)
-    if cores == 1:
-        _join(runs_done, leave_interrupts_to_parent=False)
-        yield from (_run_job(job, lambda: show(runs_done.value)) for job in jobs)
-        return
-    with multiprocessing.Pool(cores, _join, [runs_done]) as pool:
-        # A few jobs at a time, so that results cannot pile up ahead of a slow reader.
-        waiting = deque(pool.apply_async(_run_job, [job]) for job in islice(jobs, 4 * cores))
-        while waiting:
-            waiting[0].wait(0.1)
-            show(runs_done.value)
-            if waiting[0].ready():
-                waiting.extend(pool.apply_async(_run_job, [job]) for job in islice(jobs, 1))
-                yield waiting.popleft().get()
-
-
-def run_all(
-    variants: list[Variant], seeds: int, cores: int, show: Callable[[float], None] = lambda _: None
-) -> Generator[tuple[Variant, Result]]:
-    """Train every variant on seeds 0 to seeds − 1, adding each result to its variant."""
-    cores = min(cores, seeds * len(variants))
-    with closing(_finished_jobs(_jobs(variants, seeds, cores), cores, show)) as finished:
-        for index, runs in finished:
-            for result, curve in runs:
-                variants[index].add(result, curve)
-                yield variants[index], result
 
 
 def ranked(variants: list[Variant]) -> list[Variant]:

@@ -23,5 +23,5 @@ def data_lines(data: Summary) -> list[str]:
 def column_use(column: Column) -> str:
     use = column.use
     if column.categories:
-        use = f"{len(column.categories)} categories, one-hot ({listing(column.categories, 4)})"
+        use = f"one-hot of {len(column.categories)} ({listing(column.categories, 4)})"
     return f"{use}: {column.note}" if column.note else use

@@ -32,7 +32,9 @@ def examine(
     # A network that has just been altered has yet to show whether it is stuck.
     altered = next((it.step for it in reversed(changes) if it.values.keys() & _ALTERING), 0)
     stalled = history.losses.stalled(altered, step, member)
-    findings = diagnose(Evidence(reading, step, stalled, trainer.diverged.get(member)))
+    layers = trainer.setup.layers
+    lr, bias = max(it.lr for it in layers), min(it.init_bias for it in layers)
+    findings = diagnose(Evidence(reading, step, stalled, trainer.diverged.get(member), lr, bias))
     if record:
         history.add(step, reading, as_bits(findings))
     labels = [(change.step, change.label) for change in changes if findings and change.values]

@@ -79,7 +79,7 @@ class Replay:
         for event in scenario.events:
             events[event.step].append(event)
         for index, expectation in enumerate(scenario.expectations):
-            if expectation.step is not None:
+            if expectation.step is not None and expectation.step <= scenario.settings.last_step:
                 expected[expectation.step].append(index)
         looks = events.keys() | expected.keys() | self._curve_steps()
 

@@ -85,6 +85,8 @@ class Expectation:
             if self.metric in LAYER_METRICS:
                 raise InputError(f"{self.metric} is a figure of one layer; add `layer = N`")
             raise unknown("layer metric" if self.layer else "metric", self.metric, known)
+        if (self.step or 0) < 0:
+            raise InputError("`step` cannot be negative")
         if not self.wanted:
             raise InputError("give `min`, `max` or `equals`")
         if any(

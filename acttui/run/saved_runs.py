@@ -21,6 +21,8 @@ from acttui.run.saved_format import (
     journal_bytes,
     read_journal,
 )
+from acttui.run.scenario import Scenario
+from acttui.run.scenario_file import from_document
 from acttui.run.session import Session
 from acttui.run.timeline import Position
 from acttui.text import printable, quoted
@@ -63,6 +65,11 @@ class SavedRun:
 
     def journal(self) -> Journal:
         return read_journal(self.folder)
+
+    def scenario(self) -> Scenario:
+        with about(self.label):
+            journal = self.journal()
+            return from_document(journal.scenario, journal.name, self.folder)
 
     def rename(self, name: str) -> None:
         if not name.strip() or name != printable(name) or len(name) > 60:

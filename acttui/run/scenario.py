@@ -66,8 +66,8 @@ class Scenario:
         """Refuse, before any training, what would go wrong partway."""
         last = self.settings.last_step
 
-        def check_place(step: int | None, layer: int | None) -> None:
-            if step is not None and not 0 <= step <= last:
+        def check_place(step: int, layer: int | None) -> None:
+            if not 0 <= step <= last:
                 raise InputError(
                     f"step {step:,} is outside the run, which ends at step {last:,}; "
                     "move it or raise `steps`"
@@ -82,7 +82,7 @@ class Scenario:
                     setup = setup.after(event)
             for number, expectation in enumerate(self.expectations, 1):
                 with about(f"expect {number}"):
-                    check_place(expectation.step, expectation.layer)
+                    setup.chosen(expectation.layer)
                     expectation.validate()
             for number, page in enumerate(self.pages, 1):
                 with about(f"page {number}"):

@@ -115,6 +115,7 @@ class Session:
                 target=None,
                 ignore=(),
                 categorical=(),
+                header=None,
                 task="auto",
                 classes=None,
                 features=(),

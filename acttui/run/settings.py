@@ -86,6 +86,7 @@ class Settings:
     categorical: tuple[str, ...] = _is((), "data", NAMES, "columns to read as categories")
     missing: tuple[str, ...] = _is((), "data", NAMES, "more cell values that mean missing")
     decimal: str = _is("auto", "data", one_of(["auto", ".", ","]), "a table's decimal mark")
+    header: bool | None = _is(None, "data", FLAG, "whether a table has one; left out, detected")
     task: str = _is(
         "auto", "data", one_of(["auto", "binary", "multiclass", "regression"]), "picks the head"
     )

@@ -1,5 +1,6 @@
 """The settings in force at a step, and the changes that alter them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -24,12 +25,9 @@ class Change:
 
     @property
     def label(self) -> str:
-        bare = ("activation", "optimizer")
+        words = [f"{name} {show_value(value)}" for name, value in self.values.items()]
         words = [
-            show_value(value)
-            if name in bare
-            else f"{name.replace('alpha', 'α')} {show_value(value)}"
-            for name, value in self.values.items()
+            re.sub("^(activation|optimizer) | redo$", "", it).replace("alpha", "α") for it in words
         ]
         return (f"L{self.layer} " if self.layer else "") + (", ".join(words) or "note")
 
@@ -147,6 +145,12 @@ class Setup:
                 for name in LAYER_KEYS
                 if getattr(goal, name) not in ("", None, getattr(now, name))
             }
+            if (
+                layer is None
+                and goal.activation
+                and any(it.activation != goal.activation for it in setup.hidden)
+            ):
+                values["activation"] = goal.activation
             if "activation" in values and goal.alpha != now.switched(goal.activation).alpha:
                 values["alpha"] = goal.alpha
             if wanted.batch_size != setup.batch_size:

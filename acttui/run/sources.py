@@ -63,7 +63,12 @@ def _read(settings: Settings, progress: Progress) -> Source:
     from acttui.data.table import TableOptions, read_table
 
     options = TableOptions(
-        target, settings.ignore, settings.categorical, settings.missing, settings.decimal
+        target,
+        settings.ignore,
+        settings.categorical,
+        settings.missing,
+        settings.decimal,
+        settings.header,
     )
     return read_table(path, options, progress)
 

@@ -42,6 +42,13 @@ class Branch:
     def after_changes(self, step: int) -> Position:
         return Position(step, bisect_right(self.changes, step, key=lambda change: change.step))
 
+    def has(self, place: Position) -> bool:
+        return (
+            self.after_changes(place.step - 1).made
+            <= place.made
+            <= self.after_changes(place.step).made
+        )
+
     def passes_through(self, other: "Branch", place: Position) -> bool:
         """Is `place` on the other branch also a moment of this one?"""
         following = self.changes[place.made : place.made + 1]

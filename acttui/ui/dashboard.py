@@ -152,7 +152,7 @@ class Dashboard(Display):
             self.tell(Notice(str(error), is_error=True))
             return
         if self.lesson:
-            self.send(commands.Open(self.lesson.scenario, paused=True))
+            self.send(commands.Open(self.lesson.scenario, as_lesson=True))
         self.redraw()
 
     async def action_lessons(self, after: str = "") -> None:

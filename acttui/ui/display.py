@@ -99,7 +99,7 @@ class Display(Screen[None]):
         if self.lesson and self.run and index < len(self.lesson.scenario.pages):
             jump, page = self.lesson.turn_to(index), self.lesson.page
             if self.run.scenario != self.lesson.scenario:
-                self.send(commands.Open(self.lesson.scenario, paused=True))
+                self.send(commands.Open(self.lesson.scenario, as_lesson=True))
                 return
             self.chosen.view, self.chosen.layer, self.chosen.row = page.view, page.layer, None
             self.send(jump)

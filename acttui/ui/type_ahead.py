@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from textual import events
 from textual.app import App
+from textual.await_complete import AwaitComplete
 from textual.screen import ModalScreen
 
 
@@ -27,6 +28,10 @@ class OrderedKeysApp(App[None]):
                 self.run_worker(self._feed_keys())
         else:
             await super().on_event(event)
+
+    def pop_screen(self) -> AwaitComplete:
+        # The command palette closes itself twice if escape comes just after enter.
+        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
 
     async def _feed_keys(self) -> None:
         while self._typed:

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from scipy.stats import binomtest
 
@@ -107,6 +108,7 @@ def test_with_no_terminal_run_prints_what_replay_prints():
         "compare xor --vary activation=relu,rleu",
         "compare xor --vary seed=1,2",
         "compare xor --seeds 99999999",
+        "compare xor --vary alpha=0.1,0.2",
         "resume",
         "learn 11",
     ],
@@ -168,3 +170,17 @@ def test_replay_counts_the_seeds_on_which_each_expectation_holds():
     ran = cli("replay", "born-dead", "--set", "hidden=2x3", "--seeds", 30)
     assert 0 < held < 30
     assert (ran.status, f"{held}/30  output_range" in ran.out) == (1, True)
+
+
+def test_regression_losses_are_ranked_in_the_same_units():
+    x = np.linspace(-1, 1, 200)
+    np.savez("d.npz", x=x, y=x**2 / 1000)
+    ranking = cli(
+        "compare", "d.npz", "--vary", "standardize=false,true", "--steps", 300, "--seeds", 3
+    ).out
+    assert ranking.index("standardize=true") < ranking.index("standardize=false")
+
+
+def test_a_folder_does_not_hide_a_shipped_scenario():
+    Path("linear-collapse").mkdir()
+    assert cli("run", "linear-collapse").status == 0

@@ -241,6 +241,8 @@ def test_a_table_of_words_finds_its_header():
 def test_numbered_headers_and_totals_are_not_rows():
     assert load(NUMERIC.replace("a,b,c,y", "0,1,2,y")).sha256 == load(NUMERIC).sha256
     assert load(NUMERIC.replace("a,b,c,y", "0,1,2,3")).sha256 == load(NUMERIC).sha256
+    table = "name,a,y\n" + "".join(f"n{n % 3},{n}.5,{n % 2}\n" for n in range(20))
+    assert load(table + ",200,10\n").sha256 == load(table).sha256
     assert load(NUMERIC + "Total,200.1,199.5,20\n").sha256 == load(NUMERIC).sha256
 
 
@@ -278,3 +280,49 @@ def test_limits(monkeypatch):
     monkeypatch.setattr(table, "MAX_BYTES", 10_000)
     with pytest.raises(InputError, match="more than the limit"):
         load(gzip.compress(b"1,2\n" * 100_000), "t.csv.gz")
+
+
+@pytest.mark.parametrize("cells", [('"Best ever\t1', "x\t0"), ('"Best\t1', '12" pizza\t0')])
+def test_a_stray_quote_does_not_swallow_rows(cells):
+    rows = [f"{n}.5\tword\t{n % 2}" for n in range(100)]
+    rows[70], rows[90] = f"1.5\t{cells[0]}", f"2.5\t{cells[1]}"
+    with pytest.raises(InputError, match=r"line 72: .*quote"):
+        load("\n".join(["a\tb\ty", *rows]))
+
+
+def test_a_list_in_another_column_does_not_set_the_decimal_mark():
+    rows = "".join(f'"{"1,2,3"[: 3 + 2 * (n % 2)]}",1.{100 + n},{n % 2}\n' for n in range(30))
+    assert load("answers,x,y\n" + rows, ignore=["answers"], standardize=False).train.x.max() < 2
+
+
+@pytest.mark.parametrize("header", ["900,902,905.5,label", "2000,2005,2010,group", "0,1,2,3"])
+def test_headers_of_numbers(header):
+    body = NUMERIC.split("\n", 1)[1]
+    if header[-1] != "3":
+        body = body.replace(",0\n", ",no\n").replace(",1\n", ",yes\n")
+    assert load(f"{header}\n{body}").sha256 == load(NUMERIC).sha256
+
+
+def test_the_header_can_be_stated():
+    assert load(NUMERIC.replace("a,b,c,y", "9,4,7,1"), header=True).sha256 == load(NUMERIC).sha256
+    assert (
+        load(
+            NUMERIC.replace("a,b,c,y", "0,1,2,3"), header=False, test_fraction=0
+        ).summary.train_rows
+        == 41
+    )
+
+
+def test_a_number_that_means_missing_is_matched_by_value():
+    assert column(["1", "-999.0", "3", "-999"], missing=["-999"]) == [1, 2, 2, 3]
+
+
+@pytest.mark.parametrize("tick", ["Y", "1"])
+def test_a_tick_box_is_an_input(tick):
+    assert column([tick, "", tick, "", ""]) == [0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("labels", [("AS", "EU", "NA"), ("2", "10", "35")])
+def test_a_target_read_as_categories(labels):
+    text = "x,y\n" + "".join(f"{n}.5,{labels[n % 3]}\n" for n in range(30))
+    assert load(text, categorical=["y"]).summary.classes == labels

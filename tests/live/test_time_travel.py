@@ -1,5 +1,6 @@
 """Rewinding, forking, recording and resuming, through the worker's own commands."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,8 @@ import pytest
 
 import acttui
 from acttui.live import commands as c
-from acttui.live.probes import Curves, UpdateRatios
+from acttui.live.probes.layers import UpdateRatios
+from acttui.live.probes.over_time import Curves
 from acttui.run import timeline
 from acttui.run.saved_runs import find_run
 from tests.support import runs
@@ -215,11 +217,51 @@ def test_a_large_set_shows_bounds_until_it_has_confirmed_them():
     settings = {"samples": 60_000, "hidden": [64, 64], "init_bias": -1.2, "steps": 0}
     exact, bench = runs.result(**settings), Bench(runs.scenario(**settings))
     assert not bench.frame.reading.exact
-    assert "≤" in bench.text()
+    assert re.search(r"≤\d", bench.text())
     bounds = [layer.dead for layer in bench.frame.reading.layers]
     assert all(bound >= layer.dead for bound, layer in zip(bounds, exact.layers, strict=True))
     while not bench.look().reading.exact:
         pass
     assert [it.dead for it in bench.frame.reading.layers] == [it.dead for it in exact.layers]
     assert bench.frame.reading.train.loss == exact.train_loss
-    assert "≤" not in bench.text()
+    assert not re.search(r"≤\d", bench.text())
+
+
+def test_a_restart_after_a_long_run_is_diagnosed_like_a_fresh_one():
+    plan = runs.scenario(source="xor4", hidden=[2], lr=0.05, steps=40_000)
+    seed = next(
+        it.seed for it in runs.on_seeds(plan.with_settings({"steps": 400}), range(9)) if it.findings
+    )
+    bench = Bench(plan.with_settings({"seed": seed}))
+    bench.run_to_the_end()
+    bench.do(c.Restart(), c.Jump(1, 400, 0))
+    assert [finding.kind for finding in bench.frame.findings] == ["dead_units"]
+    assert len(bench.session.runner.branch.history.losses.series()[0]) >= 400
+
+
+def test_restart_from_layers_that_began_with_different_activations():
+    bench = Bench(runs.scenario(activation=["elu", "leaky_relu"]))
+    bench.train(1)
+    frame = bench.do(c.Steer({"activation": "elu", "alpha": 2.0}), c.Restart())
+    assert (frame.position.step, [it.alpha for it in frame.setup.hidden]) == (0, [2, 2])
+
+
+def test_what_is_asked_during_a_long_seek_happens_at_its_end(monkeypatch):
+    monkeypatch.setattr(timeline, "CHECKPOINT_BYTES", 0)
+    bench = Bench(runs.scenario(steps=5000))
+    bench.run_to_the_end()
+    for command in (
+        c.Travel(-1, "step"),
+        c.Nudge("lr", 1, None),
+        c.Export("scenario", Path("run.toml"), False),
+    ):
+        bench.post(command)
+    assert bench.worker.player.state == "seeking"  # and the worker is still taking commands
+    bench.settle()
+    recorded = acttui.load_scenario("run.toml")
+    assert (recorded.settings.steps, [it.step for it in recorded.events]) == (4999, [4999])
+
+
+def test_a_jump_to_nowhere_is_ignored():
+    bench = Bench(runs.scenario(event(5, lr=0.1)))
+    assert bench.do(c.Jump(3, 0, 0), c.Jump(0, 9, 0), c.Jump(0, 2, 1)).position == (0, 0)

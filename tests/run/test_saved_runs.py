@@ -160,3 +160,5 @@ def test_changed_data_is_pointed_out():
     save(source="p.csv", target="species")
     Path("p.csv").write_text(Path("p.csv").read_text().replace("39.1", "39.2"))
     assert "data has changed" in cli("resume").out
+    for command in ("resume --save-weights p.csv", "export latest --metrics p.csv --force"):
+        assert "already in use" in cli(*command.split()).err

@@ -78,6 +78,7 @@ DIVERGES = '[data]\nsource = "sine"\n[train]\noptimizer = "sgd"\nlr = 50\n'
         ('steps = 0\n[[expect]]\nmetric = "train_loss"\nmax = 0.01', 1, "wanted ≤ 0.01, found 1."),
         ('steps = 0\n[[expect]]\nmetric = "train_r2"\nmax = 1', 1, "no such figure"),
         ('steps = 0\n[[expect]]\nmetric = "data.test_rows"\nequals = 102', 0, "ok"),
+        ('steps = 5\n[[expect]]\nstep = 6\nmetric = "step"\nmin = 0', 1, "never reached"),
         (DIVERGES, 1, "Diverged: step"),
         (DIVERGES + '[[expect]]\nmetric = "status"\nequals = "diverged"', 0, "PASS"),
         (DIVERGES + '[[expect]]\nstep = 2000\nmetric = "step"\nmin = 0', 1, "never reached"),

@@ -145,7 +145,15 @@ class Terminal:
             if time.monotonic() > end or (
                 self.process.poll() is not None and not self.pump(0.2) and not condition()
             ):
-                raise AssertionError(f"never saw {what or condition}:\n{self.text}")
+                last_words = self.after_exit[-20_000:] if self.process.poll() else ""
+                crash = "".join(
+                    re.findall(
+                        r"(?s)Process acttui trainer.{,3000}", self.output.decode(errors="replace")
+                    )
+                )
+                raise AssertionError(
+                    f"never saw {what or condition}:\n{self.text}\n{crash}{last_words}"
+                )
         return found
 
     def wait_for(self, pattern, timeout=60):

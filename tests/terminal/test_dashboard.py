@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import acttui as api
+from acttui.run.pool import available_cores
 from tests.support import runs
 from tests.support.terminal import DOWN, END, LEFT, acttui
 
@@ -183,7 +184,7 @@ def test_theme_and_glyphs_are_remembered():
         terminal.quit()
     with acttui() as terminal:
         terminal.wait_for("┌")
-        assert terminal.screen.buffer[4][2].bg == "fbfaf7"
+        terminal.wait_until(lambda: terminal.screen.buffer[4][2].bg == "fbfaf7")
 
 
 def test_nothing_is_written_while_paused():
@@ -264,3 +265,12 @@ def test_ctrl_c_keeps_what_a_comparison_has_finished():
             1
         ]
     assert abs(len(Path("c.csv").read_text().splitlines()) - 1 - int(done.replace(",", ""))) <= 1
+
+
+def test_a_comparison_notices_a_killed_process(needs):
+    needs(available_cores() > 1, "two cores")
+    with acttui("compare", "xor", "--steps", "10000000") as terminal:
+        terminal.wait_for("of 10 runs")
+        max(terminal.family(), key=lambda process: process.pid).kill()
+        assert terminal.wait_exit() == 2
+        assert "was killed" in terminal.after_exit

@@ -77,7 +77,7 @@ def findings_screen(frame: Frame) -> Reader:
             shown = "".join(f"{number(w, 2):>8}" for w in weights[:6]) + " …" * (len(weights) > 6)
             lines.append(Content(f"w {shown}   b {number(bias, 2)}"))
         lines.append(
-            Content(f"They differ by at most {number(collapse.error, 2)} of the outputs' range.")
+            Content(f"Its logits are within {number(collapse.error, 2)} of the network's.")
         )
     return Reader(
         f"Findings at step {frame.position.step:,}", lines or [Content("Nothing looks wrong.")]

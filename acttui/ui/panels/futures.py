@@ -3,7 +3,7 @@
 from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.draw.chart import LETTERS, Chart, Scale
 from acttui.draw.marks import meter
-from acttui.live.probes import Curves
+from acttui.live.probes.over_time import Curves
 from acttui.text import number
 from acttui.ui.context import Context, bound
 from acttui.ui.panels.prediction import score_text

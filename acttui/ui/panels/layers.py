@@ -7,13 +7,15 @@ import numpy as np
 from acttui.draw.canvas import BOLD, Area
 from acttui.draw.chart import tick_label
 from acttui.draw.marks import bars, histogram_bars, meter
-from acttui.live.probes import Curve, Curves, Outputs
+from acttui.live.probes.layers import Outputs
+from acttui.live.probes.over_time import Curve, Curves
 from acttui.observe.histogram import Histogram
 from acttui.observe.reading import LayerReading
 from acttui.text import number, percent
 from acttui.ui.context import Context, bound, window
 
 _TALLEST_ROW = 6
+_MEANINGS = "inactive: z ≤ 0 on every row · dead: and the slope there is 0"
 
 
 def wanted_height(layers: int, available: int) -> int:
@@ -27,12 +29,12 @@ class _Columns:
     def __init__(self, row: Area) -> None:
         roomy, meter_width = row.width >= 100, row.width // 18
         self.name, rest = row.cut_left(15)
-        self.zeros, rest = rest.cut_left(6)
+        self.zeros, rest = rest.cut_left(5)
         rest, self.gradient = rest.cut_right(11 + meter_width if roomy else 9)
         rest, self.trend = rest.cut_right(max(row.width // 11, 8))
         rest, self.inactive = rest.cut_right(10)
         self.outputs, self.dead = rest.cut_right(11 + meter_width if roomy else 10)
-        self.histogram = self.outputs.part(6, 0, self.outputs.width - 11)
+        self.histogram = self.outputs.part(6, 0, self.outputs.width - 12)
 
 
 def draw_layers(area: Area, context: Context) -> None:
@@ -51,7 +53,7 @@ def draw_layers(area: Area, context: Context) -> None:
         for state in ("dead", "inactive", "saturated")
         if (count := sum(getattr(layer, state) for layer in layers)) or state != "saturated"
     ]
-    inside = area.box("Layers", *totals, footer=[(extent, palette.dim)])
+    inside = area.box("Layers", *totals, footer=[(extent, palette.dim), (_MEANINGS, palette.dim)])
     if not layers:
         inside.note("No hidden layer: the model is linear. e adds some.")
         return
@@ -95,7 +97,7 @@ def _draw_row(
     zeros = context.about + percent(layer.zero_share)
     columns.zeros.right(5, y, zeros, palette.text if layer.zero_share else palette.dim)
     columns.outputs.right(5, y, tick_label(bins.low), palette.dim)
-    columns.outputs.text(columns.outputs.width - 4, y, tick_label(bins.high), palette.dim)
+    columns.outputs.text(columns.outputs.width - 5, y, tick_label(bins.high), palette.dim)
     histogram_bars(columns.histogram, bins)
 
     dead = f"{bound(layer.dead, exact)}/{layer.units}"

@@ -17,7 +17,7 @@ def draw_lesson(area: Area, context: Context, lesson: Lesson) -> Area:
     else:
         if verdict := lesson.verdict:
             right, answer = verdict
-            text = "✓ You predicted it" if right else "✗ Not this time"
+            text = "✓ You predicted it" if right else "✗ Not this time. The answer is"
             lines += [
                 (it, palette.good if right else palette.warning)
                 for it in wrap(f"{text}: {answer}.", width)

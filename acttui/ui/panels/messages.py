@@ -27,15 +27,17 @@ def draw_messages(area: Area, context: Context, notice: Notice | None, invite: b
         entries += [("»", palette.primary, _invitation(context), palette.text)] * (not notice)
         entries.append(("", palette.dim, _KEYS, palette.dim))
 
-    y = 0
-    for sign_text, sign_ink, text, ink in entries:
+    lines = [
+        (sign_text * (at == 0), sign_ink, line, ink)
+        for sign_text, sign_ink, text, ink in entries
+        for at, line in enumerate(wrap(text, area.width - 4))
+    ]
+    for y, (sign_text, sign_ink, line, ink) in enumerate(lines[: area.height]):
         area.text(1, y, sign_text, sign_ink, BOLD)
-        for line in wrap(text, area.width - 4):
-            area.keyed(3, y, line, ink)
-            y += 1
-    if y > area.height and frame.findings:
-        area.keyed(area.width - 10, area.height - 1, " … `d` more ", palette.dim)
-        area.on_click("diagnosis")
+        if frame.findings and y == area.height - 1 < len(lines) - 1:
+            line = wrap(line, area.width - 13)[0] + " … `d` more"
+            area.on_click("diagnosis")
+        area.keyed(3, y, line, ink)
 
 
 def _invitation(context: Context) -> str:

@@ -7,7 +7,7 @@ from acttui.draw.canvas import BOLD, GLYPH, INK, PAPER, Area, clipped, codes
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import class_points, colour_map, paint, scatter, signed_map
 from acttui.draw.palette import blend
-from acttui.live.probes import PredictedAgainstActual, Prediction, Surface
+from acttui.live.probes.pictures import PredictedAgainstActual, Prediction, Surface
 from acttui.observe.histogram import round_range
 from acttui.observe.reading import Fit
 from acttui.text import number, percent

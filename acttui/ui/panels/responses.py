@@ -6,7 +6,7 @@ from acttui.arrays import Array
 from acttui.draw.canvas import BOLD, Area
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars, class_points, scatter, signed_map
-from acttui.live.probes import Fold, Prediction, UnitResponses
+from acttui.live.probes.pictures import Fold, Prediction, UnitResponses
 from acttui.observe.reading import LayerReading, UnitState
 from acttui.ui.context import Context, window
 

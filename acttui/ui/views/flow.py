@@ -6,7 +6,8 @@ from acttui.arrays import Array
 from acttui.draw.canvas import PAPER, Area
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars
-from acttui.live.probes import Curves, UpdateRatios
+from acttui.live.probes.layers import UpdateRatios
+from acttui.live.probes.over_time import Curves
 from acttui.text import number
 from acttui.ui.context import Context
 from acttui.ui.panels.loss import mark_changes, step_scale
@@ -33,8 +34,8 @@ def draw(area: Area, context: Context) -> None:
         ),
         ("Update ÷ weights", ratios, (1e-5, 1e-2), palette.secondary),
     ]
-    side_by_side = area.width // 3 >= Chart.GUTTER + 2 + 6 * len(ratios) or (
-        area.height < 24 and area.width // 3 >= Chart.GUTTER + 2 + len(ratios)
+    side_by_side = area.height < 18 or area.width // 3 >= Chart.GUTTER + 2 + len(ratios) * (
+        1 if area.height < 24 else 6
     )
     if side_by_side and area.height >= 24 and reading.layers:
         area, below = area.cut_bottom(area.height * 2 // 5)

@@ -3,7 +3,7 @@
 import math
 
 from acttui.draw.canvas import BOLD, Area, clipped
-from acttui.live.probes import Moment, Moments
+from acttui.live.probes.over_time import Moment, Moments
 from acttui.text import counted, number
 from acttui.ui.context import Context, window
 from acttui.ui.panels.loss import draw_loss

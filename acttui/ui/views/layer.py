@@ -5,7 +5,7 @@ import numpy as np
 from acttui.draw.canvas import BOLD, Area, Span
 from acttui.draw.chart import Chart, Scale, tick_label
 from acttui.draw.marks import colour_map, histogram_bars
-from acttui.live.probes import LayerDetail, LayerSeen, Outputs
+from acttui.live.probes.layers import LayerDetail, LayerSeen, Outputs
 from acttui.net.activations import ACTIVATIONS
 from acttui.observe.histogram import Histogram
 from acttui.observe.reading import LayerReading

@@ -4,7 +4,7 @@ import numpy as np
 
 from acttui.draw.canvas import BOLD, Area, clipped, codes
 from acttui.draw.marks import bars, meter, signed_map
-from acttui.live.probes import Example, ExampleSeen
+from acttui.live.probes.pictures import Example, ExampleSeen
 from acttui.net.heads import HEADS
 from acttui.observe.histogram import round_up
 from acttui.text import number, percent
@@ -24,13 +24,14 @@ def draw(area: Area, context: Context) -> None:
         return
     palette, head = area.palette, HEADS[context.run.data.task]
     left, right = area.cut_left(area.width * 7 // 20)
-    needed = 8 if context.regression else 2 * len(context.run.data.classes) + 4
-    if needed > area.height - 8:
+    needed = 6 if context.regression else 2 * len(context.run.data.classes) + 4
+    if needed > area.height - 8 and not context.regression:
         needed = len(context.run.data.classes) + 3
     if seen.hidden and area.height - needed >= 4:
         through, right = right.cut_bottom(max(needed, area.height - 2 - 5 * len(seen.hidden)))
-        _hidden(through.box("Each hidden unit's output on this row"), seen)
-    if context.run.drawable_inputs and area.height >= 16:
+        signs = ("positive", palette.primary), ("negative", palette.secondary)
+        _hidden(through.box("Hidden units' outputs", *signs), seen)
+    if context.run.drawable_inputs and area.height >= 12:
         left, picture = left.cut_bottom(min(left.width // 2 + 1, left.height - 4))
         draw_prediction(picture, context, marked=seen.x)
     title = f"{'Test' if seen.held_out else 'Training'} row {seen.row + 1}"
@@ -129,7 +130,7 @@ def _value(area: Area, context: Context, seen: ExampleSeen) -> None:
     }
     reach = round_up(max(abs(seen.predicted), abs(seen.label), 1e-9)) or 1
     for place, (name, value) in enumerate(values.items()):
-        row = area.part(0, 1 + 2 * place, height=1)
+        row = area.part(0, place * (2 if area.height > 5 else 1), height=1)
         row.text(0, 0, name, area.palette.dim)
         row.right(20 if place else 38, 0, number(value, 4), None, BOLD)
         if place:

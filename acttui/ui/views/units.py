@@ -7,7 +7,9 @@ from acttui.draw.canvas import BOLD, GLYPH, PAPER, REVERSE, STYLE, Area, codes
 from acttui.draw.chart import Chart
 from acttui.draw.marks import bars, colour_map, signed_map
 from acttui.draw.palette import Palette
-from acttui.live.probes import UnitResponses, UnitTimeline, UnitWeights
+from acttui.live.probes.layers import UnitWeights
+from acttui.live.probes.over_time import UnitTimeline
+from acttui.live.probes.pictures import UnitResponses
 from acttui.observe.reading import LayerReading, UnitState
 from acttui.text import number, percent
 from acttui.ui.context import Context, bound, window

@@ -1,0 +1,108 @@
+"""A comparison as printed: the ranking, the seed-by-seed tests and the curves."""
+
+import shutil
+from collections.abc import Callable
+
+import numpy as np
+
+from acttui.arrays import Array
+from acttui.cli.report import print_table, say
+from acttui.run.compare import Duel, Variant
+from acttui.text import MISSING, counted, number, percent
+
+
+def _spread(values: Array, show: Callable[[float], str]) -> str:
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return MISSING
+    return (
+        f"{show(float(np.median(known)))} ({show(float(known.min()))}–{show(float(known.max()))})"
+    )
+
+
+def print_ranking(order: list[Variant]) -> None:
+    first = order[0]
+    part = "/".join(sorted({"test" if it.held_out else "train" for it in order}))
+    seeds = counted(max(it.runs for it in order), "seed")
+    say(f"{first.scenario.name}: median (range) over {seeds}, best first")
+    rows = [
+        [
+            "variant",
+            f"{part} loss",
+            "R²" if first.regression else "accuracy",
+            "dead",
+            "inactive",
+            "diverged",
+            "passed",
+        ]
+    ]
+    for variant in order:
+        rows.append(
+            [
+                variant.label,
+                _spread(variant.figure("loss"), number),
+                _spread(
+                    variant.figure("score"),
+                    number if variant.regression else lambda it: percent(it, 1),
+                ),
+                *(
+                    percent(float(np.median(variant.figure(f"{it}_fraction"))))
+                    for it in ("dead", "inactive")
+                ),
+                str(variant.diverged),
+                f"{variant.passed}/{variant.runs}",
+            ]
+        )
+    print_table(rows, left=(0, 1, 2))
+    if any(it.loss_scale != 1 for it in order):
+        say("The variants scale the target differently, so losses are in its own units.")
+    if first.values.keys() & {"source", "target", "task"}:
+        say("The variants learn different things, so their losses are not comparable.")
+
+
+def print_duels(order: list[Variant]) -> None:
+    best, rivals = order[0], order[1:]
+    if rivals:
+        say(f"Seed by seed, {best.label} has a lower loss than")
+    for rival in rivals:
+        duel = Duel.between(best, rival)
+        # Holding the best against many rivals gives luck many chances, so the bar is raised.
+        clear = duel.p_value * len(rivals) < 0.05
+        verdict = "a real difference" if clear else "within the noise"
+        say(
+            f"  {rival.label} on {duel.wins} of {duel.seeds} seeds: {verdict} "
+            f"(sign test, p = {number(duel.p_value, 2)})"
+        )
+
+    if rivals and 2.0 ** (1 - min(best.runs, 60)) * len(rivals) >= 0.05:
+        say("With so few seeds no difference can show as real; raise --seeds.")
+
+
+def print_curves(curves: dict[str, tuple[Array, Array]], seeds: int) -> None:
+    from rich.console import Console
+    from rich.segment import Segments
+
+    from acttui.draw.canvas import Canvas
+    from acttui.draw.chart import LETTERS, Chart, Scale
+    from acttui.draw.encode import row_segments
+    from acttui.draw.palette import Palette
+
+    palette = Palette.of_terminal()
+    canvas = Canvas(min(shutil.get_terminal_size().columns, 110), 16 + len(curves), palette)
+    plot, legend = canvas.area.cut_top(16)
+    inside = plot.box("Batch loss", (f"median of {counted(seeds, 'seed')}", palette.dim))
+    last = max(int(steps[-1]) for steps, _ in curves.values())
+    chart = Chart(
+        inside,
+        Scale(0, 1.03 * last + 1),
+        Scale.around(*(it for _, it in curves.values()), log=True),
+    )
+    for index, (label, (steps, losses)) in enumerate(curves.items()):
+        ink, finite = int(palette.nth(index)), np.isfinite(losses)
+        chart.line(steps[finite], losses[finite], ink)
+        chart.letter(steps, losses, index)
+        legend.text(2, index, f"{LETTERS[index]} {label}", ink)
+    console = Console()
+    for y in range(canvas.area.height):
+        console.print(Segments(row_segments(canvas.cells, y)), crop=False, end="")
+        console.print()
