@@ -59,7 +59,8 @@ class Measurement:
         self, network: Network, setup: Setup, data: Dataset, most_rows: int | None = None
     ) -> None:
         self._network, self._data, self._head = network, data, HEADS[data.summary.task]
-        self._train, self._test = data.train[:most_rows], data.test[:most_rows]
+        # Test rows need no backward pass, so three times as many cost the same.
+        self._train, self._test = data.train[:most_rows], data.test[: most_rows and 3 * most_rows]
         self.layers = [
             LayerTally(
                 function.name,

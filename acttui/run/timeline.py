@@ -95,7 +95,8 @@ class Timeline:
             self.keep(sorted(held, key=lambda checkpoint: checkpoint.position))
 
     def nearest(self, branch: Branch, goal: Position) -> Checkpoint:
-        """The latest checkpoint on the way to `goal`."""
+        """The latest checkpoint on the way to `goal`, short of skipping untrained steps."""
+        goal = min(goal, branch.end)
         for it in sorted(self.checkpoints(), key=lambda it: it.position, reverse=True):
             if leads_to(self.branches[it.branch], it.position, branch, goal):
                 return it

@@ -94,7 +94,7 @@ def test_memory_stays_flat_at_full_speed(long):
             terminal.wait_until(lambda: terminal.step() > step, timeout=3600)
             return sum(process.memory_info().rss for process in terminal.family())
 
-        early = memory_at(2_000_000 if long else 150_000)
+        early = memory_at(150_000)
         if long:
             terminal.idle(20 * 60)
         late = memory_at(300_000)

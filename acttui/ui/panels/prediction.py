@@ -34,7 +34,7 @@ def draw_prediction(area: Area, context: Context, marked: Array | None = None) -
         reading.test_rows
     )
     scores.append((f"train {score_text(context, reading.train)}", palette.primary))
-    rows = "" if inputs else f"{part} rows" if reading.exact else f"some {part} rows"
+    rows = "" if inputs else f"{part} rows" if reading.exact else "sample"
     inside = area.box(title, (rows, palette.dim), footer=scores)
     if not inside.empty:
         draw(inside, context)

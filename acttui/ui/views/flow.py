@@ -107,7 +107,7 @@ def _by_depth(
             area.part(x, 0, slot).on_click(f"choose_layer({index + 1})")
         if slot >= 6:
             labels.part(x, 0, max(thick, 6)).centre(0, number(values[index], 2 if slot > 6 else 1))
-        start = x + max((thick - len(name)) // 2, 0)
+        start = min(x + max((thick - len(name)) // 2, 0), labels.width - len(name))
         if (start >= free and (slot > 2 or index % 5 == 4 or not index)) or chosen:
             free = (
                 labels.text(

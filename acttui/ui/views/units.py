@@ -164,8 +164,8 @@ def _timeline(area: Area, context: Context) -> None:
     flips = np.diff(inactive.astype(np.int8), axis=0)
     inside = area.box(
         "When units were dead or inactive",
-        (f"{len(ever)} so far", palette.dim),
-        (f"{int((flips < 0).any(0).sum())} came back", palette.good),
+        (f"{context.about}{len(ever)} so far", palette.dim),
+        (f"{context.about}{int((flips < 0).any(0).sum())} came back", palette.good),
     )
     if not len(ever):
         inside.note("Every unit has been firing at every look so far.")
