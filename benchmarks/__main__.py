@@ -8,7 +8,17 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-SECTIONS = ("training", "cliffs", "starting", "seeds", "timeline", "tables", "dashboard", "links")
+SECTIONS = (
+    "training",
+    "cliffs",
+    "starting",
+    "seeds",
+    "timeline",
+    "tables",
+    "dashboard",
+    "links",
+    "accuracy",
+)
 
 
 def main():

@@ -70,19 +70,23 @@ class Worker:
             with suppress(DashboardGoneError):
                 while not self._stopping:
                     self.turn()
-            # Files must hold the step that was asked for. A summary is worth only a moment.
-            deadline = time.monotonic() + (
-                math.inf if opening.record or opening.save_weights else 0.3
-            )
-            while self.player.state == "seeking" and time.monotonic() < deadline:
-                self.player.advance()
+            with suppress(DashboardGoneError):
+                # Files must hold the step that was asked for. A summary is worth only a moment.
+                patience = math.inf if opening.record or opening.save_weights else 0.3
+                deadline = time.monotonic() + patience
+                while self.player.state == "seeking" and time.monotonic() < deadline:
+                    self.player.advance()
+                    self._carry_out_waiting()
         finally:
             self.saver.close(self.player.bookmark)
         self._send(self._last_word(opening))
 
     def turn(self) -> None:
         self._take_commands(patience=self._work())
-        # A change is meant for the step that was asked for, so it waits for a seek to get there.
+        self._carry_out_waiting()
+
+    def _carry_out_waiting(self) -> None:
+        """A change is meant for the step that was asked for, so it waits for a seek to end."""
         while self._waiting and (
             self.player.state != "seeking" or isinstance(self._waiting[0], _MOVES)
         ):
