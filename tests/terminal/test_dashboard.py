@@ -236,7 +236,7 @@ def test_a_lesson_played_by_its_keys():
 def test_a_repair_is_checked_by_its_expectations():
     with acttui("learn", "lesson-10b-repair") as terminal:
         terminal.wait_for("Goal: ○ test_accuracy")
-        assert "init_bias" not in terminal.text
+        assert "init_bias 0" not in terminal.text  # the model answer is not on the chart
         terminal.press(":init_bias=0.1\r", "bias 0.1")
         terminal.press(">>> ", "Repaired!")
 
