@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from acttui.errors import InputError
-    from acttui.run.replay import replay
-    from acttui.run.result import Result
-    from acttui.run.scenario_file import load_scenario
+    from acttui.scenario.file import load_scenario
+    from acttui.scenario.result import Result
+    from acttui.train.replay import replay
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "Result", "load_scenario", "replay"]
 
 _HOMES = {
     "InputError": "acttui.errors",
-    "Result": "acttui.run.result",
-    "load_scenario": "acttui.run.scenario_file",
-    "replay": "acttui.run.replay",
+    "Result": "acttui.scenario.result",
+    "load_scenario": "acttui.scenario.file",
+    "replay": "acttui.train.replay",
 }
 
 

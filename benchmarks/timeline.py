@@ -4,8 +4,8 @@ import numpy as np
 import psutil
 
 from acttui.live import commands
-from acttui.run.saved_runs import find_run
-from acttui.run.timeline import CHECKPOINT_BYTES
+from acttui.store.saved_runs import find_run
+from acttui.timeline.timeline import CHECKPOINT_BYTES
 from benchmarks.common import network, row, seconds, table
 from tests.support import runs
 from tests.support.pages import Bench

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from acttui.data.catalogue import BUILT_IN
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.initializers import INITIALIZERS
-from acttui.run.settings import CHANGEABLE, SETTINGS, Settings, show_value
-from acttui.run.sources import BUILT_IN
+from acttui.scenario.settings import CHANGEABLE, SETTINGS, Settings, show_value
 from acttui.ui.keys import KEYS
 
 PAGES = sorted(Path(__file__).parent.glob("*.md"))

@@ -22,7 +22,8 @@ def private_folders(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / name.lower()))
     # On macOS and Windows, platformdirs may not follow those variables.
     monkeypatch.setattr(
-        "acttui.run.saved_runs.user_state_path", lambda *_, **__: tmp_path / "xdg_state_home/acttui"
+        "acttui.store.saved_runs.user_state_path",
+        lambda *_, **__: tmp_path / "xdg_state_home/acttui",
     )
     monkeypatch.setattr(
         "acttui.ui.appearance.user_config_path",

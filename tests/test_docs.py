@@ -10,7 +10,7 @@ import typer
 import acttui
 from acttui.cli.main import app
 from acttui.observe.diagnosis import CHECKS
-from acttui.run.result import LAYER_METRICS, METRICS
+from acttui.scenario.result import LAYER_METRICS, METRICS
 from acttui.ui.lesson import open_lesson
 from docs.make_tables import PAGES, TABLES, refreshed
 

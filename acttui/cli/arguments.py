@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about
 from acttui.files import check_writable
-from acttui.run.scenario import Scenario
-from acttui.run.scenario_file import load_scenario, shipped_scenarios
-from acttui.run.settings import parse_assignments
-from acttui.run.sources import BUILT_IN
+from acttui.scenario.file import load_scenario, shipped_scenarios
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import parse_assignments
 
 _DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".tab", ".gz", ".npz", ".data"}
 

@@ -9,20 +9,20 @@ from acttui.cli.arguments import check_outputs, scenario_or_data
 from acttui.cli.comparison_report import print_curves, print_duels, print_ranking
 from acttui.cli.progress import progress_bar
 from acttui.cli.report import say
-from acttui.errors import InputError
-from acttui.export.figures import write_curves_figure
-from acttui.export.formats import check_export
-from acttui.files import replacing
-from acttui.run.compare import (
+from acttui.compare.pool import available_cores, run_all
+from acttui.compare.variants import (
     CURVE_SEEDS,
     MAX_SEEDS,
     Variant,
     plan,
     ranked,
 )
-from acttui.run.pool import available_cores, run_all
-from acttui.run.result import Result
-from acttui.run.settings import parse_choices, show_value
+from acttui.errors import InputError
+from acttui.export.figures import write_curves_figure
+from acttui.export.formats import check_export
+from acttui.files import replacing
+from acttui.scenario.result import Result
+from acttui.scenario.settings import parse_choices, show_value
 from acttui.text import counted, spreadsheet_safe
 
 _CSV_FIELDS = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.cli.report import print_table, say
-from acttui.run.compare import Duel, Variant
+from acttui.compare.variants import Duel, Variant
 from acttui.text import MISSING, counted, number, percent
 
 

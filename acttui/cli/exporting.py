@@ -8,10 +8,10 @@ from acttui.cli.replaying import play
 from acttui.cli.report import say
 from acttui.errors import InputError, about
 from acttui.export.formats import FORMATS, check_export, files_of
-from acttui.run.replay import Outcome
-from acttui.run.saved_format import read_session
-from acttui.run.saved_runs import LATEST, SavedRun, find_run, saved_runs
-from acttui.run.trainer import blas_threads
+from acttui.store.saved_format import read_session
+from acttui.store.saved_runs import LATEST, SavedRun, find_run, saved_runs
+from acttui.train.replay import Outcome
+from acttui.train.trainer import blas_threads
 
 _IN_A_FOLDER = {"script": "model.py", "metrics": "metrics.csv", "scenario": "scenario.toml"}
 

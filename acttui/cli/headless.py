@@ -8,8 +8,8 @@ from acttui.cli.progress import progress_bar
 from acttui.cli.replaying import play, write_all
 from acttui.cli.report import print_result
 from acttui.errors import about
-from acttui.run.scenario import Scenario
-from acttui.run.trainer import blas_threads
+from acttui.scenario.scenario import Scenario
+from acttui.train.trainer import blas_threads
 
 
 def run_headless(scenario: Scenario, record: Path | None, weights: Path | None) -> int:
@@ -23,8 +23,8 @@ def resume_headless(folder: Path, record: Path | None, weights: Path | None) -> 
     """Trains on to the run's last step, if it has one, as the dashboard would at full speed."""
     from acttui.live.commands import TogglePause
     from acttui.live.player import Player
-    from acttui.run.saved_format import read_session
-    from acttui.run.saved_runs import SavedRun, Saver
+    from acttui.store.saved_format import read_session
+    from acttui.store.saved_runs import SavedRun, Saver
 
     with progress_bar() as progress:
         with about(SavedRun(folder).label):

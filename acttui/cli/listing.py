@@ -4,13 +4,13 @@ import time
 from pathlib import PurePath
 
 from acttui.cli.report import print_table, say
+from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.initializers import INITIALIZERS
-from acttui.run.lessons import course, load_lesson
-from acttui.run.scenario_file import load_scenario, shipped_scenarios
-from acttui.run.settings import SETTINGS, Settings, show_value
-from acttui.run.sources import BUILT_IN
+from acttui.scenario.file import load_scenario, shipped_scenarios
+from acttui.scenario.lessons import course, load_lesson
+from acttui.scenario.settings import SETTINGS, Settings, show_value
 
 
 def _section(title: str, rows: list[list[str]]) -> None:
@@ -54,7 +54,7 @@ def print_lessons(wanted: str | None) -> None:
 
 
 def print_runs() -> None:
-    from acttui.run.saved_runs import runs_folder, saved_runs
+    from acttui.store.saved_runs import runs_folder, saved_runs
 
     rows = [["id", "name", "saved", "data", "network", "step", "branches", "MB"]]
     unreadable = []

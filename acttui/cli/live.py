@@ -15,7 +15,7 @@ from acttui.live.link import Link
 from acttui.text import printable, quoted
 
 if TYPE_CHECKING:
-    from acttui.run.scenario import Scenario
+    from acttui.scenario.scenario import Scenario
     from acttui.ui.lesson import Lesson
 
 
@@ -89,7 +89,7 @@ def run(name: str | None, assignments: list[str], options: Options) -> int:
 
 def resume(name: str | None, options: Options) -> int:
     def folder() -> Path:
-        from acttui.run.saved_runs import find_run
+        from acttui.store.saved_runs import find_run
 
         found = find_run(name)
         options.check(found.scenario())
@@ -109,7 +109,7 @@ def learn(name: str | None, options: Options) -> int:
         print_lessons(name)
         return 0
     with _worker() as link:
-        from acttui.run.scenario_file import load_scenario
+        from acttui.scenario.file import load_scenario
         from acttui.ui.lesson import open_lesson
 
         lesson = open_lesson(name) if name else None

@@ -259,7 +259,7 @@ def runs(context: typer.Context) -> None:
 @runs_app.command("name", epilog=example("runs name latest spike"))
 def name_run(run: str, name: str) -> None:
     """Name a run. Named runs are never pruned."""
-    from acttui.run.saved_runs import find_run
+    from acttui.store.saved_runs import find_run
 
     find_run(run).rename(name)
 
@@ -267,7 +267,7 @@ def name_run(run: str, name: str) -> None:
 @runs_app.command("remove", epilog=example("runs remove spike"))
 def remove_runs(runs: list[str]) -> None:
     """Remove saved runs."""
-    from acttui.run.saved_runs import find_run
+    from acttui.store.saved_runs import find_run
 
     for found in dict.fromkeys(find_run(run) for run in runs):
         found.remove()

@@ -8,10 +8,10 @@ from acttui.cli.progress import progress_bar
 from acttui.cli.report import print_result, say, write_junit
 from acttui.errors import InputError
 from acttui.export.formats import FORMATS
-from acttui.run.replay import Outcome, Replay, build_trainer, scenario_data
-from acttui.run.scenario import Scenario
-from acttui.run.scenario_file import load_scenario
-from acttui.run.settings import parse_assignments
+from acttui.scenario.file import load_scenario
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import parse_assignments
+from acttui.train.replay import Outcome, Replay, build_trainer, scenario_data
 
 Case = tuple[str, float, list[str]]
 
@@ -71,7 +71,7 @@ def replay_all(
 
 def _on_seeds(scenario: Scenario, seeds: int, jobs: int | None, as_json: bool) -> Case:
     from acttui.cli.comparing import train_variants
-    from acttui.run.compare import plan
+    from acttui.compare.variants import plan
 
     (variant,), started = plan(scenario, []), time.perf_counter()
     finished = train_variants([variant], seeds, jobs, lambda _, it: as_json and print(it.to_json()))

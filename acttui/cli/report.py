@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from acttui.data.describe import column_use, data_lines
 from acttui.files import write_whole
-from acttui.run.describe import column_use, data_lines
-from acttui.run.result import Result
+from acttui.scenario.result import Result
 from acttui.text import counted, number, percent, printable
 
 _MOST_LISTED = 12

@@ -12,9 +12,9 @@ from acttui.arrays import Array
 from acttui.export.metrics import change_labels, series
 from acttui.files import replacing
 from acttui.observe.histogram import histogram
-from acttui.run.measure import slice_rows, trace
-from acttui.run.replay import Outcome
 from acttui.text import percent, printable
+from acttui.train.measure import slice_rows, trace
+from acttui.train.replay import Outcome
 
 _BLUE, _ORANGE, _RED, _GREY = "#0072b2", "#e69f00", "#d55e00", "#777777"
 _MOST_HISTOGRAMS = 4

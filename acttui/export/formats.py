@@ -10,13 +10,13 @@ from acttui.errors import InputError
 from acttui.export.figures import write_run_figure
 from acttui.export.metrics import write_metrics, write_tensorboard
 from acttui.export.model import model_card, torch_script
+from acttui.export.recording import recording
 from acttui.files import check_writable, write_whole
-from acttui.run.recording import recording
-from acttui.run.replay import Outcome
-from acttui.run.scenario import Scenario
-from acttui.run.scenario_file import to_toml
-from acttui.run.trainer import Trainer
-from acttui.run.weights import weights_bytes
+from acttui.scenario.file import to_toml
+from acttui.scenario.scenario import Scenario
+from acttui.train.replay import Outcome
+from acttui.train.trainer import Trainer
+from acttui.train.weights import weights_bytes
 
 
 def write_weights(trainer: Trainer, path: Path) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from acttui.arrays import Array
 from acttui.files import replacing
 from acttui.observe.history import LAYER_FIGURES
-from acttui.run.replay import Outcome
 from acttui.text import spreadsheet_safe
+from acttui.train.replay import Outcome
 
 
 def series(run: Outcome) -> dict[str, Array]:

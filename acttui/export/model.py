@@ -6,8 +6,8 @@ from string import Template
 from typing import Any
 
 from acttui.data.cells import MISSING, MISSING_NUMBER, read_number
-from acttui.run.measure import alphas_in_use
-from acttui.run.trainer import Trainer
+from acttui.train.measure import alphas_in_use
+from acttui.train.trainer import Trainer
 
 _SINE = """
 class Sine(nn.Module):

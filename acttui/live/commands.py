@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from acttui.live.probes import Probe
-from acttui.run.scenario import Scenario
+from acttui.scenario.scenario import Scenario
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from acttui.data.dataset import Summary
 from acttui.live.probes import Probe
 from acttui.observe.diagnosis import Finding
 from acttui.observe.reading import Reading
-from acttui.run.result import Result
-from acttui.run.scenario import Scenario
-from acttui.run.settings import Settings
-from acttui.run.setup import Change, Setup
-from acttui.run.timeline import Position
+from acttui.scenario.result import Result
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import Settings
+from acttui.scenario.setup import Change, Setup
+from acttui.timeline.timeline import Position
 
 State = Literal["running", "paused", "finished", "diverged", "seeking"]
 

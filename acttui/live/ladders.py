@@ -6,8 +6,8 @@ from typing import Any
 
 from acttui.errors import InputError
 from acttui.observe.reading import Reading
-from acttui.run.settings import SETTINGS
-from acttui.run.setup import Setup, no_alpha
+from acttui.scenario.settings import SETTINGS
+from acttui.scenario.setup import Setup, no_alpha
 
 SPEEDS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, math.inf)
 _RATES = (*(float(f"{digit}e{power}") for power in range(-6, 3) for digit in (1, 3)), 1000.0)

@@ -11,10 +11,10 @@ from acttui.live.frame import State
 from acttui.live.ladders import SPEEDS, next_rung, nudged, watchable_speed
 from acttui.live.watcher import Watcher
 from acttui.observe.histogram import round_up
-from acttui.run.session import Session
-from acttui.run.settings import MAX_STEPS, show_value
-from acttui.run.timeline import START, Branch, Position, Runner
+from acttui.scenario.settings import MAX_STEPS, show_value
 from acttui.text import counted
+from acttui.timeline.session import Session
+from acttui.timeline.timeline import START, Branch, Position, Runner
 
 _STRIDE_SECONDS = 0.008  # how long a key may wait for the training loop
 _LESSON_SECONDS = 3

@@ -10,11 +10,11 @@ from acttui.data.dataset import Rows
 from acttui.net.network import Network
 from acttui.observe.diagnosis import Finding
 from acttui.observe.reading import Reading
-from acttui.run.judge import examine, make_result
-from acttui.run.measure import Measurement, slice_rows, trace, work_per_row
-from acttui.run.result import Result
-from acttui.run.session import Session
-from acttui.run.timeline import Position, Runner
+from acttui.scenario.result import Result
+from acttui.timeline.session import Session
+from acttui.timeline.timeline import Position, Runner
+from acttui.train.judge import examine, make_result
+from acttui.train.measure import Measurement, slice_rows, trace, work_per_row
 
 _WORK_FOR_EXACT = 200_000_000  # past this, a running network is measured on a sample
 

@@ -14,22 +14,22 @@ import numpy as np
 
 from acttui.errors import InputError, about
 from acttui.export.formats import FORMATS, check_export, write_scenario, write_weights
+from acttui.export.recording import recording
 from acttui.live import commands
 from acttui.live.frame import Closed, Frame, Future, Loading, Notice, Opened
 from acttui.live.player import Player
 from acttui.live.probes import Probe
 from acttui.observe.diagnosis import Steady
-from acttui.run.recording import recording
-from acttui.run.replay import scenario_data
-from acttui.run.saved_format import read_session
-from acttui.run.saved_runs import SavedRun, Saver
-from acttui.run.scenario import Scenario
-from acttui.run.session import Session
-from acttui.run.settings import CHANGEABLE
-from acttui.run.sources import data_key
-from acttui.run.timeline import START
-from acttui.run.trainer import blas_threads
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import CHANGEABLE
+from acttui.store.saved_format import read_session
+from acttui.store.saved_runs import SavedRun, Saver
 from acttui.text import counted
+from acttui.timeline.session import Session
+from acttui.timeline.timeline import START
+from acttui.train.replay import scenario_data
+from acttui.train.sources import data_key
+from acttui.train.trainer import blas_threads
 
 _MEASURING_SHARE = 0.07  # of the time, when training could use all of it
 _UNWATCHED_SECONDS = 0.25  # between measurements for the history, when no frame is asked for

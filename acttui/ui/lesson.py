@@ -6,11 +6,11 @@ from functools import reduce
 from acttui.errors import about, unknown
 from acttui.live import commands
 from acttui.live.frame import Frame
-from acttui.run.lessons import load_lesson, with_figures
-from acttui.run.result import Expectation, Result
-from acttui.run.scenario import Page, Scenario
-from acttui.run.setup import INIT_KEYS, Setup
-from acttui.run.timeline import Position
+from acttui.scenario.lessons import load_lesson, with_figures
+from acttui.scenario.result import Expectation, Result
+from acttui.scenario.scenario import Page, Scenario
+from acttui.scenario.setup import INIT_KEYS, Setup
+from acttui.timeline.timeline import Position
 from acttui.ui.views import VIEWS
 
 

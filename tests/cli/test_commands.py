@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import binomtest
 
 import acttui
-from acttui.run.compare import Duel
+from acttui.compare.variants import Duel
 from tests.support.cli import cli
 
 COMMANDS = [

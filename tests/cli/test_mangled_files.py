@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from acttui import data
-from acttui.run.saved_runs import Saver
-from acttui.run.scenario_file import shipped_scenarios
+from acttui.scenario.file import shipped_scenarios
+from acttui.store.saved_runs import Saver
 from tests.support import runs
 from tests.support.cli import cli
 

@@ -13,7 +13,7 @@ from safetensors import safe_open
 from acttui import data
 from acttui.export import formats
 from acttui.net.activations import ACTIVATIONS
-from acttui.run.measure import trace
+from acttui.train.measure import trace
 from tests.support import runs
 from tests.support.cli import cli
 from tests.support.runs import event

@@ -10,8 +10,8 @@ import acttui
 from acttui.live import commands as c
 from acttui.live.probes.layers import UpdateRatios
 from acttui.live.probes.over_time import Curves
-from acttui.run import timeline
-from acttui.run.saved_runs import find_run
+from acttui.store.saved_runs import find_run
+from acttui.timeline import timeline
 from tests.support import runs
 from tests.support.pages import Bench
 from tests.support.runs import event

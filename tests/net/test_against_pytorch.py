@@ -5,7 +5,7 @@ import pytest
 
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.optimizers import OPTIMIZERS
-from acttui.run.batches import RowOrder
+from acttui.train.batches import RowOrder
 from tests.support import runs
 
 SOURCES = {"binary": "moons", "multiclass": "penguins", "regression": "bumps"}

@@ -7,7 +7,7 @@ from sklearn import metrics
 from acttui.observe.diagnosis import Finding, Steady
 from acttui.observe.histogram import histogram
 from acttui.observe.history import BatchLosses, History
-from acttui.run.measure import measure, slice_rows
+from acttui.train.measure import measure, slice_rows
 from tests.support import runs
 from tests.support.runs import event
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from acttui.live import commands as c
-from acttui.run import saved_runs
-from acttui.run.saved_format import read_session
-from acttui.run.saved_runs import Saver, find_run, runs_folder
+from acttui.store import saved_runs
+from acttui.store.saved_format import read_session
+from acttui.store.saved_runs import Saver, find_run, runs_folder
 from tests.support import runs
 from tests.support.cli import cli
 from tests.support.pages import Bench

@@ -7,9 +7,9 @@ import pytest
 from safetensors.numpy import save_file
 
 import acttui
-from acttui.run.lessons import course, load_lesson
-from acttui.run.scenario_file import shipped_scenarios
-from acttui.run.settings import SETTINGS, Settings, parse_line, parse_value, show_value
+from acttui.scenario.file import shipped_scenarios
+from acttui.scenario.lessons import course, load_lesson
+from acttui.scenario.settings import SETTINGS, Settings, parse_line, parse_value, show_value
 from tests.support import runs
 from tests.support.cli import cli
 

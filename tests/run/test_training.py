@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from acttui.net.activations import ACTIVATIONS
-from acttui.run.batches import RowOrder
-from acttui.run.measure import measure, trace
+from acttui.train.batches import RowOrder
+from acttui.train.measure import measure, trace
 from tests.support import runs
 from tests.support.runs import event
 

@@ -1,10 +1,10 @@
 """Short ways to build and run scenarios."""
 
-from acttui.run.replay import Replay, build_trainer, scenario_data
-from acttui.run.scenario import Scenario
-from acttui.run.session import Session
-from acttui.run.setup import Change
-from acttui.run.weights import named_tensors, weights_sha256
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.setup import Change
+from acttui.timeline.session import Session
+from acttui.train.replay import Replay, build_trainer, scenario_data
+from acttui.train.weights import named_tensors, weights_sha256
 
 
 def event(step, layer=None, **values):

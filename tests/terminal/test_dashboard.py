@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import acttui as api
-from acttui.run.pool import available_cores
+from acttui.compare.pool import available_cores
 from tests.support import runs
 from tests.support.terminal import DOWN, END, LEFT, acttui
 

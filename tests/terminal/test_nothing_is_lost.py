@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 import acttui as api
-from acttui.run.saved_format import read_session
-from acttui.run.saved_runs import find_run
+from acttui.store.saved_format import read_session
+from acttui.store.saved_runs import find_run
 from tests.support import runs
 from tests.support.terminal import ACTTUI, Terminal, acttui
 

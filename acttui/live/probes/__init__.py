@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from acttui.run.result import Result
+from acttui.scenario.result import Result
 
 if TYPE_CHECKING:
     from acttui.live.watcher import Scene

@@ -8,8 +8,8 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.live.probes import Probe
-from acttui.run.setup import Change
-from acttui.run.timeline import Branch, Position
+from acttui.scenario.setup import Change
+from acttui.timeline.timeline import Branch, Position
 
 if TYPE_CHECKING:
     from acttui.live.watcher import Scene

@@ -11,7 +11,7 @@ from acttui.data.dataset import Dataset
 from acttui.live.probes import Probe
 from acttui.net.network import Network
 from acttui.observe.tally import predicted_classes
-from acttui.run.measure import Trace, slice_rows, trace, work_per_row
+from acttui.train.measure import Trace, slice_rows, trace, work_per_row
 
 if TYPE_CHECKING:
     from acttui.live.watcher import Scene

@@ -10,9 +10,9 @@ from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input, Label, Static
 
+from acttui.data.catalogue import BUILT_IN
 from acttui.live.commands import Steer
-from acttui.run.settings import CHANGEABLE, SETTINGS, Settings, parse_value, show_value
-from acttui.run.sources import BUILT_IN
+from acttui.scenario.settings import CHANGEABLE, SETTINGS, Settings, parse_value, show_value
 from acttui.ui.dialogs.dialog import Form
 
 _GROUPS = {

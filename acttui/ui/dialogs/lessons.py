@@ -7,8 +7,8 @@ from textual.widget import Widget
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from acttui.run.lessons import course
-from acttui.run.scenario_file import load_scenario
+from acttui.scenario.file import load_scenario
+from acttui.scenario.lessons import course
 from acttui.ui.dialogs.dialog import Dialog
 
 

@@ -8,7 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from acttui.errors import InputError
-from acttui.run.settings import ANY_KEY, CHANGEABLE, parse_line
+from acttui.scenario.settings import ANY_KEY, CHANGEABLE, parse_line
 from acttui.ui.dialogs.dialog import Form
 
 

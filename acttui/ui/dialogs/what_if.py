@@ -3,7 +3,7 @@
 from acttui.errors import InputError
 from acttui.live.commands import WhatIf
 from acttui.live.frame import Frame
-from acttui.run.settings import CHANGEABLE, parse_choices
+from acttui.scenario.settings import CHANGEABLE, parse_choices
 from acttui.ui.dialogs.dialog import PresetForm
 
 

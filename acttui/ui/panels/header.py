@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import PurePath
 
 from acttui.draw.canvas import BOLD, REVERSE, Area, Span, clipped, spans_width
-from acttui.run.settings import show_value
+from acttui.scenario.settings import show_value
 from acttui.text import MISSING, counted, number
 from acttui.ui.context import Context
 

@@ -2,7 +2,7 @@
 
 from acttui.draw.canvas import BOLD, Area, wrap
 from acttui.live.probes import Standing
-from acttui.run.lessons import figure_text
+from acttui.scenario.lessons import figure_text
 from acttui.ui.context import Context
 from acttui.ui.lesson import Lesson, meets
 

@@ -8,7 +8,7 @@ from acttui.arrays import Array
 from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.draw.chart import Chart, Scale
 from acttui.live.probes.over_time import Curve, Curves
-from acttui.run.setup import Change
+from acttui.scenario.setup import Change
 from acttui.text import number
 from acttui.ui.context import Context
 

@@ -1,7 +1,7 @@
 """The data: how it was split, and what became of each column."""
 
+from acttui.data.describe import column_use, data_lines
 from acttui.draw.canvas import BOLD, Area, clipped, wrap
-from acttui.run.describe import column_use, data_lines
 from acttui.ui.context import Context, window
 from acttui.ui.panels.prediction import draw_prediction
 

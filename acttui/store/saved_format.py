@@ -16,13 +16,13 @@ from acttui.arrays import Array
 from acttui.data.dataset import Progress, unwatched
 from acttui.errors import InputError
 from acttui.observe.history import BatchLosses, History, sample_type
-from acttui.run.replay import scenario_data
-from acttui.run.scenario import Scenario
-from acttui.run.scenario_file import event_table, from_document, read_event, to_document
-from acttui.run.session import Session
-from acttui.run.setup import Setup
-from acttui.run.timeline import Branch, Checkpoint, Position, Timeline
-from acttui.run.trainer import Snapshot, layer_sizes
+from acttui.scenario.file import event_table, from_document, read_event, to_document
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.setup import Setup
+from acttui.timeline.session import Session
+from acttui.timeline.timeline import Branch, Checkpoint, Position, Timeline
+from acttui.train.replay import scenario_data
+from acttui.train.trainer import Snapshot, layer_sizes
 
 FORMAT = 1
 JOURNAL, ARRAYS = "run.json", "arrays.safetensors"

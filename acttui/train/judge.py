@@ -9,11 +9,11 @@ import acttui
 from acttui.observe.diagnosis import Evidence, Finding, as_bits, diagnose, with_causes
 from acttui.observe.history import History
 from acttui.observe.reading import Reading
-from acttui.run.result import Checked, Result, figures
-from acttui.run.scenario import Recorded, Scenario
-from acttui.run.setup import INIT_KEYS, Change
-from acttui.run.trainer import Trainer
-from acttui.run.weights import weights_sha256
+from acttui.scenario.result import Checked, Result, figures
+from acttui.scenario.scenario import Recorded, Scenario
+from acttui.scenario.setup import INIT_KEYS, Change
+from acttui.train.trainer import Trainer
+from acttui.train.weights import weights_sha256
 
 _ALTERING = {"activation", "alpha", "revive", *INIT_KEYS}
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from acttui.run.judge import fingerprint
-from acttui.run.result import Expectation, Result
-from acttui.run.scenario import Scenario
-from acttui.run.setup import Change
-from acttui.run.trainer import Trainer
+from acttui.scenario.result import Expectation, Result
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.setup import Change
+from acttui.train.judge import fingerprint
+from acttui.train.trainer import Trainer
 
 
 def recording(

@@ -11,13 +11,13 @@ import numpy as np
 from acttui.arrays import Array
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError, about
-from acttui.run.replay import build_trainer, scenario_data
-from acttui.run.result import Result
-from acttui.run.scenario import Scenario
-from acttui.run.settings import show_value
-from acttui.run.setup import no_alpha
-from acttui.run.sources import data_key
-from acttui.run.trainer import count_parameters, layer_sizes
+from acttui.scenario.result import Result
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import show_value
+from acttui.scenario.setup import no_alpha
+from acttui.train.replay import build_trainer, scenario_data
+from acttui.train.sources import data_key
+from acttui.train.trainer import count_parameters, layer_sizes
 
 MAX_VARIANTS, MAX_SEEDS = 1000, 1_000_000
 _MOST_IN_A_STACK = 64

@@ -11,8 +11,8 @@ from acttui.net.backprop import Pass
 from acttui.net.heads import Head
 from acttui.net.network import Layout, Network
 from acttui.net.optimizers import FLUSH_EVERY, OPTIMIZERS, Block, Update, penalty
-from acttui.run.batches import RowOrder
-from acttui.run.setup import Setup
+from acttui.scenario.setup import Setup
+from acttui.train.batches import RowOrder
 
 _BLOCK_BYTES = 192 * 1024  # four such arrays stay in or near a core's own cache
 _GATHERED_BYTES = 4 * 1024 * 1024

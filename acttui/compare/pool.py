@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.compare.variants import CURVE_SEEDS, Variant, curve_steps, shared_data
 from acttui.errors import InputError
-from acttui.run.compare import CURVE_SEEDS, Variant, curve_steps, shared_data
-from acttui.run.replay import Replay
-from acttui.run.result import Result
-from acttui.run.scenario import Scenario
+from acttui.scenario.result import Result
+from acttui.scenario.scenario import Scenario
+from acttui.train.replay import Replay
 
 Job = tuple[int, Scenario, range]
 Finished = tuple[int, list[tuple[Result, Array | None]]]

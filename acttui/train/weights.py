@@ -11,7 +11,7 @@ from acttui.arrays import Array
 from acttui.errors import InputError, about
 from acttui.files import read_bytes
 from acttui.net.network import Parameters
-from acttui.run.setup import Setup
+from acttui.scenario.setup import Setup
 from acttui.text import listing, quoted
 
 _MAX_BYTES = 600_000_000

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about
-from acttui.run.result import Expectation
-from acttui.run.settings import SETTINGS, Settings, check_all
-from acttui.run.setup import Change, Setup
-from acttui.run.sources import BUILT_IN
+from acttui.scenario.result import Expectation
+from acttui.scenario.settings import SETTINGS, Settings, check_all
+from acttui.scenario.setup import Change, Setup
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from typing import Any
 from acttui.data.dataset import Dataset
 from acttui.errors import about
 from acttui.observe.history import BatchLosses, History
-from acttui.run.judge import conclude, differences, examine, fingerprint, make_result
-from acttui.run.measure import measure, slice_rows
-from acttui.run.result import Checked, Result
-from acttui.run.scenario import Scenario
-from acttui.run.scenario_file import load_scenario
-from acttui.run.setup import Change
-from acttui.run.sources import load_data
-from acttui.run.trainer import Trainer, blas_threads, check_size
+from acttui.scenario.file import load_scenario
+from acttui.scenario.result import Checked, Result
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.setup import Change
+from acttui.train.judge import conclude, differences, examine, fingerprint, make_result
+from acttui.train.measure import measure, slice_rows
+from acttui.train.sources import load_data
+from acttui.train.trainer import Trainer, blas_threads, check_size
 
 _CURVE_POINTS = 200
 

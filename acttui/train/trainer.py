@@ -18,12 +18,12 @@ from acttui.net.initializers import INITIALIZERS, Fan
 from acttui.net.network import Layout, Network, Parameters
 from acttui.net.optimizers import FLUSH_EVERY, flush_tiny
 from acttui.observe.reading import Divergence
-from acttui.run.batches import INIT_STREAM, REVIVE_STREAM, RowOrder, random_stream
-from acttui.run.measure import measure
-from acttui.run.settings import Settings
-from acttui.run.setup import INIT_KEYS, Change, Setup
-from acttui.run.stepper import Stepper
-from acttui.run.weights import load_weights
+from acttui.scenario.settings import Settings
+from acttui.scenario.setup import INIT_KEYS, Change, Setup
+from acttui.train.batches import INIT_STREAM, REVIVE_STREAM, RowOrder, random_stream
+from acttui.train.measure import measure
+from acttui.train.stepper import Stepper
+from acttui.train.weights import load_weights
 
 MAX_PARAMETERS = 64_000_000
 MAX_BATCH_VALUES = 100_000_000

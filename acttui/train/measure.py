@@ -12,7 +12,7 @@ from acttui.net.heads import HEADS, Linear
 from acttui.net.network import Network, Parameters
 from acttui.observe.reading import Collapse, Reading
 from acttui.observe.tally import FitTally, LayerTally, find_collapse, norm
-from acttui.run.setup import Setup
+from acttui.scenario.setup import Setup
 
 _WORK_IN_A_SLICE = 60_000_000  # a few milliseconds
 _VALUES_IN_A_LAYER = 32_000  # stays in a core's cache

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from acttui.errors import InputError
 from acttui.observe.history import History
-from acttui.run.setup import Change, Setup
-from acttui.run.trainer import Snapshot, Trainer
+from acttui.scenario.setup import Change, Setup
+from acttui.train.trainer import Snapshot, Trainer
 
 MAX_BRANCHES = 1000
 CHECKPOINT_BYTES = 128_000_000

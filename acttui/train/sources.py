@@ -2,21 +2,13 @@
 
 from pathlib import Path
 
-from acttui import data
 from acttui.data.array_files import read_idx_folder, read_npz
+from acttui.data.catalogue import BUILT_IN, SHIPPED
 from acttui.data.dataset import Dataset, Progress, Source, unwatched
 from acttui.data.generated import GENERATED
 from acttui.data.prepare import prepare
 from acttui.errors import InputError, about, unknown
-from acttui.run.settings import SETTINGS, Settings
-
-SHIPPED = {
-    "digits": ("digits.npz", None, "1,797 handwritten 8×8 digits (Alpaydin and Kaynak, UCI)"),
-    "penguins": ("penguins.csv", "species", "a table of 344 penguins (Gorman, Horst and Hill)"),
-}
-BUILT_IN = {name: made.summary for name, made in GENERATED.items()} | {
-    name: summary for name, (_, _, summary) in SHIPPED.items()
-}
+from acttui.scenario.settings import SETTINGS, Settings
 
 
 def data_key(settings: Settings) -> tuple[object, ...]:
@@ -54,8 +46,8 @@ def _read(settings: Settings, progress: Progress) -> Source:
 
     path, target = Path(settings.source), settings.target
     if settings.source in SHIPPED:
-        file, usual_target, _ = SHIPPED[settings.source]
-        path, target = Path(data.__file__).with_name("shipped") / file, target or usual_target
+        shipped = SHIPPED[settings.source]
+        path, target = shipped.path, target or shipped.target
     if path.is_dir():
         return read_idx_folder(path, progress)
     if path.suffix.lower() == ".npz":

@@ -7,7 +7,7 @@ from typing import Any
 
 from acttui.errors import InputError
 from acttui.net.activations import ACTIVATIONS, Activation
-from acttui.run.settings import Settings, show_value
+from acttui.scenario.settings import Settings, show_value
 from acttui.text import counted, listing
 
 INIT_KEYS = frozenset({"init", "init_gain", "init_bias"})

@@ -7,14 +7,14 @@ from typing import Any
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError
 from acttui.observe.history import History
-from acttui.run.judge import examine, make_result
-from acttui.run.measure import measure
-from acttui.run.replay import Outcome, build_trainer
-from acttui.run.scenario import Scenario
-from acttui.run.settings import Settings
-from acttui.run.setup import LAYER_KEYS, Change
-from acttui.run.timeline import START, Branch, Checkpoint, Position, Runner, Timeline
-from acttui.run.trainer import Trainer, check_size
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import Settings
+from acttui.scenario.setup import LAYER_KEYS, Change
+from acttui.timeline.timeline import START, Branch, Checkpoint, Position, Runner, Timeline
+from acttui.train.judge import examine, make_result
+from acttui.train.measure import measure
+from acttui.train.replay import Outcome, build_trainer
+from acttui.train.trainer import Trainer, check_size
 
 MAX_FUTURES = 6
 

@@ -13,7 +13,9 @@ from platformdirs import user_state_path
 
 from acttui.errors import InputError, about, unknown
 from acttui.files import write_whole
-from acttui.run.saved_format import (
+from acttui.scenario.file import from_document
+from acttui.scenario.scenario import Scenario
+from acttui.store.saved_format import (
     ARRAYS,
     JOURNAL,
     Journal,
@@ -21,11 +23,9 @@ from acttui.run.saved_format import (
     journal_bytes,
     read_journal,
 )
-from acttui.run.scenario import Scenario
-from acttui.run.scenario_file import from_document
-from acttui.run.session import Session
-from acttui.run.timeline import Position
 from acttui.text import printable, quoted
+from acttui.timeline.session import Session
+from acttui.timeline.timeline import Position
 
 LATEST = "latest"
 KEPT_RUNS, KEPT_BYTES = 50, 1_000_000_000

@@ -4,9 +4,9 @@ import re
 
 from acttui.errors import InputError, about, unknown
 from acttui.observe.diagnosis import CHECKS
-from acttui.run.result import LAYER_METRICS, METRICS, Result
-from acttui.run.scenario import Scenario
-from acttui.run.scenario_file import load_scenario, shipped_scenarios
+from acttui.scenario.file import load_scenario, shipped_scenarios
+from acttui.scenario.result import LAYER_METRICS, METRICS, Result
+from acttui.scenario.scenario import Scenario
 from acttui.text import MISSING, number, percent
 
 _FIGURE = re.compile(r"\{(?:layer(\d{1,3})\.)?([\w.]+)\}")

@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about, unknown
 from acttui.files import read_text
-from acttui.run.result import Expectation
-from acttui.run.scenario import Page, Recorded, Scenario, resolve_paths
-from acttui.run.settings import (
+from acttui.scenario.result import Expectation
+from acttui.scenario.scenario import Page, Recorded, Scenario, resolve_paths
+from acttui.scenario.settings import (
     ANY_KEY,
     CHANGEABLE,
     MAX_STEPS,
@@ -26,8 +27,7 @@ from acttui.run.settings import (
     checked,
     whole,
 )
-from acttui.run.setup import Change
-from acttui.run.sources import BUILT_IN
+from acttui.scenario.setup import Change
 from acttui.text import quoted
 
 FORMAT = 1

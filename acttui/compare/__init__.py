@@ -1,0 +1,1 @@
+"""Variants of a scenario, raced on many seeds."""

@@ -1,1 +1,0 @@
-"""A run is its settings plus a list of changes, each stamped with a step."""

@@ -1,0 +1,1 @@
+"""What a run is asked to be: settings, changes, expectations and lessons."""

@@ -1,0 +1,1 @@
+"""Branches of a run, and moving about in them."""
