@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from acttui.scenario.result import Result
     from acttui.train.replay import replay
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "Result", "load_scenario", "replay"]
 
 _HOMES = {

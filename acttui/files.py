@@ -1,14 +1,17 @@
-"""Reading files within a limit, and writing them whole or not at all."""
+"""Reading files within a limit."""
 
 import gzip
-import os
-import shutil
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from acttui.errors import InputError, about
+from acttui.errors import InputError
+from acttui.text import quoted
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -26,46 +29,26 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return contents
 
 
-def read_text(path: Path, limit: int) -> str:
-    from charset_normalizer import from_bytes
+def read_text(path: Path, limit: int, encoding: str | None = None) -> Decoded:
+    """With no `encoding`, the file is UTF-8 or UTF-16 if it can be, and else Windows-1252."""
+    contents = read_bytes(path, limit)
+    try:
+        if encoding:
+            text = contents.decode(encoding)
+        else:
+            from ftfy import guess_bytes
 
-    encodings = ["ascii", "utf_8", "utf_16", "cp1252"]
-    text = from_bytes(read_bytes(path, limit), cp_isolation=encodings, threshold=100).best()
-    if text is None or "\0" in str(text):
+            text, guess = guess_bytes(contents)
+            encoding = guess.removeprefix("sloppy-").removesuffix("-variants")
+    except LookupError:
+        raise InputError(
+            f"unknown encoding {quoted(encoding)}; try utf-8, cp1252, cp1251, shift-jis or gbk"
+        ) from None
+    except UnicodeError as error:
+        line = contents.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"line {line} is not {encoding or 'UTF-16'} text; correct it, or set another `encoding`"
+        ) from None
+    if "\0" in text:
         raise InputError("this is not a text file; save it as plain text in UTF-8")
-    return str(text)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    if path.is_char_device() or path.is_fifo():  # /dev/stdout is written to, never replaced
-        with about(path):
-            yield path
-        return
-    target = path.resolve()
-    scratch = target.with_name(f".partial-{os.getpid()}-{target.name}")
-    with about(path):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield scratch
-            scratch.replace(target)
-        finally:
-            if scratch.is_dir():
-                shutil.rmtree(scratch)
-            scratch.unlink(missing_ok=True)
-
-
-def write_whole(path: Path, contents: bytes | str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-
-
-def check_writable(path: Path) -> None:
-    """Refuse now what would otherwise fail only after the training."""
-    with about(path):
-        nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
-        if path.is_dir():
-            raise InputError("this is a folder; give a file name")
-        if not os.access(nearest, os.W_OK) or not (nearest is path or nearest.is_dir()):
-            raise InputError(f"cannot write in {nearest}; choose another place")
+    return Decoded(text.removeprefix("\ufeff"), encoding)

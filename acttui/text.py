@@ -53,8 +53,9 @@ def percent(share: float | None, decimals: int = 0) -> str:
 
 
 def spreadsheet_safe(value: object) -> object:
-    """A cell that a spreadsheet will not take for a formula."""
+    """A cell that a spreadsheet will not take for a formula. The label -1 is none."""
     if not isinstance(value, str):
         return value
-    text = printable(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    text = "\n".join(map(printable, value.split("\n")))
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if is_formula and not re.fullmatch(r"[+-]+|[+-][0-9.,]+", text) else text

@@ -4,7 +4,7 @@ import numpy as np
 import psutil
 
 from acttui.live import commands
-from acttui.store.saved_runs import find_run
+from acttui.store.runs import find_run
 from acttui.timeline.timeline import CHECKPOINT_BYTES
 from benchmarks.common import network, row, seconds, table
 from tests.support import runs

@@ -22,7 +22,7 @@ def private_folders(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / name.lower()))
     # On macOS and Windows, platformdirs may not follow those variables.
     monkeypatch.setattr(
-        "acttui.store.saved_runs.user_state_path",
+        "acttui.store.folders.user_state_path",
         lambda *_, **__: tmp_path / "xdg_state_home/acttui",
     )
     monkeypatch.setattr(

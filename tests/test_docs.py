@@ -15,7 +15,9 @@ from acttui.ui.lesson import open_lesson
 from docs.make_tables import PAGES, TABLES, refreshed
 
 ROOT = Path(__file__).parents[1]
-TEXTS = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *PAGES]}
+TEXTS = {
+    page: page.read_text("utf-8") for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES]
+}
 EVERYTHING = "\n".join(TEXTS.values())
 
 

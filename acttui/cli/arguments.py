@@ -1,28 +1,32 @@
-"""Turns command-line words into scenarios, and checks where results are to go."""
+"""Turns command-line words into scenarios and runs."""
 
-from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from acttui.data.catalogue import BUILT_IN
+from acttui.data.idx import is_idx
 from acttui.errors import InputError, about
-from acttui.files import check_writable
 from acttui.scenario.file import load_scenario, shipped_scenarios
 from acttui.scenario.scenario import Scenario
-from acttui.scenario.settings import parse_assignments
+
+if TYPE_CHECKING:
+    from acttui.store.runs import SavedRun
 
 _DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".tab", ".gz", ".npz", ".data"}
 
 
-def scenario_or_data(name: str | None, assignments: list[str]) -> Scenario:
-    """A scenario by path or name, or the default one on the data that `name` stands for."""
-    values = parse_assignments(assignments)
+def names_data(name: str) -> bool:
     with about(name):
-        is_data = name and (
+        return (
             name in BUILT_IN
             or Path(name).suffix.lower() in _DATA_SUFFIXES
-            or (Path(name).is_dir() and name not in shipped_scenarios())
+            or (is_idx(Path(name)) and name not in shipped_scenarios())
         )
-    if is_data:
+
+
+def scenario_or_data(name: str | None, values: dict[str, Any]) -> Scenario:
+    """A scenario by path or name, or the default one on the data that `name` stands for."""
+    if name and names_data(name):
         values = {"source": name} | values
     elif name is not None:
         return load_scenario(name, **values)
@@ -30,12 +34,11 @@ def scenario_or_data(name: str | None, assignments: list[str]) -> Scenario:
     return Scenario(source.name.partition(".")[0] or "run").with_settings(values)
 
 
-def check_outputs(outputs: Iterable[Path | None], scenarios: Iterable[Scenario]) -> None:
-    """Refuse an output that cannot be written, or that would replace an input or another output."""
-    inputs = (it for s in scenarios for it in (s.origin, s.settings.source, s.settings.weights))
-    taken = {Path(name).resolve() for name in inputs if name and name not in BUILT_IN}
-    for path in filter(None, outputs):
-        check_writable(path)
-        if path.resolve() in taken and not path.is_char_device():
-            raise InputError(f"{path} is already in use by this command; choose another name")
-        taken.add(path.resolve())
+def run_or_scenario(name: str, values: dict[str, Any]) -> "SavedRun | Scenario":
+    from acttui.store.runs import find_run, is_saved_run
+
+    if not is_saved_run(name):
+        return scenario_or_data(name, values)
+    if values:
+        raise InputError(f"a saved run is taken as it is, so `{next(iter(values))}` cannot be set")
+    return find_run(name)

@@ -1,28 +1,24 @@
 """`acttui compare`."""
 
 import csv
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from acttui.cli.arguments import check_outputs, scenario_or_data
+from acttui.cli.arguments import scenario_or_data
 from acttui.cli.comparison_report import print_curves, print_duels, print_ranking
+from acttui.cli.interrupts import finishing_up, interrupted
 from acttui.cli.progress import progress_bar
-from acttui.cli.report import say
+from acttui.cli.report import put, say
 from acttui.compare.pool import available_cores, run_all
-from acttui.compare.variants import (
-    CURVE_SEEDS,
-    MAX_SEEDS,
-    Variant,
-    plan,
-    ranked,
-)
+from acttui.compare.variants import CURVE_SEEDS, Variant, plan, ranked
 from acttui.errors import InputError
 from acttui.export.figures import write_curves_figure
-from acttui.export.formats import check_export
-from acttui.files import replacing
+from acttui.export.formats import plan_exports, protected_paths
+from acttui.guard import Guard, Output
 from acttui.scenario.result import Result
-from acttui.scenario.settings import parse_choices, show_value
+from acttui.scenario.settings import parse_assignments, parse_choices, show_value
 from acttui.text import counted, spreadsheet_safe
 
 _CSV_FIELDS = (
@@ -31,30 +27,41 @@ _CSV_FIELDS = (
     *("dead_fraction", "inactive_fraction", "weights_sha256"),
 )
 _MOST_CURVES = 6
-_INTERRUPTED = 130
 
 
 def train_variants(
-    variants: list[Variant], seeds: int, jobs: int | None, each: Callable[[Variant, Result], object]
-) -> bool:
-    """False if ctrl+c cut it short. What had finished is in the variants either way."""
-    if seeds > MAX_SEEDS:
-        raise InputError(f"--seeds is over the limit of {MAX_SEEDS:,}")
-    total = seeds * len(variants)
+    variants: list[Variant], seeds: int, jobs: int | None
+) -> Iterator[tuple[Variant, Result]]:
+    """Each run as it finishes, until all have or the command is interrupted."""
+    total, cores = seeds * len(variants), min(jobs or available_cores(), available_cores())
     with progress_bar() as progress:
 
-        def show(done: float) -> None:
+        def watch(done: float) -> bool:
             progress(f"{int(done):,} of {total:,} runs", done / total)
+            return interrupted()
 
-        runs = run_all(variants, seeds, min(jobs or available_cores(), available_cores()), show)
+        yield from run_all(variants, seeds, cores, watch)
+
+
+@contextmanager
+def _csv_rows(output: Output | None) -> Iterator[Any]:
+    """The rows that were written are kept, even if the comparison then fails."""
+    if output is None:
+        yield None
+        return
+    failure = None
+    with output.writing() as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         try:
-            for variant, result in runs:
-                each(variant, result)
-        except KeyboardInterrupt:
-            return False
-        finally:
-            runs.close()
-    return True
+            yield csv.writer(file)
+        except (InputError, KeyboardInterrupt) as error:
+            failure = error
+    if failure:
+        raise failure
+
+
+def _csv_row(variant: Variant, result: Result) -> list[object]:
+    chosen = [show_value(it) if isinstance(it, tuple) else it for it in variant.values.values()]
+    return [*map(spreadsheet_safe, chosen), *(getattr(result, name) for name in _CSV_FIELDS)]
 
 
 def compare_variants(
@@ -67,47 +74,33 @@ def compare_variants(
     table: Path | None,
     figure: Path | None,
     force: bool,
-) -> int:
-    scenario, choices = scenario_or_data(name, assignments), [parse_choices(it) for it in vary]
-    check_outputs([table, figure], [scenario])
-    for kind, path in (("metrics", table), ("figure", figure)):
-        if path:
-            check_export(kind, path, force)
-    variants = plan(scenario, choices)
+) -> None:
+    scenario = scenario_or_data(name, parse_assignments(assignments))
+    choices = [parse_choices(it) for it in vary]
+    variants = plan(scenario, choices, seeds)
+    guard = Guard(protected_paths([scenario, *(it.scenario for it in variants)]), force)
+    outputs = dict(plan_exports(guard, {"metrics": table, "figure": figure}))
 
-    with ExitStack() as files:
-        rows = None
-        if table:
-            scratch = files.enter_context(replacing(table))
-            rows = csv.writer(files.enter_context(scratch.open("w", newline="", encoding="utf-8")))
-            rows.writerow([*(key for key, _ in choices), *_CSV_FIELDS])
-
-        def write(variant: Variant, result: Result) -> None:
-            if as_json:
-                print(result.to_json(variant=variant.values), flush=True)
+    with finishing_up():
+        with _csv_rows(outputs.get("metrics")) as rows:
             if rows:
-                chosen = [
-                    show_value(it) if isinstance(it, tuple) else it
-                    for it in variant.values.values()
-                ]
-                rows.writerow(
-                    [*map(spreadsheet_safe, chosen), *(getattr(result, it) for it in _CSV_FIELDS)]
-                )
-
-        finished = train_variants(variants, seeds, jobs, write)
-
-    order = ranked(variants)
-    curves = {
-        it.label: it.median_curve() for it in order[:_MOST_CURVES] if it.scenario.settings.last_step
-    }
-    if not as_json:
-        if not finished:
-            say(f"Interrupted after {counted(sum(it.runs for it in variants), 'run')}.")
-        if order:
-            print_ranking(order)
-            print_duels(order)
-        if curves:
-            print_curves(curves, min(order[0].runs, CURVE_SEEDS))
-    if figure and order:
-        write_curves_figure(scenario.title or scenario.name, curves, figure)
-    return 0 if finished else _INTERRUPTED
+                rows.writerow([*(key for key, _ in choices), *_CSV_FIELDS])
+            for variant, result in train_variants(variants, seeds, jobs):
+                if rows:
+                    rows.writerow(_csv_row(variant, result))
+                if as_json:
+                    put(result.to_json(variant=variant.values) + "\n")
+        order = ranked(variants)
+        trained = [it for it in order[:_MOST_CURVES] if it.scenario.settings.last_step]
+        curves = {variant.label: variant.median_curve() for variant in trained}
+        if figure and order:
+            write_curves_figure(scenario.title or scenario.name, curves, outputs["figure"])
+    if as_json:
+        return
+    if interrupted():
+        say(f"Interrupted after {counted(sum(it.runs for it in variants), 'run')}.")
+    if order:
+        print_ranking(order)
+        print_duels(order)
+    if curves:
+        print_curves(curves, min(order[0].runs, CURVE_SEEDS))

@@ -1,13 +1,14 @@
 """A comparison as printed: the ranking, the seed-by-seed tests and the curves."""
 
+import math
 import shutil
 from collections.abc import Callable
 
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.cli.report import print_table, say
-from acttui.compare.variants import Duel, Variant
+from acttui.cli.report import print_table, put, say
+from acttui.compare.variants import Duel, Variant, threshold
 from acttui.text import MISSING, counted, number, percent
 
 
@@ -62,20 +63,21 @@ def print_ranking(order: list[Variant]) -> None:
 
 def print_duels(order: list[Variant]) -> None:
     best, rivals = order[0], order[1:]
-    if rivals:
-        say(f"Seed by seed, {best.label} has a lower loss than")
+    if not rivals:
+        return
+    bar = threshold(len(order))
+    say(f"Seed by seed, {best.label} has a lower loss than")
     for rival in rivals:
         duel = Duel.between(best, rival)
-        # Holding the best against many rivals gives luck many chances, so the bar is raised.
-        clear = duel.p_value * len(rivals) < 0.05
-        verdict = "a real difference" if clear else "within the noise"
+        verdict = "a real difference" if duel.p_value < bar else "within the noise"
         say(
             f"  {rival.label} on {duel.wins} of {duel.seeds} seeds: {verdict} "
             f"(sign test, p = {number(duel.p_value, 2)})"
         )
-
-    if rivals and 2.0 ** (1 - min(best.runs, 60)) * len(rivals) >= 0.05:
-        say("With so few seeds no difference can show as real; raise --seeds.")
+    say(f"The threshold for {len(order)} variants is p < {number(bar, 2)}.")
+    needed = math.floor(math.log2(2 / bar)) + 1
+    if best.runs < needed:
+        say(f"With so few seeds no difference can show as real; raise --seeds to {needed} or more.")
 
 
 def print_curves(curves: dict[str, tuple[Array, Array]], seeds: int) -> None:
@@ -100,9 +102,11 @@ def print_curves(curves: dict[str, tuple[Array, Array]], seeds: int) -> None:
     for index, (label, (steps, losses)) in enumerate(curves.items()):
         ink, finite = int(palette.nth(index)), np.isfinite(losses)
         chart.line(steps[finite], losses[finite], ink)
-        chart.letter(steps, losses, index)
         legend.text(2, index, f"{LETTERS[index]} {label}", ink)
+    chart.letters(list(curves.values()))
     console = Console()
-    for y in range(canvas.area.height):
-        console.print(Segments(row_segments(canvas.cells, y)), crop=False, end="")
-        console.print()
+    with console.capture() as drawn:
+        for y in range(canvas.area.height):
+            console.print(Segments(row_segments(canvas.cells, y)), crop=False, end="")
+            console.print()
+    put(drawn.get())

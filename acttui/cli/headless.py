@@ -2,54 +2,62 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
+from typing import TYPE_CHECKING
 
+from acttui.cli.interrupts import finishing_up, interrupted
+from acttui.cli.outcomes import play, write_files
 from acttui.cli.progress import progress_bar
-from acttui.cli.replaying import play, write_all
 from acttui.cli.report import print_result
-from acttui.errors import about
+from acttui.export.formats import Export
 from acttui.scenario.scenario import Scenario
+from acttui.train.replay import Outcome
 from acttui.train.trainer import blas_threads
 
+if TYPE_CHECKING:
+    from acttui.store.runs import SavedRun
 
-def run_headless(scenario: Scenario, record: Path | None, weights: Path | None) -> int:
-    outcome = play(scenario)
-    print_result(outcome.result)
-    write_all(outcome, scenario=record, weights=weights)
+
+def _report(outcome: Outcome, exports: list[Export], ending: str) -> int:
+    with finishing_up():
+        try:
+            print_result(outcome.result, ending)
+        finally:
+            write_files(outcome, exports, quietly=not interrupted())
     return 0 if outcome.result.passed else 1
 
 
-def resume_headless(folder: Path, record: Path | None, weights: Path | None) -> int:
+def run_headless(scenario: Scenario, exports: list[Export]) -> int:
+    outcome = play(scenario, may_stop=True)
+    if not interrupted():
+        return _report(outcome, exports, "finished")
+    unchecked = replace(outcome.result, expectations=[], notes=[])
+    return _report(replace(outcome, result=unchecked), exports, "interrupted")
+
+
+def resume_headless(run: "SavedRun", exports: list[Export]) -> int:
     """Trains on to the run's last step, if it has one, as the dashboard would at full speed."""
     from acttui.live.commands import TogglePause
     from acttui.live.player import Player
-    from acttui.store.saved_format import read_session
-    from acttui.store.saved_runs import SavedRun, Saver
+    from acttui.store.reopen import reopen
+    from acttui.store.saver import Saver
+    from acttui.store.space import crowding
 
     with progress_bar() as progress:
-        with about(SavedRun(folder).label):
-            reopened = read_session(folder, progress)
-        session, last = reopened.session, reopened.session.scenario.settings.steps or 0
-        player, saver = Player(session, math.inf, paused=True), Saver(session, SavedRun(folder))
-
-        def play_on() -> None:
-            while player.moving:
+        reopened = reopen(run, progress)
+        session = reopened.caught_up(progress)
+        last = session.scenario.settings.steps or 0
+        player, saver = Player(session, math.inf, paused=True), Saver(session, run)
+        with finishing_up(), blas_threads(session.scenario.settings.threads):
+            if player.state == "paused" and reopened.goal.step < last:
+                player.carry_out(TogglePause())
+            while player.moving and not interrupted():
                 player.advance()
                 saver.save_if_due(player.bookmark)
-                progress(session.scenario.name, session.runner.trainer.step / max(last, 1))
-
-        with blas_threads(session.scenario.settings.threads):
-            try:
-                player.seek(session.runner.branch, reopened.goal)
-                play_on()
-                if player.state == "paused" and reopened.goal.step < last:
-                    player.carry_out(TogglePause())
-                    play_on()
-            finally:
-                saver.close(player.bookmark)
+                progress(session.scenario.name, session.runner.trainer.step / last)
+            saver.close(player.bookmark)
             outcome = session.outcome(player.seconds_training)
-    notes = [] if reopened.same_data else ["The data has changed since the run was saved."]
-    notes += [f"The run could not be saved: {saver.problem}"] if saver.problem else []
-    print_result(replace(outcome.result, notes=notes), "stopped")
-    write_all(outcome, scenario=record, weights=weights)
-    return 0 if outcome.result.passed else 1
+    notes = [*reopened.notes, crowding()]
+    if saver.problem:
+        notes.append(f"The run could not be saved: {saver.problem}")
+    result = replace(outcome.result, notes=[note for note in notes if note])
+    return _report(replace(outcome, result=result), exports, "stopped")

@@ -1,6 +1,7 @@
 """`acttui list` and `acttui runs`."""
 
 import time
+from contextlib import suppress
 from pathlib import PurePath
 
 from acttui.cli.report import print_table, say
@@ -11,6 +12,7 @@ from acttui.net.initializers import INITIALIZERS
 from acttui.scenario.file import load_scenario, shipped_scenarios
 from acttui.scenario.lessons import course, load_lesson
 from acttui.scenario.settings import SETTINGS, Settings, show_value
+from acttui.text import counted
 
 
 def _section(title: str, rows: list[list[str]]) -> None:
@@ -54,9 +56,11 @@ def print_lessons(wanted: str | None) -> None:
 
 
 def print_runs() -> None:
-    from acttui.store.saved_runs import runs_folder, saved_runs
+    from acttui.store.folders import state_folder
+    from acttui.store.runs import saved_runs
+    from acttui.store.space import crowding
 
-    rows = [["id", "name", "saved", "data", "network", "step", "branches", "MB"]]
+    rows = [["id", "name", "saved", "data", "network", "step", "branches", "MB", "data MB"]]
     unreadable = []
     for run in saved_runs():
         try:
@@ -75,14 +79,34 @@ def print_runs() -> None:
                 f"{journal.position[0]:,}",
                 str(len(journal.branches)),
                 f"{size / 1e6:.1f}",
+                f"{run.data_size() / 1e6:.1f}",
             ]
         )
     if len(rows) > 1:
         print_table(rows, indent=0, left=range(5))
     for line in unreadable:
         say(line)
-    say(
-        f"Kept in {runs_folder()}"
-        if len(rows) > 1 or unreadable
-        else "No saved runs yet; `acttui` starts one."
-    )
+    if len(rows) == 1 and not unreadable:
+        say("No saved runs yet; `acttui` starts one.")
+        return
+    say(f"Kept in {state_folder()}. Runs on the same data share one copy of it.")
+    if crowded := crowding():
+        say(crowded)
+
+
+def remove_saved_runs(names: list[str], older_than_days: float | None) -> None:
+    from acttui.store.runs import find_run, saved_runs
+
+    if not names and older_than_days is None:
+        raise InputError("name the runs to remove, or give --older-than DAYS")
+    for run in dict.fromkeys(find_run(name) for name in names):
+        run.remove()
+    if older_than_days is None:
+        return
+    removed, cutoff = 0, time.time() - older_than_days * 86_400
+    for run in saved_runs():
+        with suppress(InputError):  # it is open, or cannot be read
+            if not run.name and run.journal().saved_at < cutoff:
+                run.remove()
+                removed += 1
+    say(f"Removed {counted(removed, 'unnamed run')}.")

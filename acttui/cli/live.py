@@ -4,7 +4,7 @@ import gc
 import math
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING
 
 from acttui.errors import InputError
 from acttui.live.link import Link
-from acttui.text import printable, quoted
+from acttui.text import quoted
 
 if TYPE_CHECKING:
+    from acttui.export.formats import Export
     from acttui.scenario.scenario import Scenario
+    from acttui.store.runs import SavedRun
     from acttui.ui.lesson import Lesson
 
 
@@ -39,17 +41,18 @@ class Options:
             f"--speed must be a number of steps a second, or max, not {quoted(self.speed)}"
         )
 
-    def check(self, scenario: "Scenario") -> None:
-        from acttui.cli.arguments import check_outputs
+    def check(self, scenario: "Scenario") -> "list[Export]":
+        """Gives the files to write at the end."""
+        from acttui.cli.outcomes import allowed_exports
 
         self.steps_a_second()
         if not self.fps >= 1:
             raise InputError("--fps must be from 1 to 60")
-        check_outputs([self.record, self.save_weights], [scenario])
-        if self.record and self.record.is_file() and not self.force:
-            raise InputError(
-                f"{self.record} exists; choose another name, or replace it with --force"
-            )
+        return allowed_exports([scenario], self.files, self.force)
+
+    @property
+    def files(self) -> dict[str, Path | None]:
+        return {"scenario": self.record, "weights": self.save_weights}
 
 
 def has_terminal() -> bool:
@@ -65,7 +68,7 @@ def _worker() -> Iterator[Link]:
     gc.disable()  # imports make many objects and no garbage
     try:
         yield link
-    except InputError:
+    except (InputError, KeyboardInterrupt):
         link.abandon()
         raise
     finally:
@@ -73,33 +76,47 @@ def _worker() -> Iterator[Link]:
 
 
 def run(name: str | None, assignments: list[str], options: Options) -> int:
-    def scenario() -> "Scenario":
+    def load() -> "Scenario":
         from acttui.cli.arguments import scenario_or_data
+        from acttui.scenario.settings import parse_assignments
 
-        loaded = scenario_or_data(name, assignments)
-        options.check(loaded)
-        return loaded
+        return scenario_or_data(name, parse_assignments(assignments))
 
     if not has_terminal():
         from acttui.cli.headless import run_headless
 
-        return run_headless(scenario(), options.record, options.save_weights)
-    return _dashboard(scenario, options)
+        scenario = load()
+        return run_headless(scenario, options.check(scenario))
+    with _worker() as link:
+        scenario = load()
+        options.check(scenario)
+        return _open(link, scenario, options)
 
 
-def resume(name: str | None, options: Options) -> int:
-    def folder() -> Path:
-        from acttui.store.saved_runs import find_run
+def resume(name: str | None, assignments: list[str], options: Options) -> int:
+    """`assignments` name other data to go on with, if there are any."""
+
+    def find() -> "tuple[SavedRun, list[Export]]":
+        from acttui.store.runs import find_run
 
         found = find_run(name)
-        options.check(found.scenario())
-        return found.folder
+        exports = options.check(found.scenario())
+        if assignments:
+            from acttui.cli.progress import progress_bar
+            from acttui.scenario.settings import parse_assignments
+            from acttui.store.new_data import with_new_data
+
+            with progress_bar() as progress:
+                found = with_new_data(found, parse_assignments(assignments), progress)
+            options.check(found.scenario())
+        return found, exports
 
     if not has_terminal():
         from acttui.cli.headless import resume_headless
 
-        return resume_headless(folder(), options.record, options.save_weights)
-    return _dashboard(folder, options)
+        return resume_headless(*find())
+    with _worker() as link:
+        return _open(link, find()[0].folder, options)
 
 
 def learn(name: str | None, options: Options) -> int:
@@ -122,11 +139,6 @@ def learn(name: str | None, options: Options) -> int:
         )
 
 
-def _dashboard(what: Callable[[], "Scenario | Path"], options: Options) -> int:
-    with _worker() as link:
-        return _open(link, what(), options)
-
-
 def _open(
     link: Link,
     what: "Scenario | Path",
@@ -136,20 +148,20 @@ def _open(
 ) -> int:
     from acttui.live.commands import Open
 
-    files = options.record, options.save_weights
-    link.send(Open(what, options.steps_a_second(), options.paused, *files, lesson is not None))
+    files = {kind: path for kind, path in options.files.items() if path}
+    speed = options.steps_a_second()
+    link.send(Open(what, speed, options.paused, files, options.force, as_lesson=lesson is not None))
 
-    from acttui.cli.report import print_result
+    from acttui.cli.report import print_result, say, warn
     from acttui.ui.app import Acttui
 
     gc.freeze()  # and looking through them again would hold up a frame
     gc.enable()
     closed = Acttui(link, options.fps, lesson, menu).run_to_the_end()
-    with suppress(OSError):  # the terminal may be what went away
-        if closed.result:
-            print_result(closed.result, "stopped")
-        for note in closed.notes:
-            print(printable(note))
-        for error in closed.errors:
-            print(f"acttui: {printable(error)}", file=sys.stderr)
+    if closed.result:
+        print_result(closed.result, "stopped")
+    for note in closed.notes:
+        say(note)
+    for error in closed.errors:
+        warn(error)
     return 1 if closed.crashed else 2 if closed.errors else 0

@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 import acttui
+from acttui.cli.interrupts import handling_signals
 from acttui.errors import InputError
 from acttui.text import printable
 
@@ -126,13 +127,13 @@ def replay(
     metrics: Annotated[Path | None, _text("FILE.csv", "Write the curves.")] = None,
     save_weights: SaveWeights = None,
     jobs: Jobs = None,
+    force: Force = False,
 ) -> None:
     """Run scenarios with no terminal and check their expectations."""
     from acttui.cli.replaying import replay_all
 
-    raise typer.Exit(
-        replay_all(scenarios, sets or [], seeds, jobs, as_json, junit, metrics, save_weights)
-    )
+    files = {"metrics": metrics, "weights": save_weights}
+    raise typer.Exit(replay_all(scenarios, sets or [], seeds, jobs, as_json, junit, files, force))
 
 
 @app.command(
@@ -167,11 +168,7 @@ def compare(
     from acttui.cli.comparing import compare_variants
 
     assignments = _assignments(sets, source=data, target=target, steps=steps)
-    raise typer.Exit(
-        compare_variants(
-            scenario, assignments, vary or [], seeds, jobs, as_json, csv, figure, force
-        )
-    )
+    compare_variants(scenario, assignments, vary or [], seeds, jobs, as_json, csv, figure, force)
 
 
 @app.command(epilog=example("learn", "learn 5"))
@@ -185,10 +182,16 @@ def learn(
     raise typer.Exit(live.learn(lesson, live.Options(fps=fps, paused=True)))
 
 
-@app.command(epilog=example("resume", "resume spike --paused"))
+@app.command(epilog=example("resume", "resume spike --paused", "resume spike --data more.csv"))
 def resume(
     run: Annotated[
         str | None, Argument(help="A saved run's id or name; by default the latest.")
+    ] = None,
+    data: Annotated[
+        str | None, _text("PATH", "Train on from its weights with these rows, as a new run.")
+    ] = None,
+    sets: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="With --data, any setting.")
     ] = None,
     speed: Speed = None,
     fps: Fps = 15,
@@ -200,9 +203,29 @@ def resume(
     """Go on with a saved run."""
     from acttui.cli import live
 
-    raise typer.Exit(
-        live.resume(run, live.Options(speed, fps, paused, record, save_weights, force))
-    )
+    if sets and not data:
+        raise InputError("--set goes with --data; in the dashboard, `:` changes a setting")
+    options = live.Options(speed, fps, paused, record, save_weights, force)
+    raise typer.Exit(live.resume(run, _assignments(sets, source=data), options))
+
+
+@app.command(epilog=example("predict latest new.csv", "predict results/model.safetensors new.csv"))
+def predict(
+    what: Annotated[
+        str,
+        Argument(
+            metavar="RUN_OR_SCENARIO",
+            help="A saved run, `latest`, exported weights, or a scenario or table to train first.",
+        ),
+    ],
+    rows: Annotated[str, Argument(help="A table, an .npz file or an IDX file of images.")],
+    target: Target = None,
+    sets: Sets = None,
+) -> None:
+    """Print CSV with a prediction for each row."""
+    from acttui.cli.predicting import print_predictions
+
+    print_predictions(what, rows, _assignments(sets, target=target))
 
 
 @app.command(epilog=example("export latest --out results", "export dead-relu --figure spike.pdf"))
@@ -258,19 +281,24 @@ def runs(context: typer.Context) -> None:
 
 @runs_app.command("name", epilog=example("runs name latest spike"))
 def name_run(run: str, name: str) -> None:
-    """Name a run. Named runs are never pruned."""
-    from acttui.store.saved_runs import find_run
+    """Name a run. Named runs keep all of their checkpoints."""
+    from acttui.store.runs import find_run
 
     find_run(run).rename(name)
 
 
-@runs_app.command("remove", epilog=example("runs remove spike"))
-def remove_runs(runs: list[str]) -> None:
-    """Remove saved runs."""
-    from acttui.store.saved_runs import find_run
+@runs_app.command("remove", epilog=example("runs remove spike", "runs remove --older-than 30"))
+def remove_runs(
+    runs: Annotated[list[str] | None, Argument(help="Saved runs' ids or names.")] = None,
+    older_than: Annotated[
+        float | None,
+        Option(min=0, metavar="DAYS", help="Every unnamed run that was last saved before then."),
+    ] = None,
+) -> None:
+    """Remove saved runs, and any data that only they kept."""
+    from acttui.cli.listing import remove_saved_runs
 
-    for found in dict.fromkeys(find_run(run) for run in runs):
-        found.remove()
+    remove_saved_runs(runs or [], older_than)
 
 
 def main() -> None:
@@ -279,7 +307,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's default may have no α or ≥
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        app(prog_name="acttui")
+        with handling_signals():
+            app(prog_name="acttui")
     except InputError as error:
         print(f"acttui: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

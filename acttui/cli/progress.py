@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from acttui.data.dataset import Progress
@@ -22,13 +22,18 @@ def progress_bar() -> Iterator[Progress]:
         if time.monotonic() < due:
             return
         due = time.monotonic() + _REFRESH
-        if bar is None:
-            bar = stack.enter_context(_new_bar())
-            bar.add_task("", total=1)
-        bar.update(bar.task_ids[0], description=printable(doing), completed=share, refresh=True)
+        with suppress(OSError):  # the terminal may have gone, and the work must still be written
+            if bar is None:
+                bar = stack.enter_context(_new_bar())
+                bar.add_task("", total=1)
+            bar.update(bar.task_ids[0], description=printable(doing), completed=share, refresh=True)
 
-    with ExitStack() as stack:
+    stack = ExitStack()
+    try:
         yield show
+    finally:
+        with suppress(OSError):
+            stack.close()
 
 
 def _new_bar() -> Any:

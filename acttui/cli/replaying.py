@@ -3,30 +3,17 @@
 import time
 from pathlib import Path
 
-from acttui.cli.arguments import check_outputs
-from acttui.cli.progress import progress_bar
-from acttui.cli.report import print_result, say, write_junit
+from acttui.cli.interrupts import finishing_up, interrupted
+from acttui.cli.junit import Case, is_junit_report, junit_report
+from acttui.cli.outcomes import play, write_files
+from acttui.cli.report import print_result, put, say
 from acttui.errors import InputError
-from acttui.export.formats import FORMATS
+from acttui.export.formats import Export, plan_exports, protected_paths
+from acttui.guard import Guard
 from acttui.scenario.file import load_scenario
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import parse_assignments
-from acttui.train.replay import Outcome, Replay, build_trainer, scenario_data
-
-Case = tuple[str, float, list[str]]
-
-
-def play(scenario: Scenario, curves: bool = False) -> Outcome:
-    with progress_bar() as progress:
-        replay = Replay(scenario, scenario_data(scenario, progress=progress), curves=curves)
-        replay.run(lambda step: progress(scenario.name, step / max(scenario.settings.last_step, 1)))
-    return replay.outcome()
-
-
-def write_all(outcome: Outcome, **paths: Path | None) -> None:
-    for kind, path in paths.items():
-        if path:
-            FORMATS[kind].write(outcome, path)
+from acttui.train.replay import build_trainer, scenario_data
 
 
 def replay_all(
@@ -36,45 +23,63 @@ def replay_all(
     jobs: int | None,
     as_json: bool,
     junit: Path | None,
-    metrics: Path | None,
-    weights: Path | None,
+    files: dict[str, Path | None],
+    force: bool,
 ) -> int:
     values = parse_assignments(assignments)
     scenarios = [load_scenario(name, **values) for name in names]
-    if (metrics or weights) and (len(scenarios) > 1 or seeds):
+    if any(files.values()) and (len(scenarios) > 1 or seeds):
         raise InputError(
             "--metrics and --save-weights hold one run; give one scenario, without --seeds"
         )
-    check_outputs([junit, metrics, weights], scenarios)
+    report, exports = None, []
+    if junit or any(files.values()):
+        guard = Guard(protected_paths(scenarios), force)
+        report = junit and guard.allow(junit, is_junit_report)
+        exports = plan_exports(guard, files, over_earlier=True)
     for scenario in scenarios[1:]:  # all bad input is found before any training
         build_trainer(scenario, scenario_data(scenario))
 
     cases: list[Case] = []
-    for scenario in scenarios:
-        if seeds:
-            cases.append(_on_seeds(scenario, seeds, jobs, as_json))
-            continue
-        outcome = play(scenario, curves=metrics is not None)
-        if as_json:
-            print(outcome.result.to_json(), flush=True)
-        else:
-            print_result(outcome.result)
-        write_all(outcome, metrics=metrics, weights=weights)
-        cases.append((scenario.name, outcome.result.train_seconds, outcome.result.failures))
-    if junit:
-        write_junit(cases, junit)
-    failed = sum(bool(failures) for *_, failures in cases)
+    try:
+        for scenario in scenarios:
+            if interrupted():
+                raise KeyboardInterrupt
+            if seeds:
+                cases.append(_on_seeds(scenario, seeds, jobs, as_json))
+            else:
+                cases.append(_once(scenario, exports, as_json))
+    finally:
+        if report and (cases or interrupted()):
+            with finishing_up():
+                report.write(junit_report(scenarios, cases))
+    failed = sum(bool(case.failures) for case in cases)
     if len(cases) > 1 and not as_json:
         say(f"{len(cases) - failed} of {len(cases)} scenarios passed")
     return 1 if failed else 0
+
+
+def _once(scenario: Scenario, exports: list[Export], as_json: bool) -> Case:
+    # Files from half a run would replace an earlier whole one's, so an interruption writes none.
+    outcome = play(scenario, curves="metrics" in dict(exports))
+    with finishing_up():
+        if as_json:
+            put(outcome.result.to_json() + "\n")
+        else:
+            print_result(outcome.result)
+        write_files(outcome, exports, quietly=True)
+    return Case(outcome.result.train_seconds, outcome.result.failures)
 
 
 def _on_seeds(scenario: Scenario, seeds: int, jobs: int | None, as_json: bool) -> Case:
     from acttui.cli.comparing import train_variants
     from acttui.compare.variants import plan
 
-    (variant,), started = plan(scenario, []), time.perf_counter()
-    finished = train_variants([variant], seeds, jobs, lambda _, it: as_json and print(it.to_json()))
+    (variant,), started = plan(scenario, [], seeds), time.perf_counter()
+    with finishing_up():
+        for _, result in train_variants([variant], seeds, jobs):
+            if as_json:
+                put(result.to_json() + "\n")
     counts = zip(scenario.expectations, variant.held, strict=False)
     lines = {f"{held:,}/{variant.runs:,}  {it.subject} {it.wanted}": held for it, held in counts}
     summary = (
@@ -85,7 +90,7 @@ def _on_seeds(scenario: Scenario, seeds: int, jobs: int | None, as_json: bool) -
         say(f"{'PASS' if passed else 'FAIL'} {scenario.name}: {summary}")
         for line in lines:
             say(f"  {line}")
-    if not finished:
+    if variant.runs < seeds:
         raise KeyboardInterrupt
     failures = [] if passed else [summary, *(line for line, held in lines.items() if held < seeds)]
-    return scenario.name, time.perf_counter() - started, failures
+    return Case(time.perf_counter() - started, failures)

@@ -1,18 +1,39 @@
-"""Results as printed text and as JUnit XML."""
+"""Results as printed text."""
 
+import errno
+import os
+import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from contextlib import suppress
 
+from acttui.cli.interrupts import PIPE_CLOSED, interrupt
 from acttui.data.describe import column_use, data_lines
-from acttui.files import write_whole
+from acttui.errors import InputError
 from acttui.scenario.result import Result
 from acttui.text import counted, number, percent, printable
 
 _MOST_LISTED = 12
 
 
+def put(text: str) -> None:
+    """Write to standard output. If its reader has gone, the command stops as if interrupted."""
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno not in (errno.EPIPE, errno.EIO):
+            raise InputError(f"standard output: {error.strerror}") from None
+        interrupt(PIPE_CLOSED)
+
+
 def say(text: str = "") -> None:
-    print(printable(text), flush=True)
+    put(printable(text) + "\n")
+
+
+def warn(text: str) -> None:
+    with suppress(OSError):
+        print(f"acttui: {printable(text)}", file=sys.stderr)
 
 
 def print_table(rows: Sequence[Sequence[str]], indent: int = 2, left: Iterable[int] = (0,)) -> None:
@@ -82,22 +103,3 @@ def _print_layers(result: Result) -> None:
     ]
     if rows:
         print_table([heading, *rows], left=(0, 1))
-
-
-def write_junit(cases: list[tuple[str, float, list[str]]], path: Path) -> None:
-    """Each case is a name, its seconds, and why it failed."""
-    from xml.etree import ElementTree as xml
-
-    root = xml.Element("testsuites")
-    failed = sum(bool(failures) for *_, failures in cases)
-    suite = xml.SubElement(
-        root, "testsuite", name="acttui", tests=str(len(cases)), failures=str(failed), errors="0"
-    )
-    for name, seconds, failures in cases:
-        case = xml.SubElement(
-            suite, "testcase", classname="acttui", name=printable(name), time=f"{seconds:.3f}"
-        )
-        if failures:
-            lines = [printable(failure) for failure in failures]
-            xml.SubElement(case, "failure", message=lines[0]).text = "\n".join(lines)
-    write_whole(path, xml.tostring(root, encoding="utf-8", xml_declaration=True))

@@ -4,8 +4,10 @@ import math
 import multiprocessing
 import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
 from contextlib import closing
 from itertools import islice
 from typing import Any
@@ -21,22 +23,27 @@ from acttui.train.replay import Replay
 
 Job = tuple[int, Scenario, range]
 Finished = tuple[int, list[tuple[Result, Array | None]]]
-_runs_done: Any = None
-"""Shared between the processes: how many runs' worth of steps have been made."""
+Watch = Callable[[float], bool | None]
+"""Told how many runs' worth of steps have been made. It may say to stop."""
+
+_RUNS_DONE, _STOP = range(2)
+_shared: Any = None
 
 
-def _run_job(job: Job, on_progress: Callable[[], None] = lambda: None) -> Finished:
+def _run_job(job: Job, watch: Watch | None = None) -> Finished:
     index, scenario, seeds = job
     replay, points = Replay(scenario, shared_data(scenario), tuple(seeds)), curve_steps(scenario)
     counted = 0
 
-    def count(step: int) -> None:
+    def count(step: int) -> bool:
         nonlocal counted
-        _runs_done.value += len(seeds) * (step - counted) / max(scenario.settings.last_step, 1)
+        _shared[_RUNS_DONE] += len(seeds) * (step - counted) / max(scenario.settings.last_step, 1)
         counted = step
-        on_progress()
+        return bool(_shared[_STOP] or (watch and watch(_shared[_RUNS_DONE])))
 
     results = replay.run(count)
+    if replay.was_cut_short:
+        return index, []
     count(max(scenario.settings.last_step, 1))
 
     def curve(member: int, result: Result) -> Array | None:
@@ -65,42 +72,57 @@ def _jobs(variants: list[Variant], seeds: int, cores: int) -> Iterator[Job]:
                 yield index, variant.scenario, range(seed, min(seed + size, seeds))
 
 
-def _join(runs_done: Any, leave_interrupts_to_parent: bool = True) -> None:
-    global _runs_done
-    _runs_done = runs_done
-    if leave_interrupts_to_parent:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _join(shared: Any) -> None:
+    """In a training process. Signals are for the parent, which it does not outlive."""
+    global _shared
+    _shared = shared
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_the_parent, daemon=True).start()
 
 
-def _finished_jobs(
-    jobs: Iterator[Job], cores: int, show: Callable[[float], None]
-) -> Generator[Finished]:
-    runs_done = multiprocessing.RawValue("d", 0)  # no lock: it only moves a progress bar
+def _exit_with_the_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _finished_jobs(jobs: Iterator[Job], cores: int, watch: Watch) -> Generator[Finished]:
+    global _shared
+    _shared = multiprocessing.RawArray("d", 2)  # no lock: the count only moves a progress bar
     if cores == 1:
-        _join(runs_done, leave_interrupts_to_parent=False)
-        yield from (_run_job(job, lambda: show(runs_done.value)) for job in jobs)
+        for job in jobs:
+            yield _run_job(job, watch)
+            if watch(_shared[_RUNS_DONE]):
+                return
         return
-    with multiprocessing.Pool(cores, _join, [runs_done]) as pool:
-        workers = multiprocessing.active_children()
+    with ProcessPoolExecutor(cores, initializer=_join, initargs=(_shared,)) as pool:
         # A few jobs at a time, so that results cannot pile up ahead of a slow reader.
-        waiting = deque(pool.apply_async(_run_job, [job]) for job in islice(jobs, 4 * cores))
-        while waiting:
-            waiting[0].wait(0.1)
-            show(runs_done.value)
-            if not all(worker.is_alive() for worker in workers):  # its job would never come back
-                raise InputError("a training process was killed; if memory ran out, try --jobs 1")
-            if waiting[0].ready():
-                waiting.extend(pool.apply_async(_run_job, [job]) for job in islice(jobs, 1))
-                yield waiting.popleft().get()
+        waiting = deque(pool.submit(_run_job, job) for job in islice(jobs, 4 * cores))
+        try:
+            while waiting and not watch(_shared[_RUNS_DONE]):
+                if wait([waiting[0]], 0.1).done:
+                    yield waiting.popleft().result()
+                    waiting.extend(pool.submit(_run_job, job) for job in islice(jobs, 1))
+        except BrokenExecutor:
+            if not watch(_shared[_RUNS_DONE]):
+                raise InputError(
+                    "a training process was killed; if memory ran out, try --jobs 1"
+                ) from None
+        finally:
+            _shared[_STOP] = 1
+            pool.shutdown(cancel_futures=True)
+    yield from (it.result() for it in waiting if not it.cancelled() and not it.exception())
 
 
 def run_all(
-    variants: list[Variant], seeds: int, cores: int, show: Callable[[float], None] = lambda _: None
+    variants: list[Variant], seeds: int, cores: int, watch: Watch
 ) -> Generator[tuple[Variant, Result]]:
     """Train every variant on seeds 0 to seeds − 1, adding each result to its variant."""
     cores = min(cores, seeds * len(variants))
-    with closing(_finished_jobs(_jobs(variants, seeds, cores), cores, show)) as finished:
+    with closing(_finished_jobs(_jobs(variants, seeds, cores), cores, watch)) as finished:
         for index, runs in finished:
             for result, curve in runs:
-                variants[index].add(result, curve)
-                yield variants[index], result
+                if result.seed == variants[index].runs:  # after a stop, no seed is skipped
+                    variants[index].add(result, curve)
+                    yield variants[index], result

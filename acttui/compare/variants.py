@@ -96,13 +96,15 @@ def _label(values: dict[str, Any]) -> str:
     return " ".join(f"{name}={show_value(value)}" for name, value in values.items())
 
 
-def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]]) -> list[Variant]:
+def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]], seeds: int) -> list[Variant]:
     """The grid of variants, each checked before any is trained."""
     names = [name for name, _ in vary]
     if "seed" in names or len(set(names)) < len(names):
         raise InputError("--vary takes each setting once, and not seed; use --seeds for that")
     if math.prod(len(values) for _, values in vary) > MAX_VARIANTS:
         raise InputError(f"--vary makes more than the limit of {MAX_VARIANTS:,} variants")
+    if seeds > MAX_SEEDS:
+        raise InputError(f"--seeds is over the limit of {MAX_SEEDS:,}")
     _loaded.clear()
     variants, has_alpha = [], False
     for chosen in product(*(values for _, values in vary)):
@@ -118,7 +120,14 @@ def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]]) -> list[Variant]
         stack = min(max(1, _VALUES_IN_A_STACK // values_each), _MOST_IN_A_STACK)
         regression = data.summary.task == "regression"
         variants.append(
-            Variant(values, varied, regression, len(data.test) > 0, stack, data.target_scale**2)
+            Variant(
+                values,
+                varied,
+                regression,
+                len(data.test) > 0,
+                stack,
+                data.preprocessing.target_scale**2,
+            )
         )
     if "alpha" in names and not has_alpha:
         raise no_alpha(layers[0].activation)
@@ -156,3 +165,11 @@ class Duel:
             for heads in range(min(self.wins, self.losses) + 1)
         )
         return min(1.0, 2 * tail)
+
+
+def threshold(variants: int) -> float:
+    """The p-value under which a difference is real, so that luck passes it at most 1 time in 20.
+
+    The best is picked by the results, so any pair of variants could have been the one tested.
+    """
+    return 0.05 / math.comb(variants, 2)

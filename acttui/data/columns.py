@@ -7,7 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.data.cells import MISSING, MISSING_NUMBER, marks_that_fit, read_number, spelling_key
+from acttui.data.cells import (
+    MISSING_NUMBER,
+    Mark,
+    marks_that_fit,
+    missing_values,
+    read_number,
+    spelling_key,
+)
 from acttui.data.grid import Grid
 from acttui.errors import InputError
 from acttui.text import quoted
@@ -17,25 +24,37 @@ from acttui.text import quoted
 class Numbers:
     values: Array
     """NaN where missing."""
-    decimal: str = "."
+    decimal: Mark = "."
 
 
 @dataclass(frozen=True)
 class Words:
     codes: Array
-    """Indexes into `words`; −1 where missing."""
-    words: list[str]
-    merged: int
-    """How many spellings differed from another only in case, spacing or a full stop."""
+    """Indexes into `texts`."""
+    texts: list[str]
+    """Each distinct cell, as it is spelled, commonest first."""
+
+    @staticmethod
+    def of(cells: list[str]) -> "Words":
+        texts = [text for text, _ in Counter(cells).most_common()]
+        place = {text: code for code, text in enumerate(texts)}
+        return Words(np.fromiter(map(place.__getitem__, cells), np.intp, len(cells)), texts)
+
+    def merged(self, gaps: Set[str]) -> tuple[Array, list[str]]:
+        """Codes, −1 for a gap, into sorted words. Of like spellings, the commonest stands."""
+        keys = {text: spelling_key(text) for text in self.texts if text.lower() not in gaps}
+        words = sorted({key: text for text, key in reversed(keys.items())}.values())
+        place = {keys[word]: code for code, word in enumerate(words)}
+        codes = [place[keys[text]] if text in keys else -1 for text in self.texts]
+        return np.array(codes)[self.codes], words
 
 
 class ColumnReader:
-    def __init__(
-        self, grid: Grid, decimal: str, missing: tuple[str, ...], skipped: list[int]
-    ) -> None:
-        self._grid = grid
-        self._missing = set(missing)
-        self._sentinels = [it for word in missing if (it := read_number(word, ".")) is not None]
+    def __init__(self, grid: Grid, decimal: str, missing: Set[str], skipped: Set[int]) -> None:
+        """`missing` are more words for a gap. `skipped` columns say nothing of the decimal mark."""
+        self._grid, self._separator = grid, grid.outline.separator
+        self._missing = MISSING_NUMBER | missing
+        self._sentinels = missing_values(missing)
         self._told_mark = None if decimal == "auto" else decimal
         self._is_text = grid.cells.dtype != np.float64
         # The decimal marks that columns of numbers are sure of, for those that cannot tell.
@@ -45,15 +64,44 @@ class ColumnReader:
             if "" not in fits and index not in skipped:
                 self._file_marks |= fits & {".", ","}
 
-    def read(self, index: int, name: str, as_words: bool = False) -> Numbers | Words:
-        cells = self._grid.cells[:, index]
-        column = None if as_words else self._plain(cells)
-        if column is None:
-            texts = cells.tolist() if self._is_text else [f"{v:.15g}" for v in cells.tolist()]
-            counts = Counter(texts)
-            column = None if as_words else self._decorated(texts, counts, name)
-            if column is None:  # among categories that were asked for, NA may be North America
-                return self._words(texts, counts, ({""} if as_words else MISSING) | self._missing)
+    def words(self, index: int) -> Words:
+        return Words.of(self._grid.texts(index))
+
+    def either(self, index: int, name: str) -> Numbers | Words:
+        if plain := self._plain(index, None):
+            return self._checked(plain, name)
+        words = self.words(index)
+        fits = self._fitting_marks(words)
+        if all(fits.values()):
+            return self._checked(self._decorated(words, fits, name, None), name)
+        if _mostly_numbers(words, fits):
+            stray = next(text for text, marks in fits.items() if not marks)
+            raise self._refusal(
+                words,
+                stray,
+                name,
+                "is not a number, though the others are; correct it, or use --set with "
+                "missing=WORD, categorical=COLUMN or ignore=COLUMN",
+            )
+        return words
+
+    def numbers(self, index: int, name: str, usual_mark: Mark | None = None) -> Numbers:
+        """A column known to be numbers. `usual_mark` holds where the file itself cannot tell."""
+        if plain := self._plain(index, usual_mark):
+            return self._checked(plain, name)
+        words = self.words(index)
+        fits = self._fitting_marks(words)
+        for text, marks in fits.items():
+            if not marks:
+                why = "is not a number; correct it, or use --set missing=WORD"
+                raise self._refusal(words, text, name, why)
+        return self._checked(self._decorated(words, fits, name, usual_mark), name)
+
+    def _refusal(self, words: Words, text: str, name: str, why: str) -> InputError:
+        line = self._grid.lines[np.argmax(words.codes == words.texts.index(text))]
+        return InputError(f"line {line}: {quoted(text)} in column {quoted(name)} {why}")
+
+    def _checked(self, column: Numbers, name: str) -> Numbers:
         if self._sentinels:
             gaps = np.isin(column.values, self._sentinels)
             column = Numbers(np.where(gaps, np.nan, column.values), column.decimal)
@@ -63,12 +111,14 @@ class ColumnReader:
             raise InputError(f"line {line}: column {quoted(name)} holds infinity; fix or empty it")
         return column
 
-    def _plain(self, cells: Array) -> Numbers | None:
+    def _plain(self, index: int, usual_mark: Mark | None) -> Numbers | None:
         """The quick way, for columns that need no judgement."""
-        separator = self._grid.separator
-        if self._told_mark == "," or (separator != "," and "," in self._file_marks):
+        cells = self._grid.cells[:, index]
+        if "," in (self._told_mark, usual_mark):
             return None
-        if separator == ";" and not self._file_marks:
+        if self._separator != "," and "," in self._file_marks:
+            return None
+        if self._separator == ";" and not self._file_marks:
             return None
         if self._is_text and (np.strings.find(cells, "_") >= 0).any():  # Python reads 1_2 as 12
             return None
@@ -77,57 +127,44 @@ class ColumnReader:
         except ValueError:
             return None
 
-    def _decorated(self, texts: list[str], counts: Counter[str], name: str) -> Numbers | None:
-        """Numbers with gaps, decimal commas, grouping or signs. None if the column is words."""
-        absent = MISSING_NUMBER | self._missing
-        fits = {text: marks_that_fit(text) for text in counts if text.lower() not in absent}
-        words = [text for text, marks in fits.items() if not marks]
+    def _fitting_marks(self, words: Words) -> dict[str, str]:
+        return {it: marks_that_fit(it) for it in words.texts if it.lower() not in self._missing}
 
-        def refuse(text: str, why: str) -> InputError:
-            line = self._grid.lines[texts.index(text)]
-            return InputError(f"line {line}: {quoted(text)} in column {quoted(name)} {why}")
-
-        if words:
-            strays, numbers = sum(map(counts.__getitem__, words)), len(fits) - len(words)
-            share = 1 - strays / sum(map(counts.__getitem__, fits))
-            # Codes such as ticket numbers are a mix too, but have many words and no fractions.
-            measured = any(len(marks) == 1 for marks in fits.values())
-            few_words = len(words) <= 3 and numbers > 10
-            if share >= 0.8 or few_words or (share >= 0.5 and (measured or len(words) <= 3)):
-                raise refuse(
-                    words[0],
-                    "is not a number, though the others are; correct it, or use --set with "
-                    "missing=WORD, categorical=COLUMN or ignore=COLUMN",
-                )
-            return None
-
+    def _decorated(
+        self, words: Words, fits: dict[str, str], name: str, usual_mark: Mark | None
+    ) -> Numbers:
+        """Numbers with gaps, decimal commas, grouping or signs."""
         own = set(fits.values()) & {".", ","}
         marks = {self._told_mark} if self._told_mark else own or self._file_marks
         if len(own) == 2 and not self._told_mark:
-            rarer = min(own, key=[*fits.values()].count)
+            rarer = min(sorted(own), key=[*fits.values()].count)
             odd = next(text for text, fit in fits.items() if fit == rarer)
-            raise refuse(odd, "has a different decimal mark from the others; use one throughout")
+            why = "has a different decimal mark from the others; use one throughout"
+            raise self._refusal(words, odd, name, why)
+        if len(marks) != 1 and usual_mark:
+            marks = {usual_mark}
         if len(marks) != 1:
             for text in fits:
-                if "," in text or ("." in text and self._grid.separator == ";"):
-                    raise refuse(
-                        text,
-                        "could be a fraction or thousands; use --set decimal=. or --set decimal=,",
-                    )
-        mark = min(marks) if len(marks) == 1 else "."
-        values = dict.fromkeys(counts, np.nan)
-        for text in fits:
-            value = read_number(text, mark)
-            if value is None:
-                raise refuse(text, f"is not a number with decimal = {mark!r}")
-            values[text] = value
-        return Numbers(np.fromiter(map(values.__getitem__, texts), np.float64, len(texts)), mark)
+                if "," in text or ("." in text and self._separator == ";"):
+                    why = "could be a fraction or thousands; use --set decimal=. or --set decimal=,"
+                    raise self._refusal(words, text, name, why)
+        mark: Mark = "," if marks == {","} else "."
+        values = [read_number(text, mark) if text in fits else np.nan for text in words.texts]
+        if None in values:
+            why = f"is not a number with decimal = {mark!r}"
+            raise self._refusal(words, words.texts[values.index(None)], name, why)
+        return Numbers(np.array(values, np.float64)[words.codes], mark)
 
-    def _words(self, texts: list[str], counts: Counter[str], absent: Set[str]) -> Words:
-        given = [text for text, _ in counts.most_common() if text.lower() not in absent]
-        spellings = {spelling_key(text): text for text in reversed(given)}  # the commonest wins
-        words = sorted(spellings.values())
-        place = {spelling_key(word): code for code, word in enumerate(words)}
-        codes = dict.fromkeys(counts, -1) | {text: place[spelling_key(text)] for text in given}
-        coded = np.fromiter(map(codes.__getitem__, texts), np.intp, len(texts))
-        return Words(coded, words, len(given) - len(words))
+
+def _mostly_numbers(words: Words, fits: dict[str, str]) -> bool:
+    """Is it a column of numbers with stray words, and not one of codes such as ticket numbers?"""
+    counts = dict(zip(words.texts, np.bincount(words.codes).tolist(), strict=True))
+    strays = [text for text, marks in fits.items() if not marks]
+    share = 1 - sum(counts[text] for text in strays) / sum(counts[text] for text in fits)
+    has_fractions = any(len(marks) == 1 for marks in fits.values())
+    few_strays = len(strays) <= 3
+    return (
+        share >= 0.8
+        or (few_strays and len(fits) - len(strays) > 10)
+        or (share >= 0.5 and (has_fractions or few_strays))
+    )

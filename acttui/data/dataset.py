@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.data.features import expand
+from acttui.data.preprocessing import Column, Dialect, Preprocessing, Task
 
 Progress = Callable[[str, float], None]
 """Told what is being done, and what share of it is finished."""
@@ -23,21 +24,23 @@ def unwatched(doing: str, share: float) -> None:
     """The `Progress` for when nobody is looking."""
 
 
+def spell_numbers(values: Array) -> list[str]:
+    return [f"{it:.15g}" if isinstance(it, float) else str(it) for it in values.tolist()]
+
+
 @dataclass(frozen=True)
-class Column:
-    """What became of one column of a table."""
+class Target:
+    values: Array
+    """Numbers, or indexes into `words`."""
+    words: tuple[str, ...] = ()
+    name: str = "y"
+    task: str = "auto"
+    """Or `classes` or `regression`, where the source knows which."""
+    spell: Callable[[Array], list[str]] = spell_numbers
+    """Gives numbers that turn out to be classes their names."""
 
-    name: str
-    use: str
-    """number, categories, target or left out."""
-    note: str = ""
-    fill: float | str | None = None
-    categories: tuple[str, ...] = ()
-    decimal: str = "."
-
-    @property
-    def width(self) -> int:
-        return 1 if self.use == "number" else len(self.categories)
+    def labels(self, distinct: Array) -> tuple[str, ...]:
+        return tuple([self.words[it] for it in distinct] if self.words else self.spell(distinct))
 
 
 @dataclass(frozen=True)
@@ -45,35 +48,21 @@ class Inputs:
     x: Array
     """(rows, features), not yet scaled."""
     columns: tuple[Column, ...] = ()
-    image: tuple[int, int] | None = None
+    spellings: dict[str, dict[str, int]] = field(default_factory=dict)
+    shape: tuple[int, ...] = ()
+    """Of one row, if it is an image: height, width and perhaps colours."""
 
 
 @dataclass(frozen=True)
 class Source:
-    inputs: Callable[[Array], Inputs]
+    inputs: Callable[[Array, Task], Inputs]
     """Given the training rows, which are all that it may be fitted on, encodes every row."""
-    target: Array
-    target_name: str = "y"
-    task: str = "auto"
+    target: Target
     first_test_row: int | None = None
     """Where a set that comes with its own test rows has them."""
     dropped: dict[str, int] = field(default_factory=dict)
-    missing: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """Turns raw feature values into the network's inputs."""
-
-    features: tuple[str, ...]
-    mean: Array
-    scale: Array
-
-    def apply(self, raw: Array, dtype: np.dtype[np.floating]) -> Array:
-        """(rows, inputs + 1), with the last column of ones that carries the bias."""
-        x = np.ones((len(raw), len(self.mean) + 1), dtype)
-        x[:, :-1] = (expand(raw, self.features) - self.mean) / self.scale
-        return x
+    missing_words: tuple[str, ...] = ()
+    dialect: Dialect = field(default_factory=Dialect)
 
 
 @dataclass(frozen=True)
@@ -102,25 +91,42 @@ class Summary:
     target: str
     columns: tuple[Column, ...]
     dropped_rows: dict[str, int]
+    encoding: str | None
+    """Of a table's file."""
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    summary: Summary
+    preprocessing: Preprocessing
     train: Rows
     test: Rows
-    scaling: Scaling
-    target_mean: float
-    target_scale: float
-    image: tuple[int, int] | None
     points: Array | None
     """The raw training inputs, kept when there are at most two and so they can be drawn."""
-    missing: tuple[str, ...]
-    """The user's own words for a missing cell, in lower case."""
+    dropped: dict[str, int]
+    notes: tuple[str, ...] = ()
+    stamp: object = None
+    """The settings and the state of the files that this process read it from."""
 
     @property
     def outputs(self) -> int:
-        return int(self.train.targets.shape[1])
+        return self.preprocessing.outputs
+
+    @cached_property
+    def summary(self) -> Summary:
+        fitted = self.preprocessing
+        return Summary(
+            task=fitted.task,
+            train_rows=len(self.train),
+            test_rows=len(self.test),
+            features=len(fitted.mean),
+            classes=fitted.classes,
+            target=fitted.target,
+            columns=fitted.columns,
+            dropped_rows=self.dropped,
+            encoding=fitted.dialect.encoding if fitted.columns else None,
+            notes=self.notes,
+        )
 
     @cached_property
     def baseline_loss(self) -> float:
@@ -134,7 +140,14 @@ class Dataset:
 
     @cached_property
     def sha256(self) -> str:
+        """Of the numbers that the network is given."""
         digest = hashlib.sha256()
         for array in (self.train.x, self.train.targets, self.test.x, self.test.targets):
             digest.update(array.data)
         return digest.hexdigest()
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for sets with the same numbers and the same names for things."""
+        named = msgspec.json.encode([self.sha256, self.preprocessing, self.dropped, self.notes])
+        return hashlib.sha256(named).hexdigest()[:32]

@@ -1,6 +1,7 @@
 """The data in words, for the screen and for printed reports."""
 
-from acttui.data.dataset import Column, Summary
+from acttui.data.dataset import Summary
+from acttui.data.preprocessing import Column
 from acttui.text import counted, listing
 
 
@@ -17,11 +18,13 @@ def data_lines(data: Summary) -> list[str]:
     if data.dropped_rows:
         reasons = ", ".join(f"{count:,} ({why})" for why, count in data.dropped_rows.items())
         lines.append(f"rows dropped: {reasons}")
-    return lines
+    if data.encoding not in (None, "utf-8"):
+        lines.append(f"read as {data.encoding}; if its words look wrong, use --set encoding=NAME")
+    return [*lines, *data.notes]
 
 
 def column_use(column: Column) -> str:
-    use = column.use
+    use: str = column.use
     if column.categories:
         use = f"one-hot of {len(column.categories)} ({listing(column.categories, 4)})"
     return f"{use}: {column.note}" if column.note else use

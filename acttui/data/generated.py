@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from acttui.arrays import Array
-from acttui.data.dataset import Inputs, Source
+from acttui.data.dataset import Inputs, Source, Target
 
 Made = tuple[Array, Array]
 
@@ -91,7 +91,8 @@ class Generated:
             y = y + spread * rng.normal(size=y.shape)
         else:
             x = x + spread * rng.normal(size=x.shape)
-        return Source(lambda _: Inputs(x), y, task="classes" if self.classes else "regression")
+        target = Target(y, task="classes" if self.classes else "regression")
+        return Source(lambda *_: Inputs(x), target)
 
 
 GENERATED = {

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.data.cells import TOTALS
 from acttui.data.dataset import MAX_CELLS, MAX_COLUMNS, Progress
 from acttui.data.header import column_names, filled, find_header
 from acttui.errors import InputError
@@ -19,49 +20,94 @@ from acttui.text import counted
 
 _HEAD_ROWS = 60
 _CELLS_AT_ONCE = 500_000
-_TOTALS = re.compile(r"(grand )?(total[es]?|sum(me|a)?|somme|gesamt|average|mean):?", re.IGNORECASE)
+SEPARATORS = "\t;|,"
 
 Record = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
 
 
 @dataclass(frozen=True)
-class Grid:
+class Outline:
+    """Where a table lies in its file."""
+
+    separator: str
     names: list[str]
     """Empty where a column has no name."""
     has_header: bool
+    first_line: int
+    titles: int
+
+    @staticmethod
+    def of(separator: str, head: list[Record], header: list[str] | None, start: int) -> "Outline":
+        """`start` is the index in `head` of the first row of data."""
+        body = [cells for _, cells in head[start:]]
+        if not body:
+            raise InputError("the file has a header and no rows")
+        has_header = header is not None
+        names = column_names(header, body)
+        return Outline(separator, names, has_header, head[start][0], start - has_header)
+
+
+@dataclass(frozen=True)
+class Grid:
+    outline: Outline
     cells: Array
     """(rows, columns) of float64 if every cell is a plain number, otherwise of text."""
     lines: Array
-    separator: str
     dropped: dict[str, int]
+    _file_lines: Sequence[str] = ()
+
+    def texts(self, index: int) -> list[str]:
+        """One column as it is spelled."""
+        if self.cells.dtype != np.float64:
+            texts: list[str] = self.cells[:, index].tolist()
+            return texts
+        separator, after = self.outline.separator, len(self.outline.names) - index
+        rows = (self._file_lines[line - 1] for line in self.lines.tolist())
+        if index < after:  # cut no more of a wide row than is needed
+            return [row.split(separator, index + 1)[index].strip() for row in rows]
+        return [row.rsplit(separator, after)[-after].strip() for row in rows]
 
 
-def read_grid(text: str, has_header: bool | None, progress: Progress) -> Grid:
+def split_lines(text: str) -> list[str]:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = text.split("\n")
     if lines[0].lower().startswith("sep="):  # Excel's hint
         lines[0] = ""
-    separator, head = _find_separator(lines)
-    header, start = find_header([cells for _, cells in head], has_header)
-    body = [cells for _, cells in head[start:]]
-    if not body:
-        raise InputError("the file has a header and no rows")
-    names = column_names(header, body)
-    if len(names) > MAX_COLUMNS or len(names) * len(lines) > MAX_CELLS:
+    if not any(line.strip() for line in lines[:2000]):
+        raise InputError("the file is empty")
+    return lines
+
+
+def find_outline(lines: list[str], has_header: bool | None) -> Outline:
+    separator = find_separator(lines)
+    if separator is None:
         raise InputError(
-            f"{len(lines):,} lines of {len(names):,} columns are over the limits of "
+            "found one column only; separate the cells with commas, semicolons or tabs"
+        )
+    head = head_rows(lines, separator)
+    return Outline.of(separator, head, *find_header([cells for _, cells in head], has_header))
+
+
+def read_grid(
+    lines: list[str], outline: Outline, is_footer: Callable[[Array], bool], progress: Progress
+) -> Grid:
+    width = len(outline.names)
+    if width > MAX_COLUMNS or width * len(lines) > MAX_CELLS:
+        raise InputError(
+            f"{len(lines):,} lines of {width:,} columns are over the limits of "
             f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
         )
-    first_line = head[start][0]
-    dropped = Counter({"title rows above the table": start - (header is not None)})
+    dropped = Counter({"title rows above the table": outline.titles})
     # Beside semicolons, 1.234 may mean a thousand and more, so those files take the careful way.
-    numeric = (
-        None if separator == ";" else _plain_numbers(lines, first_line, separator, names, progress)
-    )
-    cells, numbers = numeric or _text_cells(lines, first_line, separator, names, dropped, progress)
-    return Grid(names, header is not None, cells, numbers, separator, dict(+dropped))
+    if outline.separator != ";" and (numeric := _plain_numbers(lines, outline, progress)):
+        return Grid(outline, *numeric, dict(+dropped), lines)
+    cells, numbers = _text_cells(lines, outline, dropped, progress)
+    if is_footer(cells):
+        dropped["a last row of notes or totals"] += 1
+        cells, numbers = cells[:-1], numbers[:-1]
+    return Grid(outline, cells, numbers, dict(+dropped))
 
 
 def _records(lines: list[str], separator: str, first_line: int = 1) -> Iterator[Record]:
@@ -88,26 +134,24 @@ def _check_quotes(lines: list[str], separator: str) -> None:
     next(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def _find_separator(lines: list[str]) -> tuple[str, list[Record]]:
+def find_separator(lines: list[str]) -> str | None:
     """The one that cuts most rows alike. The comma loses ties, as it may be a decimal mark."""
-    top = lines[:2000]
-    if not any(line.strip() for line in top):
-        raise InputError("the file is empty")
-    sample = "\n".join(islice(filter(str.strip, top), _HEAD_ROWS))[:1_000_000].split("\n")
+    top = islice(filter(str.strip, lines[:2000]), _HEAD_ROWS)
+    sample = _unquoted("\n".join(top)[:1_000_000].split("\n"))
 
     def rows_alike(separator: str) -> int:
-        widths = Counter(line.count(separator) for line in _unquoted(sample))
+        widths = Counter(line.count(separator) for line in sample)
         return max((rows for width, rows in widths.items() if width), default=0)
 
-    separator = max("\t;|,", key=rows_alike)
-    if not rows_alike(separator):
-        raise InputError(
-            "found one column only; separate the cells with commas, semicolons or tabs"
-        )
+    separator = max(SEPARATORS, key=rows_alike)
+    return separator if rows_alike(separator) else None
+
+
+def head_rows(lines: list[str], separator: str) -> list[Record]:
     head = [*islice(_records(lines, separator), _HEAD_ROWS)]
     if not head:
         raise InputError("the file holds only separators")
-    return separator, head
+    return head
 
 
 def _unquoted(lines: list[str]) -> list[str]:
@@ -115,10 +159,11 @@ def _unquoted(lines: list[str]) -> list[str]:
 
 
 def _plain_numbers(
-    lines: list[str], first_line: int, separator: str, names: list[str], progress: Progress
+    lines: list[str], outline: Outline, progress: Progress
 ) -> tuple[Array, Array] | None:
     """The whole body through NumPy's parser, or None if any cell is not a plain number."""
-    numbers = [n for n in range(first_line, len(lines) + 1) if lines[n - 1]]
+    separator, names = outline.separator, outline.names
+    numbers = [n for n in range(outline.first_line, len(lines) + 1) if lines[n - 1]]
     cells = np.empty((len(numbers), len(names)), order="F")  # it is read a column at a time
     step = max(1, _CELLS_AT_ONCE // len(names))
     for start in range(0, len(numbers), step):
@@ -135,24 +180,20 @@ def _plain_numbers(
 
 
 def _text_cells(
-    lines: list[str],
-    first_line: int,
-    separator: str,
-    names: list[str],
-    dropped: Counter[str],
-    progress: Progress,
+    lines: list[str], outline: Outline, dropped: Counter[str], progress: Progress
 ) -> tuple[Array, Array]:
+    separator, names = outline.separator, outline.names
     width, text = len(names), np.dtypes.StringDType()
     blocks: list[Array] = []
     rows: list[list[str]] = []
     numbers: list[int] = []
     notes: list[Record] = []
-    for line, cells in _records(lines, separator, first_line):
+    for line, cells in _records(lines, separator, outline.first_line):
         if cells[0].startswith("#") and len(cells) < width:
             dropped["comments"] += 1
-        elif cells[:width] == names:
+        elif outline.has_header and cells[:width] == names:
             dropped["repeats of the header"] += 1
-        elif len(cells) == 1:  # a note, unless more rows follow
+        elif len(cells) == 1 < width:  # a note, unless more rows follow
             notes.append((line, cells))
         elif notes or len(cells) < width or any(cells[width:]):
             line, cells = notes[0] if notes else (line, cells)
@@ -171,19 +212,19 @@ def _text_cells(
         raise InputError("the file has a header and no rows")
     dropped["notes under the table"] = len(notes)
     blocks.append(np.array(rows, text))
-    table = np.concatenate(blocks)
-    if _is_footer(table):
-        dropped["a last row of notes or totals"] += 1
-        return table[:-1], np.array(numbers[:-1])
-    return table, np.array(numbers)
+    return np.concatenate(blocks), np.array(numbers)
 
 
-def _is_footer(table: Array) -> bool:
+def is_totals_label(cell: str) -> bool:
+    return cell.lower().removesuffix(":") in TOTALS
+
+
+def ends_in_footer(table: Array) -> bool:
     """Is the last row labelled Total, or mostly empty, or the sums of the rows above it?"""
     body, last = table[:-1], table[-1].tolist()
     if len(body) < 2 or (body[:, 0] == last[0]).any():
         return False
-    if _TOTALS.fullmatch(last[0]) or (last[0] and len(last) > 2 and 2 * filled(last) < len(last)):
+    if is_totals_label(last[0]) or (last[0] and len(last) > 2 and 2 * filled(last) < len(last)):
         return True
     sums = 0
     for column in table.T[1:9] if len(body) >= 10 else ():

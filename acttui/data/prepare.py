@@ -1,10 +1,14 @@
-"""From a source to a data set: choose the task, split the rows, and scale by the training rows."""
+"""From a source to a data set: split the rows, and fit a preprocessing or use one that is given."""
 
+import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.data.cells import WordList
 from acttui.data.dataset import (
     MAX_CELLS,
     MAX_CLASSES,
@@ -12,129 +16,205 @@ from acttui.data.dataset import (
     Inputs,
     Progress,
     Rows,
-    Scaling,
     Source,
-    Summary,
+    Target,
 )
 from acttui.data.features import expand
+from acttui.data.preprocessing import Preprocessing, Split, Task
+from acttui.data.split import DEFAULT_SEED, DEFAULT_TEST_FRACTION, split_rows
 from acttui.errors import InputError
-from acttui.text import quoted
+from acttui.text import counted, listing, quoted
 
 _MOST_INFERRED_CLASSES = 20
 _CELLS_AT_ONCE = 100_000
 
 
-def prepare(
-    source: Source,
-    *,
-    task: str,
-    test_fraction: float,
-    standardize: bool,
-    features: tuple[str, ...],
-    seed: int,
-    dtype: str,
-    progress: Progress,
-) -> Dataset:
-    values, codes = np.unique(source.target, return_inverse=True)
-    task = _choose_task(source, values, task)
+@dataclass(frozen=True)
+class PrepareOptions:
+    task: str
+    test_fraction: float
+    standardize: bool
+    features: tuple[str, ...]
+    seed: int
+    dtype: str
+
+
+def fit_and_prepare(source: Source, options: PrepareOptions, progress: Progress) -> Dataset:
+    distinct, codes = np.unique(source.target.values, return_inverse=True)
+    task = _choose_task(source.target, distinct, options.task)
     regression = task == "regression"
-    train, test = _split(np.zeros_like(codes) if regression else codes, test_fraction, seed, source)
-    inputs = source.inputs(train)
-    if features and inputs.x.shape[1] != 2:
+    y = source.target.values.astype(np.float64) if regression else codes
+    split = Split(options.seed, options.test_fraction, _checksum(y))
+    train, test = _split(source, y, task, split)
+    inputs = source.inputs(train, task)
+    if options.features and inputs.x.shape[1] != 2:
         raise InputError(f"`features` needs two inputs, and this data has {inputs.x.shape[1]:,}")
 
-    mean, scale = 0.0, 1.0
+    target_mean, target_scale = 0.0, 1.0
     with np.errstate(over="ignore", invalid="ignore"):
-        if regression:
-            y = source.target.astype(np.float64)
-            if standardize:
-                mean, scale = float(y[train].mean()), float(y[train].std()) or 1.0
-            targets = ((y - mean) / scale)[:, None].astype(dtype)
-        else:
-            first = 1 if task == "binary" else 0
-            targets = (codes[:, None] == np.arange(first, len(values))).astype(dtype)
-        scaling = _fit_scaling(inputs, train, features, standardize)
-        order = np.concatenate([train, test])
-        x = np.empty((len(order), len(scaling.mean) + 1), dtype)
+        if regression and options.standardize:
+            target_mean, target_scale = float(y[train].mean()), float(y[train].std()) or 1.0
+        mean, scale = _fit_scaling(inputs, train, options)
+    if not np.isfinite([target_scale, scale.max()]).all():
+        raise _too_large(options.dtype)
+    fitted = Preprocessing(
+        task=task,
+        classes=() if regression else source.target.labels(distinct),
+        columns=inputs.columns,
+        features=options.features,
+        mean=tuple(mean.tolist()),
+        scale=tuple(scale.tolist()),
+        target_mean=target_mean,
+        target_scale=target_scale,
+        missing_words=source.missing_words,
+        spellings=inputs.spellings,
+        dialect=source.dialect,
+        image=(inputs.shape[0], inputs.shape[1]) if len(inputs.shape) == 2 else None,
+        split=split,
+    )
+    rows = _scaled_rows(fitted, inputs.x, y, np.concatenate([train, test]), options.dtype, progress)
+    return _dataset(fitted, rows, inputs.x, train, source)
+
+
+def prepare_as(
+    fitted: Preprocessing,
+    source: Source,
+    options: PrepareOptions,
+    progress: Progress,
+    earlier: Dataset | None = None,
+) -> Dataset:
+    """For weights that were trained under `fitted`, on the `earlier` rows if those are known."""
+    y = _known_targets(fitted, source.target)
+    inputs = source.inputs(np.arange(0), fitted.task)
+    check_width(fitted, inputs.x)
+    split = Split(options.seed, options.test_fraction, _checksum(y))
+    is_default = (split.seed, split.fraction) == (DEFAULT_SEED, DEFAULT_TEST_FRACTION)
+    if fitted.split and is_default and fitted.split.targets_crc32 == split.targets_crc32:
+        split = fitted.split
+    notes = ["the columns, scaling and classes are those that the weights were trained with"]
+    if split != fitted.split and not earlier and split.fraction:
+        notes.append("the test rows may include some that the weights were trained on")
+
+    rows = _scaled_rows(fitted, inputs.x, y, np.arange(len(y)), options.dtype, progress)
+    sides = _sides_in(earlier, rows) if earlier else None
+    train, test = _split(source, y, fitted.task, split, sides)
+    if not len(train):
+        raise InputError("every row was a test row before, so none is left to train on")
+    fitted = replace(fitted, columns=inputs.columns or fitted.columns, split=split)
+    data = _dataset(fitted, rows[np.concatenate([train, test])], inputs.x, train, source)
+    return replace(data, notes=tuple(notes))
+
+
+def check_width(fitted: Preprocessing, raw: Array) -> None:
+    if raw.shape[1] != fitted.raw_width:
+        raise InputError(
+            f"a row has {counted(raw.shape[1], 'number')}, and the network was trained on "
+            f"{fitted.raw_width:,}"
+        )
+
+
+def _checksum(y: Array) -> int:
+    return zlib.crc32(y.astype(np.float64).data)
+
+
+def _too_large(dtype: str) -> InputError:
+    return InputError(f"some values are too large for {dtype}; rescale them")
+
+
+def _split(
+    source: Source, y: Array, task: Task, split: Split, sides: Array | None = None
+) -> tuple[Array, Array]:
+    if split.fraction and source.first_test_row is not None:
+        sides = (np.arange(len(y)) >= source.first_test_row).astype(int)
+    codes = np.zeros(len(y), int) if task == "regression" else y
+    return split_rows(codes, split.fraction, split.seed, sides if split.fraction else None)
+
+
+def _sides_in(earlier: Dataset, rows: Rows) -> Array:
+    """A row that was trained on must not become a test row, and a test row stays one."""
+    side = {hash(row.tobytes()): 1 for row in earlier.test.x}
+    side |= {hash(row.tobytes()): 0 for row in earlier.train.x}
+    return np.array([side.get(hash(row.tobytes()), -1) for row in rows.x])
+
+
+def _dataset(
+    fitted: Preprocessing, rows: Rows, raw: Array, train: Array, source: Source
+) -> Dataset:
+    points = raw[train].astype(np.float64) if raw.shape[1] <= 2 else None
+    return Dataset(fitted, rows[: len(train)], rows[len(train) :], points, source.dropped)
+
+
+def _scaled_rows(
+    fitted: Preprocessing, raw: Array, y: Array, order: Array, dtype: str, progress: Progress
+) -> Rows:
+    x = np.empty((len(order), len(fitted.mean) + 1), dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
         for block in _blocks(len(order), x.shape[1]):
             progress("scaling", block.start / len(order))
-            x[block] = scaling.apply(inputs.x[order[block]], x.dtype)
-        if not np.isfinite([x.min(), x.max(), np.ptp(targets), scale, scaling.scale.max()]).all():
-            raise InputError(f"some values are too large for {dtype}; rescale them")
-
-    rows = Rows(x, targets[order])
-    summary = Summary(
-        task,
-        len(train),
-        len(test),
-        x.shape[1] - 1,
-        () if regression else tuple(map(_label, values.tolist())),
-        source.target_name,
-        inputs.columns,
-        source.dropped,
-    )
-    points = inputs.x[train].astype(np.float64) if inputs.x.shape[1] <= 2 else None
-    cut = len(train)
-    return Dataset(
-        summary, rows[:cut], rows[cut:], scaling, mean, scale, inputs.image, points, source.missing
-    )
+            x[block] = fitted.scaled(raw[order[block]], dtype)
+        targets = fitted.targets(y[order], dtype)
+        if not np.isfinite([x.min(), x.max(), np.ptp(targets)]).all():
+            raise _too_large(dtype)
+    return Rows(x, targets)
 
 
-def _label(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
+def _known_targets(fitted: Preprocessing, target: Target) -> Array:
+    """Values, or the numbers of the classes that the weights know."""
+    name = f"the target {quoted(target.name)}"
+    if not len(target.values):
+        raise InputError(f"{name} has no values")
+    if fitted.task == "regression":
+        if target.words or target.task == "classes":
+            raise InputError(f"{name} holds classes, and the weights predict a number")
+        return target.values.astype(np.float64)
+    distinct, codes = np.unique(target.values, return_inverse=True)
+    classes, numbers = WordList(fitted.classes), []
+    for label in target.labels(distinct[: MAX_CLASSES + 1]):
+        if (number := classes.find(label)) is None:
+            raise InputError(
+                f"{name} holds {quoted(label)}, and the weights know only {listing(fitted.classes)}"
+            )
+        numbers.append(number)
+    known: Array = np.array(numbers)[codes]
+    return known
 
 
-def _choose_task(source: Source, values: Array, task: str) -> str:
-    name, count, rows = f"the target {quoted(source.target_name)}", len(values), len(source.target)
+def _choose_task(target: Target, distinct: Array, task: str) -> Task:
+    name, count, rows = f"the target {quoted(target.name)}", len(distinct), len(target.values)
     if count < 2:
-        holds = f"only the value {quoted(_label(values.tolist()[0]))}" if count else "no values"
+        holds = f"only the value {quoted(target.labels(distinct)[0])}" if count else "no values"
         raise InputError(f"{name} has {holds}; choose another with `target`")
-    numeric = values.dtype.kind in "biuf"
     if task == "auto":
-        task = source.task
-    if task == "auto" and numeric and count > 2:
-        labels = values.astype(np.float64)
-        # Whole numbers that repeat are labels if they are few, or if they number off from 0 or 1
-        # with the rows spread evenly among them. Counts and ages are neither.
-        whole = (labels == np.round(labels)).all() and 2 * count <= rows
-        numbered = labels[0] in (0, 1) and labels[-1] - labels[0] == count - 1
-        sizes = np.unique(source.target, return_counts=True)[1]
-        even = numbered and sizes.min() >= max(10, 0.75 * sizes.max())
-        task = "classes" if whole and (count <= _MOST_INFERRED_CLASSES or even) else "regression"
+        task = target.task
+    if task == "auto" and not target.words and count > 2:
+        task = "classes" if _are_labels(target.values, distinct) else "regression"
     if task in ("auto", "classes"):
         if task == "auto" and count > max(_MOST_INFERRED_CLASSES, rows / 2):
             raise InputError(
                 f"{name} has {count:,} labels in {rows:,} rows; choose another with `target`"
             )
         task = "binary" if count == 2 else "multiclass"
-    if task == "regression" and not numeric:
+    if task == "regression" and target.words:
         raise InputError(f"{name} holds words, so `task` cannot be regression")
     if task == "binary" and count != 2:
         raise InputError(f"{name} has {count:,} values, so `task` cannot be binary")
     if task == "multiclass" and (count > MAX_CLASSES or count * rows > MAX_CELLS):
         limit = min(MAX_CLASSES, MAX_CELLS // rows)
         raise InputError(f"{name} has {count:,} classes, over the limit of {limit:,}")
-    return task
+    return cast(Task, task)
 
 
-def _split(codes: Array, fraction: float, seed: int, source: Source) -> tuple[Array, Array]:
-    """Training and test rows, each shuffled, with every class in proportion."""
-    shuffled = np.random.default_rng([seed, 1]).permutation(len(codes))
-    if fraction and source.first_test_row is not None:
-        held_out = shuffled >= source.first_test_row
-        return shuffled[~held_out], shuffled[held_out]
-    sizes = np.bincount(codes)
-    quota = np.floor(sizes * fraction).astype(int)
-    # The rows left by rounding down go to the classes that lost most, if they can spare one.
-    lost = np.where(quota + 1 < sizes, sizes * fraction - quota, 0)
-    spare = max(0, int(len(codes) * fraction + 1e-9) - int(quota.sum()))
-    lucky = np.argsort(-lost, kind="stable")[:spare]
-    quota[lucky] += lost[lucky] > 0
-    by_class = np.argsort(codes[shuffled], kind="stable")
-    rank = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    held_out = np.empty(len(codes), bool)
-    held_out[by_class] = rank < np.repeat(quota, sizes)
-    return shuffled[~held_out], shuffled[held_out]
+def _are_labels(values: Array, distinct: Array) -> bool:
+    """Whole numbers that repeat are labels if they are few, or if they number off from 0 or 1
+    with the rows spread evenly among them. Counts and ages are neither.
+    """
+    labels = distinct.astype(np.float64)
+    if (labels != np.round(labels)).any() or 2 * len(labels) > len(values):
+        return False
+    numbered = labels[0] in (0, 1) and labels[-1] - labels[0] == len(labels) - 1
+    sizes = np.unique(values, return_counts=True)[1]
+    even = sizes.min() >= max(10, 0.75 * sizes.max())
+    return len(labels) <= _MOST_INFERRED_CLASSES or bool(numbered and even)
 
 
 def _blocks(rows: int, width: int) -> Iterator[slice]:
@@ -143,24 +223,25 @@ def _blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def _fit_scaling(inputs: Inputs, train: Array, features: tuple[str, ...], wanted: bool) -> Scaling:
+def _fit_scaling(inputs: Inputs, train: Array, options: PrepareOptions) -> tuple[Array, Array]:
+    """Each input's mean and scale."""
     # Sums are taken about the first row, which keeps small differences in large values, and
     # gives a constant column a variance of exactly zero.
-    origin = expand(inputs.x[train[:1]], features)[0]
+    origin = expand(inputs.x[train[:1]], options.features)[0]
     total, squares = np.zeros((2, len(origin)))
-    if not wanted:
-        return Scaling(features, total, np.ones_like(total))
+    if not options.standardize:
+        return total, np.ones_like(total)
     for block in _blocks(len(train), len(origin)):
-        offsets = expand(inputs.x[train[block]], features) - origin
+        offsets = expand(inputs.x[train[block]], options.features) - origin
         total += offsets.sum(0)
         squares += np.einsum("ij,ij->j", offsets, offsets)
     mean = origin + total / len(train)
     variance = np.maximum(squares / len(train) - (total / len(train)) ** 2, 0)
-    if inputs.image:  # pixels share a unit; alone, one that is rarely lit would be blown up
+    if inputs.shape:  # pixels share a unit; alone, one that is rarely lit would be blown up
         variance[:] = variance.mean() + mean.var()
         mean[:] = mean.mean()
     scale = np.where(variance == 0, 1, np.sqrt(variance))
     one_hot = [bool(column.categories) for column in inputs.columns for _ in range(column.width)]
     keep = np.flatnonzero(one_hot)
     mean[keep], scale[keep] = 0, 1
-    return Scaling(features, mean, scale)
+    return mean, scale

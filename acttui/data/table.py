@@ -1,26 +1,34 @@
-"""Turns a CSV or TSV file into inputs and a target, and says what it did with each column."""
+"""Decides from a table's training rows what each of its columns becomes."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.data.cells import is_date, read_number
+from acttui.data.cells import MISSING, Mark, is_date, read_number
 from acttui.data.columns import ColumnReader, Numbers, Words
-from acttui.data.dataset import MAX_BYTES, MAX_CELLS, Column, Inputs, Progress, Source
-from acttui.data.grid import Grid, read_grid
-from acttui.errors import InputError, unknown
+from acttui.data.dataset import MAX_BYTES, Inputs, Progress, Source, Target
+from acttui.data.encode import check_cells, encode, gap_note
+from acttui.data.grid import ends_in_footer, find_outline, read_grid, split_lines
+from acttui.data.names import distinct_names, find_columns
+from acttui.data.preprocessing import Column, Dialect, Task
+from acttui.errors import InputError
 from acttui.files import read_text
 from acttui.text import counted, listing, quoted
 
 MAX_CATEGORIES = 50
+_MOST_SPELLINGS = 2_000
 _TICKED = 0.9  # a column with one value in at most this share of rows is a tick box
+_FREQUENT = 0.1
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|index|idx)|row.?(num|no|name).*|unnamed: \d+)|.*[a-z]I[dD]"
+)
+_COUNTER_NAME = re.compile(
+    r"(?i)(.*[ _.])?(#|no|nr|n°|num|number|sno|row|obs|observation|serial|record|case|sample)\.?"
 )
 
 
@@ -29,185 +37,219 @@ class TableOptions:
     target: str | None = None
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     decimal: str = "auto"
     header: bool | None = None
+    encoding: str | None = None
+
+    @property
+    def missing_words(self) -> frozenset[str]:
+        return frozenset(word.strip().lower() for word in self.missing)
 
 
-def read_table(path: Path, options: TableOptions, progress: Progress) -> Source:
-    progress(f"reading {path.name}", 0)
-    grid = read_grid(read_text(path, MAX_BYTES), options.header, progress)
-    names = _distinct(grid.names)
-    target = len(names) - 1 if options.target is None else _find([options.target], names, grid)[0]
-    ignored, as_words = (
-        _find(asked, names, grid) for asked in (options.ignore, options.categorical)
-    )
-    if target in ignored:
-        raise InputError(f"column {quoted(names[target])} is both the target and ignored")
+class TableFitter:
+    def __init__(self, path: Path, options: TableOptions, progress: Progress) -> None:
+        progress(f"reading {path.name}", 0)
+        text, encoding = read_text(path, MAX_BYTES, options.encoding)
+        lines = split_lines(text)
+        del text
+        outline = find_outline(lines, options.header)
+        self.grid = read_grid(lines, outline, ends_in_footer, progress)
+        self.names = distinct_names(outline.names)
+        self._dialect = Dialect(outline.separator, encoding, options.header)
+        self._missing, self._progress = options.missing_words, progress
 
-    missing = tuple(word.strip().lower() for word in options.missing)
-    reader = ColumnReader(grid, options.decimal, missing, ignored + as_words)
-    labelled, y = _target(reader.read(target, names[target], target in as_words))
-    kept = slice(None) if labelled.all() else labelled
+        def find(names: tuple[str, ...]) -> set[int]:
+            return set(find_columns(names, outline.names))
 
-    def inputs(train: Array) -> Inputs:
-        in_training = np.flatnonzero(labelled)[train]
-        columns, read = [], []
-        for index, name in enumerate(names):
-            if index % 50 == 0:
-                progress("reading columns", index / len(names))
-            cells = None
-            if index == target:
-                column = Column(name, "target")
-            elif index in ignored:
-                column = Column(name, "left out", "ignored")
-            else:
-                cells = reader.read(index, name, index in as_words)
-                if isinstance(cells, Words):
-                    column = _fit_words(name, cells, in_training, index in as_words)
-                elif len(names) > 2 and _is_identifier(grid, index, cells.values):
-                    column = Column(name, "left out", "an identifier")
-                else:
-                    column = _fit_numbers(name, cells, in_training)
-            columns.append(column)
-            if cells is not None and column.width:
-                read.append((column, cells))
-        _check_width(columns, len(y))
-        x = np.concatenate([_encode(column, cells) for column, cells in read])
-        return Inputs(x.T[kept], tuple(columns))
+        self.target = find((options.target,)).pop() if options.target else len(self.names) - 1
+        self._ignored, self._numeric = find(options.ignore), find(options.numeric)
+        self.as_words = find(options.categorical)
+        if self.target in self._ignored:
+            name = quoted(self.names[self.target])
+            raise InputError(f"column {name} is both the target and ignored")
+        for index in self._numeric & self.as_words:
+            raise InputError(f"column {quoted(self.names[index])} is both numeric and categorical")
+        skipped = self._ignored | self.as_words
+        self.reader = ColumnReader(self.grid, options.decimal, self._missing, skipped)
 
-    unlabelled = {} if labelled.all() else {"no target": int((~labelled).sum())}
-    return Source(
-        inputs,
-        y,
-        names[target],
-        "classes" if target in as_words else "auto",
-        dropped=grid.dropped | unlabelled,
-        missing=missing,
-    )
+    def source(self) -> Source:
+        cells = self.read(self.target)
+        labelled, target = self.fit_target(cells)
+        dropped = self.grid.dropped | self._why_unlabelled(cells, labelled)
+        mark = cells.decimal if isinstance(cells, Numbers) else "."
+        return Source(
+            partial(self._inputs, labelled, mark),
+            target,
+            dropped=dropped,
+            missing_words=tuple(sorted(MISSING | self._missing)),
+            dialect=self._dialect,
+        )
 
+    def read(self, index: int) -> Numbers | Words:
+        if index in self.as_words:
+            return self.reader.words(index)
+        if index in self._numeric:
+            return self.reader.numbers(index, self.names[index])
+        return self.reader.either(index, self.names[index])
 
-def _distinct(names: list[str]) -> list[str]:
-    repeated = {name for name, count in Counter(names).items() if count > 1}
-    return [
-        f"column {at}" if not name else f"{name} (column {at})" if name in repeated else name
-        for at, name in enumerate(names, 1)
-    ]
+    def gap_words(self, index: int) -> frozenset[str]:
+        """Among categories that were asked for, NA may be North America."""
+        return self._missing | ({""} if index in self.as_words else MISSING)
 
+    def fit_target(self, cells: Numbers | Words) -> tuple[Array, Target]:
+        """Which rows have a target, and those targets."""
+        name = self.names[self.target]
+        if isinstance(cells, Numbers):
+            labelled = ~np.isnan(cells.values)
+            return labelled, Target(
+                cells.values[labelled], name=name, spell=lambda it: self.spell_labels(cells, it)
+            )
+        self.check_gaps_in_target(cells)
+        codes, words = cells.merged(self.gap_words(self.target))
+        values = [read_number(word, ".") for word in words]
+        order = np.arange(len(words))
+        if None not in values:  # so that 2 comes before 10
+            order = np.argsort(np.array(values), kind="stable")
+        labelled = codes >= 0
+        task = "classes" if self.target in self.as_words else "auto"
+        in_order = tuple(words[at] for at in order)
+        return labelled, Target(np.argsort(order)[codes[labelled]], in_order, name, task)
 
-def _find(asked: Iterable[str], names: list[str], grid: Grid) -> list[int]:
-    """Columns by name, in any letter case, or by position counting from 1."""
-
-    def loose(name: str) -> str:
-        return re.sub(r"[\s_]+", " ", name).strip().casefold()
-
-    found = []
-    for name in asked:
-        matches = [at for at, known in enumerate(names) if known == name] or [
-            at
-            for at, known in enumerate(names)
-            if loose(name) in (loose(known), loose(grid.names[at]))
-        ]
-        if len(matches) > 1:
-            choices = listing([quoted(names[at]) for at in matches])
-            raise InputError(f"{quoted(name)} could be {choices}; give one of these exactly")
-        if not matches and name in map(str, range(1, len(names) + 1)):
-            matches = [int(name) - 1]
-        if not matches and not grid.has_header:
+    def check_gaps_in_target(self, cells: Words) -> None:
+        if "NA" not in cells.texts or self.target in self.as_words or "na" in self._missing:
+            return
+        rows, name = int((cells.codes == cells.texts.index("NA")).sum()), self.names[self.target]
+        if rows >= _FREQUENT * len(cells.codes):
             raise InputError(
-                f"the file has no header, so no column {quoted(name)}; "
-                f"give its position, 1 to {len(names)}"
+                f"the target {quoted(name)} is 'NA' in {rows:,} of {len(cells.codes):,} rows; use "
+                f"--set categorical={name} if that is a class, or --set missing=NA to drop them"
             )
-        if not matches:
-            raise unknown("column", name, names)
-        found += matches
-    return found
 
+    def spell_labels(self, cells: Numbers, labels: Array) -> list[str]:
+        """Each class as the file most often spells it: 02134 stays 02134."""
+        spelled: dict[float, str] = {}
+        pairs = zip(cells.values.tolist(), self.grid.texts(self.target), strict=True)
+        for (value, text), _ in Counter(it for it in pairs if it[0] == it[0]).most_common():
+            if spelled.setdefault(value, text) != text and not value.is_integer():
+                name = self.names[self.target]
+                raise InputError(
+                    f"the target {quoted(name)} holds {quoted(spelled[value])} and {quoted(text)}; "
+                    f"use --set categorical={name} if those are two classes, or spell them alike"
+                )
+        return [spelled[label] for label in labels.tolist()]
 
-def _target(cells: Numbers | Words) -> tuple[Array, Array]:
-    """Which rows have a target, and those targets."""
-    if isinstance(cells, Numbers):
-        labelled = ~np.isnan(cells.values)
-        return labelled, cells.values[labelled]
-    labelled = cells.codes >= 0
-    numbers = [read_number(word, ".") for word in cells.words]
-    are_numbers = None not in numbers and len(set(numbers)) == len(numbers)  # so 2 comes before 10
-    labels = np.array(numbers) if are_numbers else np.array(cells.words, np.dtypes.StringDType())
-    return labelled, labels[cells.codes[labelled]]
+    def _why_unlabelled(self, cells: Numbers | Words, labelled: Array) -> dict[str, int]:
+        why = "no target"
+        if isinstance(cells, Words):
+            texts = [cells.texts[code] for code in np.unique(cells.codes[~labelled])]
+            if guessed := [it for it in texts if it and it.lower() not in self._missing]:
+                why += f"; categorical={self.names[self.target]} makes {quoted(guessed[0])} a class"
+        return {} if labelled.all() else {why: int((~labelled).sum())}
 
+    def _inputs(self, labelled: Array, target_mark: Mark, train: Array, task: Task) -> Inputs:
+        in_training = np.flatnonzero(labelled)[train]
+        columns, parts, spellings, width = [], [], {}, 0
+        for index, name in enumerate(self.names):
+            if index % 50 == 0:
+                self._progress("reading columns", index / len(self.names))
+            if index == self.target:
+                columns.append(Column(name, "target", decimal=target_mark))
+                continue
+            if index in self._ignored:
+                columns.append(Column(name, "left out", "ignored"))
+                continue
+            cells = self.read(index)
+            if isinstance(cells, Numbers) and self.differs_only_in_spelling(index, cells):
+                cells = self.reader.words(index)
+            if isinstance(cells, Words):
+                column = self.fit_words(index, cells, in_training)
+            else:
+                column = self.fit_numbers(index, cells, in_training, task)
+            if column.width:
+                width += column.width
+                check_cells(len(labelled), width)
+                encoded = encode(column, cells, self.gap_words(index))
+                parts.append(encoded.x)
+                notes = [column.note, gap_note(column, encoded.gaps)]
+                column = replace(column, note="; ".join(filter(None, notes)))
+                if column.categories:
+                    spellings[name] = dict([*encoded.spellings.items()][:_MOST_SPELLINGS])
+            columns.append(column)
+        if not parts:
+            reasons = [f"{quoted(it.name)} ({it.note})" for it in columns if it.use == "left out"]
+            raise InputError(
+                f"no column is left to learn from: {listing(reasons) or 'only the target'}"
+            )
+        x = np.concatenate(parts).T
+        return Inputs(x if labelled.all() else x[labelled], tuple(columns), spellings)
 
-def _is_identifier(grid: Grid, index: int, values: Array) -> bool:
-    name = grid.names[index]
-    named_so = _ID_NAME.fullmatch(name) or (grid.has_header and index == 0 and not name)
-    if not named_so and index > 0:
-        return False
-    if (values != np.round(values)).any():
-        return False
-    if named_so:
-        return len(np.unique(values)) > 0.9 * len(values)
-    return len(values) >= 20 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    def differs_only_in_spelling(self, index: int, cells: Numbers) -> bool:
+        """As the versions 3.1 and 3.10 do."""
+        known = ~np.isnan(cells.values)
+        values = cells.values[known]
+        if not len(values) or values[0].is_integer() or (values != values[0]).any():
+            return False
+        return len(np.unique(np.array(self.grid.texts(index))[known])) > 1
 
+    def is_identifier(self, index: int, values: Array) -> bool:
+        outline = self.grid.outline
+        unnamed_first = outline.has_header and index == 0 and not outline.names[0]
+        if not (_ID_NAME.fullmatch(outline.names[index]) or unnamed_first):
+            return False
+        return bool((values == np.round(values)).all()) and len(np.unique(values)) > 0.9 * len(
+            values
+        )
 
-def _fit_numbers(name: str, cells: Numbers, train: Array) -> Column:
-    gaps = np.isnan(cells.values)
-    known = cells.values[train[~gaps[train]]]
-    if not len(known):
-        return Column(name, "left out", "empty")
-    if known.min() == known.max():
+    def counts_rows(self, index: int, values: Array) -> bool:
+        starts_so = index == 0 and len(values) >= 20 and values[0] in (0, 1)
+        return starts_so and bool((np.diff(values) == 1).all())
+
+    def is_time_axis(self, index: int, task: Task) -> bool:
+        """Of a column that counts the rows. Among classes sorted in blocks it would be a leak."""
+        name = self.grid.outline.names[index]
+        return task == "regression" and bool(name) and not _COUNTER_NAME.fullmatch(name)
+
+    def fit_numbers(self, index: int, cells: Numbers, train: Array, task: Task) -> Column:
+        name, note = self.names[index], ""
+        if len(self.names) > 2 and index not in self._numeric:
+            if self.is_identifier(index, cells.values):
+                return Column(name, "left out", "an identifier")
+            if self.counts_rows(index, cells.values):
+                if not self.is_time_axis(index, task):
+                    return Column(name, "left out", "it counts the rows; numeric=1 keeps it")
+                note = "it counts the rows; ignore=1 leaves it out"
+        known = cells.values[train]
+        known = known[~np.isnan(known)]
+        if not len(known):
+            return Column(name, "left out", "empty")
+        if known.min() < known.max():
+            median = float(np.median(known, overwrite_input=True))
+            return Column(name, "number", note, median, decimal=cells.decimal)
         if known[0] and len(known) <= _TICKED * len(train):
-            return Column(
-                name, "number", "one value or a gap, read as 0", 0.0, decimal=cells.decimal
-            )
+            return Column(name, "number", "one value or a gap", 0.0, decimal=cells.decimal)
         return Column(name, "left out", "constant")
-    fill = float(np.median(known, overwrite_input=True))
-    note = f"{gaps.sum():,} missing, filled with the median {fill:g}" if gaps.any() else ""
-    return Column(name, "number", note, fill, decimal=cells.decimal)
 
-
-def _fit_words(name: str, cells: Words, train: Array, asked_for: bool) -> Column:
-    codes = cells.codes[train]
-    counts = np.bincount(codes[codes >= 0], minlength=len(cells.words))
-    seen = int(np.count_nonzero(counts))
-    if seen == 1 and counts.sum() <= _TICKED * len(train):
-        return Column(name, "categories", "one value or a gap", "", (cells.words[counts.argmax()],))
-    if seen < 2:
-        return Column(name, "left out", "constant" if seen else "empty")
-    if not asked_for:
-        if sum(map(is_date, cells.words[:100])) > 0.8 * len(cells.words[:100]):
-            return Column(name, "left out", "dates or times")
-        if seen > max(10, counts.sum() / 2):
-            return Column(name, "left out", "free text or an identifier: most values differ")
-    commonest = np.argsort(-counts, kind="stable")[: min(seen, MAX_CATEGORIES)]
-    fill, gaps = cells.words[commonest[0]], int((cells.codes < 0).sum())
-    filled = f"filled with the commonest, {quoted(fill)}"
-    if counts.sum() < len(train) / 2:  # too many to guess at, so a gap is a value of its own
-        fill, filled = "", "left as all zeros"
-    notes = [
-        f"the {MAX_CATEGORIES} commonest of {seen:,} values" if seen > MAX_CATEGORIES else "",
-        f"{gaps:,} missing, {filled}" if gaps else "",
-        f"{counted(cells.merged, 'other spelling')} merged" if cells.merged else "",
-    ]
-    categories = tuple(cells.words[code] for code in sorted(commonest))
-    return Column(name, "categories", "; ".join(filter(None, notes)), fill, categories)
-
-
-def _check_width(columns: list[Column], rows: int) -> None:
-    width = sum(column.width for column in columns)
-    if not width:
-        reasons = [f"{quoted(c.name)} ({c.note})" for c in columns if c.use == "left out"]
-        raise InputError(
-            f"no column is left to learn from: {listing(reasons) or 'only the target'}"
-        )
-    if width * rows > MAX_CELLS:
-        raise InputError(
-            f"{rows:,} rows of {width:,} inputs are over the limit of {MAX_CELLS:,} cells"
-        )
-
-
-def _encode(column: Column, cells: Numbers | Words) -> Array:
-    """(width, rows). A value that is not among the categories becomes all zeros."""
-    if isinstance(cells, Numbers):
-        return np.where(np.isnan(cells.values), column.fill or 0.0, cells.values)[None]
-    code = {word: at for at, word in enumerate(cells.words)}
-    filled = np.where(cells.codes < 0, code.get(str(column.fill), -1), cells.codes)
-    return np.array([filled == code[word] for word in column.categories])
+    def fit_words(self, index: int, cells: Words, train: Array) -> Column:
+        name, gap_words = self.names[index], self.gap_words(index)
+        codes, words = cells.merged(gap_words)
+        counts = np.bincount(codes[train] + 1, minlength=len(words) + 1)[1:]
+        seen = int(np.count_nonzero(counts))
+        if seen == 1 and counts.sum() <= _TICKED * len(train):
+            return Column(name, "categories", "one value or a gap", "", (words[counts.argmax()],))
+        if seen < 2:
+            return Column(name, "left out", "constant" if seen else "empty")
+        if index not in self.as_words:
+            if sum(map(is_date, words[:100])) > 0.8 * len(words[:100]):
+                return Column(name, "left out", "dates or times")
+            if seen > max(10, counts.sum() / 2):
+                return Column(name, "left out", "free text or an identifier: most values differ")
+        commonest = np.argsort(-counts, kind="stable")[: min(seen, MAX_CATEGORIES)]
+        notes = []
+        if seen > MAX_CATEGORIES:
+            notes.append(f"the {MAX_CATEGORIES} commonest of {seen:,} values")
+        if merged := sum(text.lower() not in gap_words for text in cells.texts) - len(words):
+            notes.append(f"{counted(merged, 'other spelling')} merged")
+        categories = tuple(words[code] for code in sorted(commonest))
+        return Column(name, "categories", "; ".join(notes), "", categories)

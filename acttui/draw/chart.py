@@ -1,7 +1,9 @@
 """Axes with round ticks, and the lines and marks that go on them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -116,18 +118,24 @@ class Chart:
     def dots(self, x: Array, y: Array, ink: Array | int) -> None:
         scatter(self.plot, self.x.place(x), np.clip(self.y.place(y), 0, 1), ink)
 
-    def letter(self, x: Array, y: Array, index: int) -> None:
-        """Name a line at its end, so that colour is not all that tells it from the others."""
-        finite = np.flatnonzero(np.isfinite(y))
-        if len(finite) and not self.plot.empty:
-            column, row = (
-                min(self.column(x[finite[-1]]) + 1, self.plot.width - 1),
-                self.row(y[finite[-1]]),
-            )
-            glyphs = self.plot.cells[GLYPH, :, column].tolist()
-            free = [at for at, glyph in enumerate(glyphs) if chr(glyph) not in LETTERS]
-            row = min(free, key=lambda at: abs(at - row), default=row)
-            self.plot.text(column, row, LETTERS[index], int(self.plot.palette.nth(index)), BOLD)
+    def letters(self, lines: Sequence[tuple[Array, Array]]) -> None:
+        """Name lines at their ends, so that colour is not all that tells them apart.
+
+        Each letter is on its own line's row. Those that share one stand side by side, lowest first.
+        """
+        ends = []
+        for index, (x, y) in enumerate(lines):
+            finite = np.flatnonzero(np.isfinite(y))
+            if len(finite) and not self.plot.empty:
+                ends.append((y[finite[-1]], self.column(x[finite[-1]]) + 1, index))
+        for row, on_row in groupby(sorted(ends), key=lambda end: self.row(end[0])):
+            sharing, taken = list(on_row), set()
+            for _, column, index in sharing:
+                column = min(column, self.plot.width - len(sharing))
+                while column in taken:
+                    column += 1
+                taken.add(column)
+                self.plot.text(column, row, LETTERS[index], int(self.plot.palette.nth(index)), BOLD)
 
     def grid(self) -> None:
         """Faint rules at the ticks, where the terminal can make them faint."""

@@ -22,9 +22,10 @@ def _plain_table() -> Array:
     table = np.arange(_BRAILLE + 256, dtype=np.int32)
     for dots in range(256):
         table[_BRAILLE + dots] = ord(" ▀▄█"[bool(dots & 0x1B) + 2 * bool(dots & 0xE4)])
-    swaps = zip("▁▂▃▅▆▇▏▎▍▋▊▉╭╮╰╯┊┈━▶‖●○◐◆✓✗′…–−√", "__▄▄██ ▌▌▌██┌┐└┘|-─>=*o~#+x'~--V", strict=True)
-    for fine, plain in swaps:
-        table[ord(fine)] = ord(plain)
+    fine = "▁▂▃▅▆▇▏▎▍▋▊▉╭╮╰╯┊┈━▶▲▼‖●○◐◆✓✗′…–−√"
+    plain = "__▄▄██ ▌▌▌██┌┐└┘|-─>^v=*o~#+x'~--V"
+    for glyph, stand_in in zip(fine, plain, strict=True):
+        table[ord(glyph)] = ord(stand_in)
     return table
 
 

@@ -3,14 +3,13 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from acttui.arrays import Array
 from acttui.export.metrics import change_labels, series
-from acttui.files import replacing
+from acttui.guard import Output
 from acttui.observe.histogram import histogram
 from acttui.text import percent, printable
 from acttui.train.measure import slice_rows, trace
@@ -28,7 +27,7 @@ _STYLE: Any = {
 
 
 @contextmanager
-def _slide(path: Path, title: str) -> Iterator[Any]:
+def _slide(output: Output, title: str) -> Iterator[Any]:
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -36,8 +35,8 @@ def _slide(path: Path, title: str) -> Iterator[Any]:
         figure = Figure(figsize=(12.8, 7.2), layout="constrained")
         figure.suptitle(printable(title))
         yield figure
-        with replacing(path) as scratch:
-            figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=150)
+        with output.writing() as scratch:
+            figure.savefig(scratch, format=output.path.suffix[1:].lower(), dpi=150)
 
 
 def _log_axis(axes: Any) -> None:
@@ -50,10 +49,10 @@ def _drawable(losses: Array) -> Array:
     return np.where(np.isfinite(losses), np.clip(losses, 1e-30, 1e30), np.nan)
 
 
-def write_run_figure(run: Outcome, path: Path) -> None:
+def write_run_figure(run: Outcome, output: Output) -> None:
     steps, columns, layers = run.history.samples["step"], series(run), run.result.layers
     count = min(len(layers), _MOST_HISTOGRAMS)
-    with _slide(path, run.scenario.title or run.scenario.name) as figure:
+    with _slide(output, run.scenario.title or run.scenario.name) as figure:
         grid = figure.add_gridspec(max(count, 1), 3)
         loss, dead = (
             grid[:, : 2 if count else 3]
@@ -93,8 +92,8 @@ def write_run_figure(run: Outcome, path: Path) -> None:
             axes.set_yticks([])
 
 
-def write_curves_figure(title: str, curves: dict[str, tuple[Array, Array]], path: Path) -> None:
-    with _slide(path, title) as figure:
+def write_curves_figure(title: str, curves: dict[str, tuple[Array, Array]], output: Output) -> None:
+    with _slide(output, title) as figure:
         axes = figure.add_subplot()
         for label, (steps, losses) in curves.items():
             axes.plot(steps, _drawable(losses), label=printable(label))

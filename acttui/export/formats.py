@@ -1,46 +1,29 @@
-"""The kinds of export, in one table that the command and the `w` dialog both read."""
+"""The kinds of export, in one table that the commands and the `w` dialog all read."""
 
-import json
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from acttui.errors import InputError
 from acttui.export.figures import write_run_figure
-from acttui.export.metrics import write_metrics, write_tensorboard
-from acttui.export.model import model_card, torch_script
-from acttui.export.recording import recording
-from acttui.files import check_writable, write_whole
-from acttui.scenario.file import to_toml
+from acttui.export.metrics import is_metrics, write_metrics, write_tensorboard
+from acttui.export.model import torch_script, weights_file
+from acttui.export.recording import write_recording
+from acttui.guard import Guard, Output, Recognizer
 from acttui.scenario.scenario import Scenario
 from acttui.train.replay import Outcome
-from acttui.train.trainer import Trainer
-from acttui.train.weights import weights_bytes
+from acttui.train.sources import input_files
+from acttui.train.weights import is_acttui_weights
 
 
-def write_weights(trainer: Trainer, path: Path) -> None:
-    metadata = {"format": "pt", "acttui": json.dumps(model_card(trainer))}
-    write_whole(path, weights_bytes(trainer.network().params, trainer.setup, metadata))
+def _write_weights(run: Outcome, output: Output) -> None:
+    output.write(weights_file(run.trainer))
 
 
-def write_scenario(scenario: Scenario, path: Path) -> None:
-    write_whole(path, to_toml(scenario, path.absolute().parent))
-
-
-def _write_recording(run: Outcome, path: Path, expect: bool = False) -> None:
-    write_scenario(
-        recording(run.scenario, run.trainer, run.changes, run.result if expect else None), path
-    )
-
-
-def weights_beside(script: Path) -> Path:
-    return script.with_suffix(".safetensors")
-
-
-def _write_script(run: Outcome, path: Path) -> None:
-    write_weights(run.trainer, weights_beside(path))
-    write_whole(path, torch_script(run.trainer))
+def _write_script(run: Outcome, output: Output) -> None:
+    output.write(torch_script(run.trainer))
 
 
 @dataclass(frozen=True)
@@ -48,58 +31,87 @@ class Format:
     summary: str
     suffixes: tuple[str, ...]
     """The first is the usual one. None at all means a folder."""
-    write: Callable[[Outcome, Path], None]
+    write: Callable[[Outcome, Output], list[Path] | None]
+    """Gives the files that it wrote, if they are more than the one asked for."""
+    is_earlier: Recognizer | None = None
     extra: tuple[str, str] | None = None
     """The optional extra that it needs, and the module which that installs."""
 
 
-_SCENARIO = Format("scenario that replays this branch", (".toml",), _write_recording)
 FORMATS = {
-    "scenario": _SCENARIO,
-    "test": replace(
-        _SCENARIO,
-        summary="the same, with expectations from the current figures",
-        write=lambda run, path: _write_recording(run, path, expect=True),
+    "scenario": Format("scenario that replays this branch", (".toml",), write_recording),
+    "test": Format(
+        "the same, with expectations from the current figures",
+        (".toml",),
+        partial(write_recording, expect=True),
     ),
     "weights": Format(
         "weights, with preprocessing and class names",
         (".safetensors",),
-        lambda run, path: write_weights(run.trainer, path),
+        _write_weights,
+        is_acttui_weights,
     ),
     "script": Format("PyTorch script, with its weights beside it", (".py",), _write_script),
-    "metrics": Format("metrics as CSV", (".csv",), write_metrics),
+    "metrics": Format("metrics as CSV", (".csv",), write_metrics, is_metrics),
     "figure": Format(
         "figure for slides: PNG, SVG or PDF",
         (".png", ".svg", ".pdf"),
         write_run_figure,
-        ("figures", "matplotlib"),
+        extra=("figures", "matplotlib"),
     ),
     "tensorboard": Format(
-        "folder of TensorBoard events", (), write_tensorboard, ("tensorboard", "tensorboardX")
+        "folder of TensorBoard events", (), write_tensorboard, extra=("tensorboard", "tensorboardX")
     ),
 }
 
+Export = tuple[str, Output]
+"""A kind, and where the guard has allowed it."""
 
-def files_of(kind: str, path: Path) -> list[Path]:
-    return [path, weights_beside(path)] if kind == "script" else [path]
+
+def protected_paths(scenarios: Iterable[Scenario]) -> list[Path]:
+    """What no output may replace: the scenarios' inputs, and the saved runs."""
+    from acttui.store.folders import data_folder, runs_folder
+
+    paths = [runs_folder(), data_folder()]
+    for scenario in scenarios:
+        paths += input_files(scenario.settings)
+        paths += [Path(file) for file in (scenario.file, scenario.next) if file]
+    return paths
 
 
-def check_export(kind: str, path: Path, overwrite: bool) -> None:
-    """Refuse, before any work, an export that could not be written or would replace a file."""
-    form = FORMATS[kind]
-    if form.extra and not find_spec(form.extra[1]):
-        raise InputError(
-            f"this export needs {form.extra[1]}; in the acttui folder run "
-            f'pip install ".[{form.extra[0]}]", or anywhere pip install {form.extra[1]}'
-        )
-    if kind in ("figure", "script") and path.suffix.lower() not in form.suffixes:
-        raise InputError(f"{path}: the name must end in {' or '.join(form.suffixes)}")
-    if not form.suffixes:
-        if path.is_file() or any(path.glob("*")):
-            raise InputError(f"{path} is in use; give each run a new or empty folder")
-        check_writable(path / "events")
-        return
-    for file in files_of(kind, path):
-        check_writable(file)
-        if file.is_file() and not overwrite:
-            raise InputError(f"{file} exists; choose another name, or replace it with --force")
+def plan_exports(
+    guard: Guard, paths: Mapping[str, Path | None], over_earlier: bool = False
+) -> list[Export]:
+    """Refuses, before any work, what could not be written. `paths` are by kind."""
+    exports = []
+    for kind, path in paths.items():
+        if path is None:
+            continue
+        form = FORMATS[kind]
+        if form.extra and not find_spec(form.extra[1]):
+            raise InputError(
+                f"this export needs {form.extra[1]}; in the acttui folder run "
+                f'pip install ".[{form.extra[0]}]", or anywhere pip install {form.extra[1]}'
+            )
+        if kind in ("figure", "script") and path.suffix.lower() not in form.suffixes:
+            raise InputError(f"{path}: the name must end in {' or '.join(form.suffixes)}")
+        if not form.suffixes:
+            exports.append((kind, guard.allow_folder(path)))
+            continue
+        exports.append((kind, guard.allow(path, form.is_earlier if over_earlier else None)))
+        if kind == "script" and (weights := path.with_suffix(".safetensors")) != paths.get(
+            "weights"
+        ):
+            exports.append(("weights", guard.allow(weights)))
+    return exports
+
+
+def write_exports(run: Outcome, exports: list[Export]) -> tuple[list[Path], list[str]]:
+    """The files written, and what went wrong. One that fails does not cost the others."""
+    written, problems = [], []
+    for kind, output in exports:
+        try:
+            written += FORMATS[kind].write(run, output) or [output.path]
+        except InputError as error:
+            problems.append(str(error))
+    return written, problems

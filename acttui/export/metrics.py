@@ -2,11 +2,12 @@
 
 import csv
 import math
+import tempfile
 from collections import defaultdict
 from pathlib import Path
 
 from acttui.arrays import Array
-from acttui.files import replacing
+from acttui.guard import Output
 from acttui.observe.history import LAYER_FIGURES
 from acttui.text import spreadsheet_safe
 from acttui.train.replay import Outcome
@@ -34,10 +35,14 @@ def change_labels(run: Outcome) -> dict[int, str]:
     return {step: "; ".join(texts) for step, texts in labels.items()}
 
 
-def write_metrics(run: Outcome, path: Path) -> None:
+def is_metrics(start: bytes) -> bool:
+    return start.startswith(b"step,train_loss,test_loss,") and b",dead_fraction," in start
+
+
+def write_metrics(run: Outcome, output: Output) -> None:
     columns, samples = series(run), run.history.samples
     pending = sorted(change_labels(run).items())
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    with output.writing() as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
         table.writerow(["step", *columns, "exact", "change"])
         for row, step in enumerate(samples["step"].tolist()):
@@ -53,14 +58,17 @@ def write_metrics(run: Outcome, path: Path) -> None:
             table.writerow([step, *cells, int(samples["exact"][row]), spreadsheet_safe(label)])
 
 
-def write_tensorboard(run: Outcome, folder: Path) -> None:
+def write_tensorboard(run: Outcome, folder: Output) -> None:
     from tensorboardX import SummaryWriter
 
     steps = run.history.samples["step"].tolist()
-    with replacing(folder) as scratch, SummaryWriter(str(scratch)) as events:
-        for name, values in series(run).items():
-            for step, value in zip(steps, values.tolist(), strict=True):
-                if abs(value) < 3e38:  # events hold float32
-                    events.add_scalar(name.replace("_", "/", 1), value, step)
-        for step, label in change_labels(run).items():
-            events.add_text("changes", label, step)
+    with tempfile.TemporaryDirectory() as scratch:
+        with SummaryWriter(scratch) as events:
+            for name, values in series(run).items():
+                for step, value in zip(steps, values.tolist(), strict=True):
+                    if abs(value) < 3e38:  # events hold float32
+                        events.add_scalar(name.replace("_", "/", 1), value, step)
+            for step, label in change_labels(run).items():
+                events.add_text("changes", label, step)
+        for file in Path(scratch).iterdir():
+            Output(folder.path / file.name, force=False).write(file.read_bytes())

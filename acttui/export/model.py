@@ -1,13 +1,11 @@
-"""A trained network for use elsewhere: what goes with its weights, and a PyTorch script."""
+"""A trained network for use elsewhere: its weights file, and a PyTorch script."""
 
-from dataclasses import asdict
 from importlib import resources
 from string import Template
-from typing import Any
 
-from acttui.data.cells import MISSING, MISSING_NUMBER, read_number
 from acttui.train.measure import alphas_in_use
 from acttui.train.trainer import Trainer
+from acttui.train.weights import Shape, named_tensors, weights_bytes
 
 _SINE = """
 class Sine(nn.Module):
@@ -17,28 +15,11 @@ class Sine(nn.Module):
 """
 
 
-def model_card(trainer: Trainer) -> dict[str, Any]:
-    """Everything but the weights that is needed to go from a raw row to a prediction."""
-    data, summary = trainer.data, trainer.data.summary
-    return {
-        "format": 1,
-        "task": summary.task,
-        "classes": summary.classes,
-        "sizes": trainer.layout.sizes,
-        "activations": [layer.activation for layer in trainer.setup.hidden],
-        "alphas": alphas_in_use(trainer.network(), trainer.setup),
-        "columns": [asdict(column) for column in summary.columns],
-        "missing_words": sorted(MISSING | set(data.missing)),
-        "missing_numbers": sorted(MISSING_NUMBER | set(data.missing)),
-        "missing_values": [
-            it for word in data.missing if (it := read_number(word, ".")) is not None
-        ],
-        "features": data.scaling.features,
-        "mean": data.scaling.mean.tolist(),
-        "scale": data.scaling.scale.tolist(),
-        "target_mean": data.target_mean,
-        "target_scale": data.target_scale,
-    }
+def weights_file(trainer: Trainer) -> bytes:
+    network, setup = trainer.network(), trainer.setup
+    activations = tuple(layer.activation for layer in setup.hidden)
+    shape = Shape(trainer.layout.sizes, activations, tuple(alphas_in_use(network, setup)))
+    return weights_bytes(named_tensors(network.params, setup), trainer.data.preprocessing, shape)
 
 
 def torch_script(trainer: Trainer) -> str:

@@ -1,6 +1,6 @@
 """What the dashboard can ask of the worker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ class Open:
     speed: float | None = None
     """Steps a second; infinity for as fast as it goes; None for a pace that suits the run."""
     paused: bool = False
-    record: Path | None = None
-    save_weights: Path | None = None
+    files: dict[str, Path] = field(default_factory=dict)
+    """Exports to write on quitting, by kind."""
+    force: bool = False
     as_lesson: bool = False
     """Make none of the scenario's events until asked: they may be the learner's to make."""
 
@@ -52,6 +53,20 @@ class Steer:
 @dataclass(frozen=True)
 class TogglePause:
     pass
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Stand still while a dialog that is about this step is open."""
+
+    on: bool
+
+
+@dataclass(frozen=True)
+class Confirmed:
+    """A command that the user has been asked about, and wants all the same."""
+
+    command: object
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What the worker sends to the dashboard."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from acttui.data.dataset import Summary
@@ -33,6 +34,8 @@ class Opened:
     image: tuple[int, int] | None
     drawable_inputs: int
     """1 or 2 if the raw inputs can be laid out on the screen, otherwise 0."""
+    protected: tuple[Path, ...]
+    """What no export may replace."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Frame:
     """The furthest step that this branch has reached."""
     changes: tuple[Change, ...]
     """The branch's changes up to its end, which may be ahead of this position."""
+    goal: Position | None
+    """Where the run is on its way to, when that is not simply onward."""
     state: State
     speed: float
     rate: float | None
@@ -60,6 +65,8 @@ class Frame:
     settings: Settings
     reading: Reading
     findings: tuple[Finding, ...]
+    checking: bool
+    """A sample of the rows suggests a fault, and all of them are being measured."""
     futures: tuple[Future, ...]
     chosen_future: int
     parted_at: int
@@ -73,6 +80,14 @@ class Frame:
 class Notice:
     text: str
     is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Question:
+    """The command was not carried out. It will be if it comes back `Confirmed`."""
+
+    text: str
+    command: object
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,23 @@ import time
 from collections import deque
 from typing import Any
 
+from acttui.data.dataset import Dataset
 from acttui.errors import InputError
 from acttui.live import commands
 from acttui.live.frame import State
 from acttui.live.ladders import SPEEDS, next_rung, nudged, watchable_speed
 from acttui.live.watcher import Watcher
 from acttui.observe.histogram import round_up
+from acttui.observe.reading import Reading
 from acttui.scenario.settings import MAX_STEPS, show_value
-from acttui.text import counted
+from acttui.scenario.setup import GESTURE_STEPS, last_gesture
+from acttui.text import number, percent
 from acttui.timeline.session import Session
 from acttui.timeline.timeline import START, Branch, Position, Runner
 
 _STRIDE_SECONDS = 0.008  # how long a key may wait for the training loop
 _LESSON_SECONDS = 3
+_GESTURE_SECONDS = 3  # presses this close together are undone as one
 
 
 class Player:
@@ -28,6 +32,7 @@ class Player:
         self.goal: Position | None = None
         """Where the run is on its way to, when that is not simply onward."""
         self._goal_speed, self.set_out_at = math.inf, 0.0
+        self._goal_paused = self.held = False
         self.future_labels: list[str] = []
         self.seconds_training = 0.0
         self._step_seconds = 0.001
@@ -38,7 +43,7 @@ class Player:
     @property
     def state(self) -> State:
         runner = self.session.runner
-        if self.goal and math.isinf(self._goal_speed):
+        if self._seeking:
             return "seeking"
         if runner.trainer.stopped:
             return "diverged"
@@ -49,8 +54,15 @@ class Player:
         )
 
     @property
+    def _seeking(self) -> bool:
+        return self.goal is not None and math.isinf(self._goal_speed)
+
+    @property
     def moving(self) -> bool:
-        return (self.goal is not None or not self.paused) and bool(self._able())
+        if self._seeking:
+            return bool(self._able())
+        wants_to = not self._goal_paused if self.goal else not self.paused
+        return wants_to and not self.held and bool(self._able())
 
     @property
     def flat_out(self) -> bool:
@@ -149,7 +161,7 @@ class Player:
         self.watcher.scene(runner, landmark=True)
         runner.head_for(branch, goal, skip_ahead=not watched)
         distance = goal.step - runner.trainer.step
-        self.goal, self.set_out_at = goal, time.monotonic()
+        self.goal, self._goal_paused, self.set_out_at = goal, False, time.monotonic()
         self._goal_speed = max(10, distance / _LESSON_SECONDS) if watched and distance else math.inf
         self._restart_clock()
 
@@ -159,6 +171,9 @@ class Player:
         match command:
             case commands.TogglePause():
                 self._toggle_pause()
+            case commands.Hold(on):
+                self.held = on
+                self._restart_clock()
             case commands.ChangeSpeed(direction):
                 self.speed = next_rung(SPEEDS, self.speed, direction, "the speed")
                 self._restart_clock()
@@ -177,13 +192,13 @@ class Player:
                 return self._end_what_if(adopt)
             case commands.ChooseFuture() | commands.NextFuture() | commands.EndWhatIf():
                 pass
-            case commands.Jump(number, step, made, watched):
+            case commands.Jump(branch, step, made, watched):
                 branches, goal = session.timeline.branches, Position(step, made)
                 # A click may have been aimed at the run before this one.
-                if number < len(branches) and branches[number].has(goal):
+                if branch < len(branches) and branches[branch].has(goal):
                     session.end_what_if(adopt=True)
                     self.paused = True
-                    self.seek(branches[number], goal, watched=watched)
+                    self.seek(branches[branch], goal, watched=watched)
             case _ if session.futures:
                 raise InputError("first adopt one future with `enter`, or go back with `esc`")
             case commands.Travel(direction, distance):
@@ -191,8 +206,9 @@ class Player:
             case commands.Undo():
                 return self._undo()
             case _:
-                self.goal = None
-                return self._change(command)
+                notice = self._change(command)
+                self.goal = None  # a change that is refused leaves the run on its way
+                return notice
         return None
 
     def _change(self, command: object) -> str | None:
@@ -229,8 +245,8 @@ class Player:
         had_future = runner.position.step < branch.end.step
         self.session.steer(values, layer)
         self.watcher.scene(runner, landmark=True)
-        if "revive" in values and before.exact:
-            return f"Gave {counted(asleep, 'unit')} new weights."
+        if "revive" in values:
+            return _revival_notice(before, self.watcher.scene(runner).reading, self.session.data)
         if runner.branch is not branch and had_future:
             then = " `space` goes on." if self.paused else ""
             return f"A new branch. The old future stays as a dim curve, and in view `5`.{then}"
@@ -245,10 +261,14 @@ class Player:
         self._restart_clock()
 
     def _toggle_pause(self) -> None:
-        was_moving, self.goal = self.moving, None
-        if not was_moving:
+        if self.goal:
+            self._goal_paused = not self._goal_paused
+            self._restart_clock()
+        elif self.moving:
+            self.paused = True
+        else:
             self._go_on()
-        self.paused = was_moving
+            self.paused = False
         self.watcher.scene(self.session.runner, landmark=True)
 
     def _travel(self, direction: int, distance: str) -> str | None:
@@ -268,16 +288,23 @@ class Player:
 
     def _undo(self) -> str:
         branch, here = self.session.runner.branch, self.bookmark
-        made = [at for at, change in enumerate(branch.changes[: here.made]) if change.values]
-        if not made and not self.session.runner.trainer.stopped:
+        trainer = self.session.runner.trainer
+        in_a_row = max(GESTURE_STEPS, _GESTURE_SECONDS * min(self.speed, 1 / self._step_seconds))
+        first = last_gesture(trainer.initial_setup, branch.changes[: here.made], in_a_row)
+        if first is None and not trainer.stopped:
             raise InputError("there is no change to go back to; `←` moves through time")
         self.paused = True
-        if not made:
+        if first is None:
             self.seek(branch, START)
             return "Back at the start. Change a setting, then `space`."
-        change = branch.changes[made[-1]]
-        self.seek(branch, Position(change.step, made[-1]))
-        return f"Just before {change.label}. `space` goes on without it; `→` redoes it."
+        undone = [change for change in branch.changes[first : here.made] if change.values]
+        self.seek(branch, Position(undone[0].step, first))
+        if len(undone) == 1:
+            return f"Just before {undone[0].label}. `space` goes on without it; `→` redoes it."
+        return (
+            f"Just before the {len(undone)} presses that led to {undone[-1].label}. "
+            "`space` goes on without them; `→` redoes them."
+        )
 
     def _end_what_if(self, adopt: bool) -> str:
         session = self.session
@@ -289,3 +316,13 @@ class Player:
         if adopt:
             return f"Going on with {label}. The other futures stay as branches in view `5`."
         return "Back where the futures parted. They stay as branches in view `5`."
+
+
+def _revival_notice(before: Reading, after: Reading, data: Dataset) -> str:
+    """What was measured, as no promise holds for every activation."""
+    about = "" if before.exact and after.exact else "≈"
+    was, now = (sum(it.inactive for it in seen.layers if it.rectifier) for seen in (before, after))
+    name, show = ("accuracy", percent) if data.summary.classes else ("R²", number)
+    scores = f"{about}{show(before.train.score)} → {about}{show(after.train.score)}"
+    told = f"Dead or inactive units: {about}{was} → {about}{now}. Training {name}: {scores}."
+    return told if now < was else f"{told} `ctrl+r` redraws them whatever it costs."

@@ -1,19 +1,19 @@
 """Measures a live run often enough to watch, however large its data."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from acttui.arrays import Array
 from acttui.data.dataset import Rows
+from acttui.live.census import Census, SecondOpinion
 from acttui.net.network import Network
 from acttui.observe.diagnosis import Finding
 from acttui.observe.reading import Reading
 from acttui.scenario.result import Result
 from acttui.timeline.session import Session
 from acttui.timeline.timeline import Position, Runner
-from acttui.train.judge import examine, make_result
+from acttui.train.judge import evidence, examine, make_result
 from acttui.train.measure import Measurement, slice_rows, trace, work_per_row
 
 _WORK_FOR_EXACT = 200_000_000  # past this, a running network is measured on a sample
@@ -30,6 +30,9 @@ class Scene:
     measurement: Measurement
     reading: Reading
     findings: list[Finding]
+    """Those that rest on every row."""
+    suspected: list[Finding]
+    """Those that a sample suggests."""
 
     def result(self, seconds: float = 0.0) -> Result:
         trainer = self.session.runner.trainer
@@ -72,7 +75,8 @@ class Watcher:
         self._session = session
         self._witnesses = Witnesses(session.data.train, session.scenario.settings.hidden)
         self._scenes: dict[Runner, Scene] = {}
-        self._census: tuple[Scene, Measurement, Iterator[None]] | None = None
+        self._census: tuple[Scene, Census] | None = None
+        self._opinions: dict[Runner, SecondOpinion] = {}
 
     def scene(self, runner: Runner, *, landmark: bool = False) -> Scene:
         """The runner as it is now. A `landmark` always goes into the history."""
@@ -97,27 +101,63 @@ class Watcher:
         trainer, history = runner.trainer, runner.branch.history
         gap = 0 if landmark else trainer.step // 400
         record = runner.position >= runner.branch.end and trainer.step >= history.last_step + gap
-        findings = examine(trainer, reading, history, runner.made, record=record)
-        place = runner.branch.number, runner.position
+        case = evidence(trainer, reading)
+        findings = examine(case, history, trainer.initial_setup, runner.made, record)
+        suspected = [] if reading.exact else [it for it in findings if it.kind != "diverged"]
+        if suspected:
+            findings = [finding for finding in findings if finding not in suspected]
+            findings += self._opinion(runner).confirmed(suspected, trainer.step)
         scene = Scene(
-            self._session, place, trainer.stopped, trainer.network(), measurement, reading, findings
+            session=self._session,
+            place=(runner.branch.number, runner.position),
+            diverged=trainer.stopped,
+            network=trainer.network(),
+            measurement=measurement,
+            reading=reading,
+            findings=findings,
+            suspected=suspected,
         )
-        self._scenes = {it: self._scenes[it] for it in self._session.runners if it in self._scenes}
+        runners = self._session.runners
+        self._scenes = {it: kept for it, kept in self._scenes.items() if it in runners}
+        self._opinions = {it: kept for it, kept in self._opinions.items() if it in runners}
         self._scenes[runner] = scene
         return scene
+
+    def _opinion(self, runner: Runner) -> SecondOpinion:
+        stretch = runner.branch.number, runner.position.made
+        if runner not in self._opinions or self._opinions[runner].stretch != stretch:
+            self._opinions[runner] = SecondOpinion(stretch)
+        return self._opinions[runner]
+
+    def is_checking(self, runner: Runner) -> bool:
+        return not self._opinion(runner).has_checked(self.scene(runner).suspected)
+
+    def check_a_slice(self, runner: Runner) -> bool:
+        """While the run goes on, check what is suspected. True if there was work to do."""
+        trainer, opinion, scene = runner.trainer, self._opinion(runner), self._scenes.get(runner)
+        if opinion.census is None:
+            if not scene or not opinion.is_due(scene.suspected):
+                return False
+            scene = self.scene(runner)
+            frozen = replace(scene.network, params=scene.network.params.copy())
+            census = Census(frozen, trainer.setup, trainer.data)
+            opinion.begin(census, evidence(trainer, scene.reading), scene.suspected)
+        elif opinion.census.do_a_slice():
+            history, initial = runner.branch.history, trainer.initial_setup
+            opinion.conclude(examine(opinion.exact_case(), history, initial, runner.made, False))
+        return True
 
     def unconfirmed(self) -> Runner | None:
         return next((it for it in self._session.runners if not self.scene(it).reading.exact), None)
 
     def confirm_a_slice(self, runner: Runner) -> bool:
         """While the run stands still, work towards exact figures. True once they are in."""
-        scene = self.scene(runner)
+        scene, trainer = self.scene(runner), runner.trainer
         if not self._census or self._census[0] is not scene:
-            measurement = Measurement(scene.network, runner.trainer.setup, runner.trainer.data)
-            self._census = scene, measurement, measurement.slices()
-        _, measurement, slices = self._census
-        for _ in slices:
+            self._census = scene, Census(scene.network, trainer.setup, trainer.data)
+        census = self._census[1]
+        if not census.do_a_slice():
             return False
-        self._keep(runner, measurement, measurement.reading(), landmark=True)
+        self._keep(runner, census.measurement, census.measurement.reading(), landmark=True)
         self._census = None
         return True

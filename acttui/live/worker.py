@@ -4,7 +4,6 @@ import math
 import signal
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -12,22 +11,24 @@ from typing import Any
 
 import numpy as np
 
-from acttui.errors import InputError, about
-from acttui.export.formats import FORMATS, check_export, write_scenario, write_weights
-from acttui.export.recording import recording
+from acttui.errors import InputError
+from acttui.export.formats import plan_exports, protected_paths, write_exports
+from acttui.guard import Guard
 from acttui.live import commands
-from acttui.live.frame import Closed, Frame, Future, Loading, Notice, Opened
+from acttui.live.frame import Closed, Frame, Future, Loading, Notice, Opened, Question
 from acttui.live.player import Player
 from acttui.live.probes import Probe
 from acttui.observe.diagnosis import Steady
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import CHANGEABLE
-from acttui.store.saved_format import read_session
-from acttui.store.saved_runs import SavedRun, Saver
-from acttui.text import counted
+from acttui.store.reopen import reopen
+from acttui.store.runs import SavedRun
+from acttui.store.saver import Saver
+from acttui.store.space import crowding
+from acttui.text import counted, listing
 from acttui.timeline.session import Session
 from acttui.timeline.timeline import START
-from acttui.train.replay import scenario_data
+from acttui.train.replay import Outcome, scenario_data
 from acttui.train.sources import data_key
 from acttui.train.trainer import blas_threads
 
@@ -58,6 +59,8 @@ class Worker:
         self._rest_until = self._measured_at = self._progress_at = 0.0
         self._steady = Steady()
         self._waiting: deque[object] = deque()
+        self._protected: list[Path] = []
+        self._earlier_runs: list[str] = []
 
     def run(self, opening: commands.Open) -> None:
         try:
@@ -72,7 +75,7 @@ class Worker:
                     self.turn()
             with suppress(DashboardGoneError):
                 # Files must hold the step that was asked for. A summary is worth only a moment.
-                patience = math.inf if opening.record or opening.save_weights else 0.3
+                patience = math.inf if opening.files else 0.3
                 deadline = time.monotonic() + patience
                 while self.player.state == "seeking" and time.monotonic() < deadline:
                     self.player.advance()
@@ -112,23 +115,25 @@ class Worker:
             self._progress_at = time.monotonic()
             self._send(Loading(doing, share))
 
-    def open(self, opening: commands.Open) -> None:
+    def open(self, opening: commands.Open, reread: bool = False) -> None:
         """Start a run. If that fails, the one before it goes on."""
-        earlier, resumed, notice = getattr(self, "player", None), None, ""
+        earlier, resumed = getattr(self, "player", None), None
         if isinstance(opening.what, Path):
             resumed = SavedRun(opening.what)
-            with about(resumed.label):
-                reopened = read_session(resumed.folder, self._progress)
+            reopened = reopen(resumed, self._progress)
             session, goal = reopened.session, reopened.goal
-            notice = f"Resumed {resumed.label} at step {goal.step:,}."
-            if not reopened.same_data:
-                notice += " The data has changed since it was saved."
+            notes = [f"Resumed {resumed.label} at step {goal.step:,}.", *reopened.notes]
         else:
-            session = self._new_session(opening.what, earlier.session if earlier else None)
+            session = self._new_session(opening.what, earlier.session if earlier else None, reread)
             goal = START if opening.as_lesson else session.runner.branch.after_changes(0)
-            notice = _what_was_left_out(session)
+            notes = [_what_was_read(session)]
         if earlier:
-            self.saver.close(earlier.bookmark)
+            self.saver.release()
+            is_lost = bool(self.saver.problem)
+            self._earlier_runs += [] if is_lost else [self.saver.run.id]
+            fate = "was not saved" if is_lost else f"stays saved as {self.saver.run.id}"
+            if not opening.as_lesson:
+                notes = [f"A new run; the last one {fate}.", *notes, crowding()]
         blas_threads(session.scenario.settings.threads)  # holds until the process ends
         finished = goal.step == session.scenario.settings.steps
         before_a_change = goal != session.runner.branch.after_changes(goal.step)
@@ -141,19 +146,51 @@ class Worker:
         self.player.advance()
         self.saver, self._steady = Saver(session, resumed), Steady()
         if resumed and self.saver.run != resumed:
-            notice += " It is in use or read-only, so this is a copy."
+            notes.append("It is in use or read-only, so this is a copy.")
+        self._protected += protected_paths([session.scenario])
         data, sizes = session.data, session.runner.trainer.layout.sizes
-        inputs = 0 if data.points is None else data.points.shape[1]
         self._runs += 1
-        self._send(Opened(self._runs, session.scenario, data.summary, sizes, data.image, inputs))
-        if notice:
-            self._send(Notice(notice))
+        opened = Opened(
+            run=self._runs,
+            scenario=session.scenario,
+            data=data.summary,
+            sizes=sizes,
+            image=data.preprocessing.image,
+            drawable_inputs=0 if data.points is None else data.points.shape[1],
+            protected=tuple(self._protected),
+        )
+        self._send(opened)
+        if any(notes):
+            self._send(Notice(" ".join(filter(None, notes))))
         self._probes, self._frame_urgent = frozenset(), True
 
-    def _new_session(self, scenario: Scenario, earlier: Session | None) -> Session:
-        if earlier and data_key(earlier.scenario.settings) == data_key(scenario.settings):
-            return Session(scenario, earlier.data)
-        return Session(scenario, scenario_data(scenario, progress=self._progress))
+    def _new_session(self, scenario: Scenario, earlier: Session | None, reread: bool) -> Session:
+        """It keeps the earlier run's data and weights, whatever has become of their files."""
+        settings = scenario.settings
+        if earlier and not reread and data_key(earlier.scenario.settings) == data_key(settings):
+            return Session(scenario, earlier.data, earlier.start if settings.weights else None)
+        return Session(scenario, scenario_data(scenario, self._progress))
+
+    def _may_leave_the_run(self, command: object, confirmed: bool) -> bool:
+        """Save it. If that fails and it holds any work, ask first."""
+        player, saver = self.player, self.saver
+        saver.save_all(player.bookmark)
+        has_work = player.bookmark != START or len(player.session.timeline.branches) > 1
+        if confirmed or not saver.problem or not has_work or player.session.scenario.pages:
+            return True
+        kept = (
+            "It has never been saved"
+            if saver.saved_step is None
+            else f"Its last save is from step {saver.saved_step:,}"
+        )
+        self._send(
+            Question(
+                f"This run, at step {player.bookmark.step:,}, could not be saved "
+                f"({saver.problem}). {kept}. Start a new run all the same?",
+                command,
+            )
+        )
+        return False
 
     def _take_commands(self, patience: float) -> None:
         while not self._stopping:
@@ -173,24 +210,33 @@ class Worker:
             else:
                 self._waiting.append(command)
 
-    def _carry_out(self, command: object) -> str | None:
+    def _carry_out(self, command: object, confirmed: bool = False) -> str | None:
         player = self.player
         match command:
+            case commands.Confirmed(wanted):
+                return self._carry_out(wanted, confirmed=True)
             case commands.Open():
-                self.open(command)
+                if self._may_leave_the_run(command, confirmed):
+                    self.open(command)
             case commands.Steer(values) if values.keys() - CHANGEABLE.keys():
-                self.open(commands.Open(player.session.edited(values), player.speed))
-                told = _what_was_left_out(self.player.session)
-                return f"A new run; the last one stays saved. {told}"
+                opening = commands.Open(player.session.edited(values), player.speed)
+                if self._may_leave_the_run(command, confirmed):
+                    self.open(opening, reread=bool(values.keys() & {"source", "weights"}))
             case commands.Export(kind, path, overwrite):
-                check_export(kind, path, overwrite)
-                FORMATS[kind].write(player.session.outcome(player.seconds_training), path)
-                return f"Wrote {path}."
+                outcome = player.session.outcome(player.seconds_training)
+                return self._export(outcome, kind, path, overwrite)
             case _:
                 notice = player.carry_out(command)
                 self.saver.note(player.bookmark)
                 return notice
         return None
+
+    def _export(self, outcome: Outcome, kind: str, path: Path, overwrite: bool) -> str:
+        exports = plan_exports(Guard(self._protected, overwrite), {kind: path})
+        written, problems = write_exports(outcome, exports)
+        if problems:
+            raise InputError("; ".join(problems))
+        return f"Wrote {listing(written)}."
 
     def _work(self) -> float:
         """Do the next small piece of work. Gives how long to wait for a command afterwards."""
@@ -199,6 +245,8 @@ class Worker:
             self._observe()
         if player.moving:
             wait = player.advance()
+            if player.state == "running" and player.watcher.check_a_slice(player.session.runner):
+                wait = 0
         elif runner := player.watcher.unconfirmed():
             wait = 0
             if player.watcher.confirm_a_slice(runner):
@@ -239,6 +287,7 @@ class Worker:
                 branch=runner.branch.number,
                 end=runner.branch.end.step,
                 changes=tuple(runner.branch.changes[: runner.branch.end.made]),
+                goal=player.goal,
                 state=player.state,
                 speed=player.speed,
                 rate=player.rate,
@@ -246,6 +295,7 @@ class Worker:
                 settings=session.settings_now(),
                 reading=scene.reading,
                 findings=tuple(findings),
+                checking=player.watcher.is_checking(runner),
                 futures=tuple(
                     Future(label, it.reading, it.diverged)
                     for label, it in zip(labels, scenes, strict=False)
@@ -266,20 +316,22 @@ class Worker:
     def _last_word(self, opening: commands.Open) -> Closed:
         player, runner = self.player, self.player.session.runner
         notes, errors = [], []
-        writers: dict[Path | None, Callable[[Path], None]] = {
-            opening.record: lambda path: write_scenario(
-                recording(player.session.scenario, runner.trainer, runner.made), path
-            ),
-            opening.save_weights: lambda path: write_weights(runner.trainer, path),
-        }
-        for path, write in writers.items():
+        scene = player.watcher.scene(runner)
+        result = scene.result(player.seconds_training)
+        outcome = Outcome(
+            player.session.scenario, result, runner.trainer, runner.branch.history, (*runner.made,)
+        )
+        for kind, path in opening.files.items():
             try:
-                if path:
-                    write(path)
-                    notes.append(f"Wrote {path}.")
+                notes.append(self._export(outcome, kind, path, opening.force))
             except InputError as error:
                 errors.append(str(error))
-        scene = player.watcher.scene(runner)
+        if notes and self._earlier_runs:
+            notes.append(
+                f"That is the last run only. Those before it are saved as "
+                f"{listing(self._earlier_runs, 20)}; write one with: "
+                f"acttui export {self._earlier_runs[0]} --out FOLDER"
+            )
         if not scene.reading.exact:
             notes.append(
                 "These figures are from a sample of rows; dead and inactive are at most that."
@@ -294,16 +346,22 @@ class Worker:
             notes.append(f"The run could not be saved: {self.saver.problem}")
         else:
             notes.append(f"Saved. Go on with: acttui resume {self.saver.run.id}")
-        return Closed(scene.result(player.seconds_training), tuple(notes), tuple(errors))
+        if crowded := crowding():
+            notes.append(crowded)
+        return Closed(result, tuple(notes), tuple(errors))
 
 
-def _what_was_left_out(session: Session) -> str:
+def _what_was_read(session: Session) -> str:
     summary = session.data.summary
-    if not summary.columns:
-        return ""
-    left_out = sum(column.use == "left out" for column in summary.columns)
-    used, dropped = len(summary.columns) - left_out - 1, sum(summary.dropped_rows.values())
-    return (
-        f"Predicting {summary.target} from {counted(used, 'column')}; {left_out} left out, "
-        f"{counted(dropped, 'row')} dropped. View `7` says what became of each."
-    )
+    notes = [f"{note[0].upper()}{note[1:]}." for note in summary.notes]
+    if summary.columns:
+        left_out = sum(column.use == "left out" for column in summary.columns)
+        used, dropped = len(summary.columns) - left_out - 1, sum(summary.dropped_rows.values())
+        read_as = "" if summary.encoding == "utf-8" else f", read as {summary.encoding}"
+        notes.insert(
+            0,
+            f"Predicting {summary.target} from {counted(used, 'column')}{read_as}; "
+            f"{left_out} left out, {counted(dropped, 'row')} dropped. "
+            "View `7` says what became of each.",
+        )
+    return " ".join(notes)

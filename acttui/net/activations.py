@@ -177,6 +177,9 @@ class Activation:
         """Is the slope exactly zero wherever z ≤ 0?"""
         return self.value is relu or alpha == 0
 
+    def is_linear(self, alpha: float | None) -> bool:
+        return self.value is linear or (self.value is leaky and alpha == 1)
+
     def flat_below(self, alpha: float | None) -> float | None:
         """The slope under which an input counts as being in the flat tail."""
         if self.peak_slope is None or self.can_die(alpha):

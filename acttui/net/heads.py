@@ -16,6 +16,7 @@ class Head(ABC):
     name: str
     loss_name: str
     error_scale = 1.0
+    classifies = True
 
     @abstractmethod
     def predictor(self, out: Array) -> Callable[[Array], object]:
@@ -84,6 +85,7 @@ class Softmax(Head):
 class Linear(Head):
     name, loss_name = "linear", "mean squared error"
     error_scale = 2.0
+    classifies = False
 
     def predictor(self, out: Array) -> Callable[[Array], object]:
         return lambda logits: np.copyto(out, logits)

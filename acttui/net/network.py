@@ -17,6 +17,9 @@ class Parameters:
     alphas: list[Array]
     """For each hidden layer, its α, shaped to broadcast over a batch."""
 
+    def copy(self) -> "Parameters":
+        return Parameters([it.copy() for it in self.matrices], [it.copy() for it in self.alphas])
+
     def member(self, index: int) -> "Parameters":
         """One network out of a stack, sharing its memory."""
         if self.matrices[0].ndim == 2:
@@ -46,6 +49,9 @@ class Layout:
         self._spans = [slice(start, stop) for start, stop in pairwise(ends)]
         self.matrix_spans, self.alpha_spans = self._spans[:layers], self._spans[layers:]
         self.size = ends[-1]
+        names = [f"layer{number}.matrix" for number in range(1, layers + 1)]
+        names += [f"layer{number}.alpha" for number in range(1, layers)]
+        self.spans = dict(zip(names, self._spans, strict=True))
 
     def views(self, flat: Array) -> Parameters:
         parts = [

@@ -25,8 +25,12 @@ class Evidence:
     stalled: bool
     divergence: Divergence | None
     lr: float
+    """The highest among the layers."""
+    safe_lr: float
+    """A rate that suits that layer's optimizer."""
     init_bias: float
-    """The highest rate, and the lowest starting bias, among the layers."""
+    """The lowest among the layers."""
+    he_init: bool
 
     @property
     def unexplained(self) -> float:
@@ -42,6 +46,15 @@ class Evidence:
     @property
     def struggling(self) -> bool:
         return self.poor and self.stalled
+
+    @property
+    def rate_is_high(self) -> bool:
+        return self.lr >= 30 * self.safe_lr
+
+    @property
+    def lower_rate(self) -> str:
+        """What to add to a typed remedy, so that the rate does not undo it at once."""
+        return f" lr={self.safe_lr:g}" if self.rate_is_high else ""
 
     def too_many(self, share: float) -> bool:
         """Some idle units are normal. The worse the fit, the fewer it takes to be the cause."""
@@ -65,7 +78,7 @@ def diverged(case: Evidence) -> Verdict:
         layer,
         f"Diverged: step {case.divergence.step:,} overflowed in {where}, "
         "so the run stopped on its last finite weights",
-        "`u` goes back to before the last change; then lower the rate with `-`",
+        "`u` goes back; then lower the rate with `-`",
     )
 
 
@@ -84,17 +97,16 @@ def dead_units(case: Evidence) -> Verdict:
     if not case.reading.layers:
         return None
     index, layer, share = case.worst(lambda layer: layer.dead / layer.units)
-    about = "" if case.reading.exact else "up to "
-    count = f"{about}{layer.dead} of {counted(layer.units, 'unit')} dead"
+    count = f"{layer.dead} of {counted(layer.units, 'unit')} dead"
     if case.too_many(share):
         if len(case.reading.layers) == 1:
             remedy = "`r` revives them; a lower rate alone will not"
         else:
-            remedy = "`r` revives them, but a deep net may need `u` to go back or `i` to redraw"
+            remedy = "`r` revives them, but a deep net may need `i` to redraw"
         if case.init_bias <= -0.5:
             remedy = f"their biases began at {number(case.init_bias)}; `:` init_bias=0 redraws them"
-        elif case.lr >= 0.1:
-            remedy = "`u` goes back; or lower the rate with `-`, then revive them with `r`"
+        elif case.rate_is_high:
+            remedy = f"lower the rate with `:`{case.lower_rate}, then revive them with `r`"
         return index, f"Layer {index} has {count}: no gradient reaches them", remedy
 
     index, layer, silent = case.worst(lambda layer: layer.silent_rows * layer.can_die)
@@ -117,12 +129,14 @@ def inactive_units(case: Evidence) -> Verdict:
     )
     if not case.too_many(share):
         return None
-    about = "" if case.reading.exact else "up to "
+    remedy = "`r` revives them, where that keeps the fit; they seldom cross zero alone"
+    if case.rate_is_high:
+        remedy = f"lower the rate with `:`{case.lower_rate}, then revive them with `r`"
     return (
         index,
-        f"Layer {index} has {about}{layer.inactive} of {counted(layer.units, 'unit')} inactive: "
+        f"Layer {index} has {layer.inactive} of {counted(layer.units, 'unit')} inactive: "
         f"z ≤ 0 on every row, so only {layer.activation}'s left side is used",
-        "`r` revives them; they are not dead, but seldom cross zero alone",
+        remedy,
     )
 
 
@@ -136,8 +150,17 @@ def saturated(case: Evidence) -> Verdict:
         index,
         f"Layer {index} has {layer.saturated} of {counted(layer.units, 'unit')} saturated: "
         f"they sit where {layer.activation} is flat",
-        "redraw smaller weights with `:` init=xavier init_gain=1, and keep the rate low",
+        f"redraw smaller weights with `:` init=xavier init_gain=1{case.lower_rate}",
     )
+
+
+def _to_keep_the_signal(case: Evidence) -> str:
+    # No init makes up for a slope that is under 1 everywhere near zero.
+    if any(layer.activation in ("sigmoid", "softplus") for layer in case.reading.layers):
+        return "`:` activation=relu init=he init_gain=1 keeps it alive, or use fewer layers (`e`)"
+    if not case.he_init:
+        return "redraw weights that suit the widths with `:` init=he init_gain=1"
+    return "use fewer layers (`e`), or `:` activation=selu init=lecun"
 
 
 def vanishing_gradient(case: Evidence) -> Verdict:
@@ -149,7 +172,7 @@ def vanishing_gradient(case: Evidence) -> Verdict:
             1,
             f"The gradient vanishes: {number(layers[-1].grad_norm, 2)} at layer {len(layers)}, "
             f"{number(layers[0].grad_norm, 2)} at layer 1",
-            "`:` activation=relu init=he keeps it alive, or use fewer layers (`e`)",
+            _to_keep_the_signal(case),
         )
     # Small weights shrink the gradient in every layer alike, so there the signal tells.
     first = layers[0].signal
@@ -160,7 +183,7 @@ def vanishing_gradient(case: Evidence) -> Verdict:
                 index,
                 f"The signal fades, and the gradient with it: rows differ by {number(first, 2)} "
                 f"at layer 1, {number(layer.signal, 2)} at layer {index}",
-                "redraw larger weights with `:` init=he init_gain=1",
+                _to_keep_the_signal(case),
             )
     return None
 
@@ -182,7 +205,7 @@ def exploding_gradient(case: Evidence) -> Verdict:
 
 def linear_collapse(case: Evidence) -> Verdict:
     collapse, layers = case.reading.collapse, case.reading.layers
-    by_design = all(layer.activation == "linear" or layer.alpha == 1 for layer in layers)
+    by_design = all(layer.is_linear for layer in layers)
     if collapse is None or not (by_design or case.poor):
         return None
     outputs, inputs = collapse.weights.shape
@@ -217,7 +240,7 @@ def overfitting(case: Evidence) -> Verdict:
     )
 
 
-# Causes come before their symptoms. Saved histories hold one bit for each, so add at the end.
+# Causes come before their symptoms.
 CHECKS: dict[str, Callable[[Evidence], Verdict]] = {
     check.__name__: check
     for check in (
@@ -244,19 +267,28 @@ def as_bits(findings: Iterable[Finding]) -> int:
 
 
 def with_causes(
-    findings: Iterable[Finding], step: int, history: History, changes: Sequence[tuple[int, str]]
+    findings: Iterable[Finding],
+    step: int,
+    history: History,
+    changes: Sequence[tuple[int, str]],
+    undo_step: int | None,
 ) -> list[Finding]:
-    """Finish each message, naming the change that the finding followed, if there was one."""
+    """Finish each message, naming the change that the finding followed, if there was one.
+
+    Going back is offered only if `undo_step`, where it leads, is from before the trouble.
+    """
     told = []
     for finding in findings:
-        cause = ""
+        cause, remedy = "", finding.remedy
         if onset := history.last_without(_BITS[finding.kind], step):
             clear, found = onset
             # Trouble that sets in long after a change is not laid at its door.
             recent = [(at, label) for at, label in changes if clear - 500 <= at <= found]
             if earlier := [change for change in recent if change[0] <= clear]:
                 cause = f" It followed {earlier[-1][1]} at step {earlier[-1][0]:,}."
-        told.append(replace(finding, message=f"{finding.message}.{cause}"))
+                if undo_step is not None and undo_step <= clear and finding.kind != "diverged":
+                    remedy = f"`u` goes back; or {remedy}"
+        told.append(replace(finding, message=f"{finding.message}.{cause}", remedy=remedy))
     return told
 
 

@@ -11,6 +11,7 @@ from acttui.observe.tally import QUANTILES
 LAYER_FIGURES = ("alpha", "dead", "inactive", "saturated", "dormant", "mean", "std", "grad_norm")
 _BUCKETS = 1024
 _MOST_SAMPLES = 512
+_STRETCHES, _ONSETS_AT_EACH_END = 130, 12
 
 
 class BatchLosses:
@@ -57,14 +58,6 @@ class BatchLosses:
         worst, total, count = self.table[:, :, member]
         filled = np.flatnonzero(count)
         return filled * self.width, worst[filled], total[filled] / count[filled]
-
-    def stalled(self, start: int, step: int, member: int = 0) -> bool:
-        """Of the steps from `start`, was the last quarter no better than the quarter before?"""
-        if step - start < 100:
-            return False
-        half, late, end = ((start + (step - start) * part // 4) // self.width for part in (2, 3, 4))
-        before, since = (self.table[1:, a:b, member].sum(1) for a, b in ((half, late), (late, end)))
-        return bool(before[1] and since[1] and since[0] / since[1] > 0.98 * before[0] / before[1])
 
 
 def sample_type(hidden: tuple[int, ...]) -> np.dtype[np.void]:
@@ -130,11 +123,16 @@ class History:
             self._thin()
 
     def _thin(self) -> None:
-        """Keep, from each stretch of steps, the first sample and those with the worst losses."""
-        steps = self.samples["step"]
-        stretch = steps * 140 // (steps[-1] + 1)
+        """Keep, from each stretch of steps, the first sample and those with the worst losses.
+
+        Keep too the samples between which a finding set in, as those name its cause.
+        """
+        steps, findings = self.samples["step"], self.samples["findings"]
+        stretch = steps * _STRETCHES // (steps[-1] + 1)
         firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
-        keep = [firsts, np.array([len(steps) - 1])]
+        onsets = np.flatnonzero(findings[1:] & ~findings[:-1])
+        onsets = np.concatenate([onsets[:_ONSETS_AT_EACH_END], onsets[-_ONSETS_AT_EACH_END:]])
+        keep = [firsts, np.array([len(steps) - 1]), onsets, onsets + 1]
         for name in ("train_loss", "test_loss"):
             keep.append(np.lexsort((-self.samples[name], stretch))[firsts])
         self.samples = self.samples[np.unique(np.concatenate(keep))]

@@ -30,6 +30,8 @@ class LayerReading:
     alpha: float | None
     rectifier: bool
     can_die: bool
+    is_linear: bool
+    """Is the activation a straight line everywhere?"""
     units: int
     dead: int
     inactive: int

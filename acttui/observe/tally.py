@@ -25,10 +25,12 @@ class LayerTally:
         *,
         rectifier: bool,
         can_die: bool,
+        is_linear: bool,
         flat_below: float | None,
     ) -> None:
         self._activation, self._alpha = activation, alpha
         self._rectifier, self._can_die, self._flat_below = rectifier, can_die, flat_below
+        self._is_linear = is_linear
         self._rows = self._zeros = self._silent = 0
         self.straight = True
         """Has each unit had the same slope on every row?"""
@@ -87,6 +89,7 @@ class LayerTally:
             alpha=self._alpha,
             rectifier=self._rectifier,
             can_die=self._can_die,
+            is_linear=self._is_linear,
             units=len(firing),
             dead=int(inactive.sum()) if self._can_die else 0,
             inactive=int(inactive.sum()),

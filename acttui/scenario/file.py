@@ -47,14 +47,16 @@ def load_scenario(scenario: str | os.PathLike[str], **settings: Any) -> Scenario
     """Read a scenario file, or the shipped one of that name. Keywords replace its settings."""
     path = Path(scenario)
     with about(scenario):
-        if not path.is_file() and not path.is_fifo():
-            shipped = shipped_scenarios()
-            name = str(scenario).removesuffix(".toml").replace("_", "-")
-            if name not in shipped and not path.suffix and len(path.parts) <= 1:
+        is_name = not path.suffix and str(scenario) == path.name
+        is_shipped = is_name and not path.is_file() and not path.is_fifo()
+        if is_shipped:
+            shipped, name = shipped_scenarios(), path.name.replace("_", "-")
+            if name not in shipped:
                 raise InputError(f"no such file, and an {unknown('scenario', name, shipped)}")
-            path = shipped.get(name, path)
+            path = shipped[name]
         try:
-            document = tomllib.loads(read_text(path, _MAX_BYTES))
+            text = read_text(path, _MAX_BYTES, "utf-8" if is_shipped else None).text
+            document = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             hint = (
                 "; write paths with / or in 'single quotes'"
@@ -63,7 +65,7 @@ def load_scenario(scenario: str | os.PathLike[str], **settings: Any) -> Scenario
             )
             raise InputError(f"not valid TOML: {error}{hint}") from None
         loaded = from_document(document, path.stem, path.parent)
-    return replace(loaded, origin=str(scenario)).with_settings(settings)
+    return replace(loaded, origin=str(scenario), file=str(path.absolute())).with_settings(settings)
 
 
 def from_document(document: dict[str, Any], name: str, folder: Path) -> Scenario:
@@ -78,6 +80,11 @@ def from_document(document: dict[str, Any], name: str, folder: Path) -> Scenario
     following = checked("next", document["next"], TEXT) if "next" in document else None
     if following and following.endswith(".toml"):
         following = str((folder / following).absolute())
+    recorded = None
+    if "recorded" in document:
+        recorded = _record(document["recorded"], Recorded, "[recorded]")
+    if recorded and recorded.is_from_0_1:
+        events = [event.as_made_by_0_1() for event in events]
     return Scenario(
         name,
         checked("title", document.get("title", ""), _WORDS),
@@ -86,7 +93,7 @@ def from_document(document: dict[str, Any], name: str, folder: Path) -> Scenario
         tuple(_record(it, Expectation, f"expect {n}") for n, it in _tables(document, "expect")),
         tuple(_record(it, Page, f"page {n}") for n, it in _tables(document, "page")),
         following,
-        _record(document["recorded"], Recorded, "[recorded]") if "recorded" in document else None,
+        recorded,
     )
 
 

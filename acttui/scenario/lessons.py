@@ -3,7 +3,6 @@
 import re
 
 from acttui.errors import InputError, about, unknown
-from acttui.observe.diagnosis import CHECKS
 from acttui.scenario.file import load_scenario, shipped_scenarios
 from acttui.scenario.result import LAYER_METRICS, METRICS, Result
 from acttui.scenario.scenario import Scenario
@@ -42,7 +41,7 @@ def figure_text(result: Result, metric: str, layer: int | None) -> str:
     value = None if (layer or 0) > len(result.layers) else result.value(metric, layer)
     if value is None:
         return MISSING
-    if metric in CHECKS:
+    if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
         return percent(value) if metric.endswith(("accuracy", "fraction")) else number(value)
@@ -54,3 +53,8 @@ def with_figures(text: str, result: Result) -> str:
     return _FIGURE.sub(
         lambda found: figure_text(result, found[2], int(found[1] or 0) or None), text
     )
+
+
+def without_figures(text: str) -> str:
+    """The sentences that quote no figure, and so still hold while the learner changes things."""
+    return " ".join(it for it in re.split(r"(?<=[.?!]) ", text) if not _FIGURE.search(it))

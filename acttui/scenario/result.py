@@ -149,7 +149,7 @@ class Result:
     """How the run differs from the recording that it came from."""
 
     def value(self, metric: str, layer: int | None = None) -> Value:
-        if metric in CHECKS:
+        if metric in CHECKS and not layer:
             return any(finding.kind == metric for finding in self.findings)
         if metric == "findings":
             return len(self.findings)

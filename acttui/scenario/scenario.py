@@ -39,6 +39,11 @@ class Recorded:
     data_sha256: str
     weights_sha256: str
 
+    @property
+    def is_from_0_1(self) -> bool:
+        """That version read tables and revived units otherwise, and its recordings still do."""
+        return self.acttui == "0.1.0"
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -53,7 +58,8 @@ class Scenario:
     """The scenario that a lesson goes on to."""
     recorded: Recorded | None = None
     origin: str = ""
-    """The file, for messages."""
+    """Its file or name as the user gave it, for messages."""
+    file: str = ""
 
     def with_settings(self, values: Mapping[str, Any]) -> "Scenario":
         """A checked copy with other settings. Paths are relative to the working folder."""

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Meta
 
 from acttui.data.features import FEATURES
+from acttui.data.split import DEFAULT_SEED, DEFAULT_TEST_FRACTION
 from acttui.errors import InputError, about, unknown
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.initializers import INITIALIZERS
@@ -84,9 +85,11 @@ class Settings:
     target: str | None = _is(None, "data", TEXT, "the column to predict; left out, the last")
     ignore: tuple[str, ...] = _is((), "data", NAMES, "columns to leave out")
     categorical: tuple[str, ...] = _is((), "data", NAMES, "columns to read as categories")
+    numeric: tuple[str, ...] = _is((), "data", NAMES, "columns to keep, that look like identifiers")
     missing: tuple[str, ...] = _is((), "data", NAMES, "more cell values that mean missing")
     decimal: str = _is("auto", "data", one_of(["auto", ".", ","]), "a table's decimal mark")
     header: bool | None = _is(None, "data", FLAG, "whether a table has one; left out, detected")
+    encoding: str | None = _is(None, "data", TEXT, "a table's text encoding; left out, detected")
     task: str = _is(
         "auto", "data", one_of(["auto", "binary", "multiclass", "regression"]), "picks the head"
     )
@@ -94,9 +97,11 @@ class Settings:
     noise: float | None = _is(None, "data", AMOUNT, "std of a generated set's noise")
     classes: int | None = _is(None, "data", whole(2, 1000), "classes in gauss or spiral")
     features: tuple[str, ...] = _is((), "data", FEATURE_NAMES, "extra inputs for a 2-D set")
-    data_seed: int = _is(0, "data", SEED, "draws a generated set and the split")
-    test_fraction: float = _is(0.2, "data", SHARE, "share of rows held out")
-    standardize: bool = _is(True, "data", FLAG, "scale by the training rows' mean and std")
+    data_seed: int = _is(DEFAULT_SEED, "data", SEED, "draws a generated set and the split")
+    test_fraction: float = _is(DEFAULT_TEST_FRACTION, "data", SHARE, "share of rows held out")
+    standardize: bool | None = _is(
+        None, "data", FLAG, "scale by the training rows' mean and std; left out, yes"
+    )
 
     hidden: tuple[int, ...] = _is((32, 32), "model", WIDTHS, "widths of the hidden layers")
     activation: str | tuple[str, ...] = _is(
@@ -107,6 +112,9 @@ class Settings:
     init_gain: float = _is(1.0, "model", NUMBER, "multiplies the drawn weights", "layer")
     init_bias: float = _is(0.0, "model", NUMBER, "hidden layers' starting bias", "layer")
     weights: str | None = _is(None, "model", TEXT, "a safetensors file to start from")
+    refit: bool = _is(
+        False, "model", FLAG, "fit the preprocessing afresh, in place of the weights' own"
+    )
     dtype: str = _is("float32", "model", one_of(["float32", "float64"]), "number format")
 
     optimizer: str = _is("adam", "train", one_of(OPTIMIZERS), "as in torch.optim", "layer")
@@ -124,7 +132,8 @@ class Settings:
 
 
 SETTINGS: dict[str, Setting] = {item.name: item.metadata["setting"] for item in fields(Settings)}
-REVIVE = Setting("", one_of(["redo", "redraw"]), "give inactive units new weights", "layer")
+DATA_KEYS = [name for name, setting in SETTINGS.items() if setting.section == "data"]
+REVIVE = Setting("", one_of(["redo", "redraw", "zero"]), "give inactive units new weights", "layer")
 CHANGEABLE = {name: it for name, it in SETTINGS.items() if it.scope != "run"} | {"revive": REVIVE}
 ANY_KEY = SETTINGS | CHANGEABLE | {"layer": Setting("", whole(1, MAX_LAYERS), "a hidden layer")}
 

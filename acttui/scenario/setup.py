@@ -1,7 +1,7 @@
 """The settings in force at a step, and the changes that alter them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from acttui.scenario.settings import Settings, show_value
 from acttui.text import counted, listing
 
 INIT_KEYS = frozenset({"init", "init_gain", "init_bias"})
+GESTURE_STEPS = 500
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Change:
             re.sub("^(activation|optimizer) | redo$", "", it).replace("alpha", "α") for it in words
         ]
         return (f"L{self.layer} " if self.layer else "") + (", ".join(words) or "note")
+
+    def as_made_by_0_1(self) -> "Change":
+        """In acttui 0.1.0, `redo` zeroed a unit's outgoing weights under every activation."""
+        if self.values.get("revive") != "redo":
+            return self
+        return replace(self, values=self.values | {"revive": "zero"})
 
 
 @dataclass(frozen=True)
@@ -159,6 +166,38 @@ class Setup:
                 changes.append(Change(0, values, layer))
                 setup = setup.after(changes[-1])
         return changes
+
+
+def last_gesture(
+    initial: Setup, changes: Sequence[Change], within: float = GESTURE_STEPS
+) -> int | None:
+    """The index of the last change, or of the first press in a row of them that led up to it.
+
+    Such presses moved the rate the same way, each `within` so many steps of the next.
+    """
+
+    def raises_rate(at: int) -> bool:
+        layer = changes[at].layer
+        earlier = (changes[before] for before in reversed(range(at)))
+        rates = (
+            it.values["lr"] for it in earlier if "lr" in it.values and it.layer in (None, layer)
+        )
+        return bool(changes[at].values["lr"] > next(rates, initial.layers[0].lr))
+
+    first = None
+    for at in reversed(range(len(changes))):
+        change = changes[at]
+        if not change.values:
+            continue
+        if first is not None and not (
+            change.values.keys() == changes[first].values.keys() == {"lr"}
+            and change.layer == changes[first].layer
+            and changes[first].step - change.step <= within
+            and raises_rate(at) == raises_rate(first)
+        ):
+            break
+        first = at
+    return first
 
 
 def no_alpha(activation: str) -> InputError:

@@ -11,27 +11,25 @@ from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import Settings
 from acttui.scenario.setup import LAYER_KEYS, Change
 from acttui.timeline.timeline import START, Branch, Checkpoint, Position, Runner, Timeline
-from acttui.train.judge import examine, make_result
+from acttui.train.judge import evidence, examine, make_result
 from acttui.train.measure import measure
 from acttui.train.replay import Outcome, build_trainer
 from acttui.train.trainer import Trainer, check_size
+from acttui.train.weights import Tensors
 
 MAX_FUTURES = 6
 
 
 class Session:
-    def __init__(self, scenario: Scenario, data: Dataset, timeline: Timeline | None = None) -> None:
-        """`timeline` is that of a saved run, which holds its own starting weights."""
-        self.scenario, self.data = scenario, data
-        if timeline is None:
-            trainer = build_trainer(scenario, data)
-            history = History.empty(scenario.settings.hidden)
-            trunk = Branch(0, None, START, START, list(scenario.events), history)
-            self.timeline = Timeline(trainer.setup, trainer.snapshot(), [trunk])
-            self.runner = Runner(self.timeline, trainer, trunk)
-        else:
-            self.timeline = timeline
-            self.runner = self._runner_at(timeline.origin, timeline.branches[0])
+    def __init__(self, scenario: Scenario, data: Dataset, start: Tensors | None = None) -> None:
+        """`start` takes the place of the scenario's weights file."""
+        trainer = build_trainer(scenario, data, start=start)
+        self.scenario, self.data, self.start = scenario, data, trainer.start
+        history = History.empty(scenario.settings.hidden)
+        trunk = Branch(0, None, START, START, list(scenario.events), history)
+        trunk.is_fixed = bool(scenario.pages)
+        self.timeline = Timeline(trainer.setup, trainer.snapshot(), [trunk])
+        self.runner = Runner(self.timeline, trainer, trunk)
         self.futures: list[Runner] = []
         """During a what-if, the runs that train side by side. `runner` is one of them."""
         self._asked_at: Checkpoint | None = None
@@ -41,7 +39,7 @@ class Session:
         return self.futures or [self.runner]
 
     def _runner_at(self, checkpoint: Checkpoint, branch: Branch) -> Runner:
-        trainer = Trainer(replace(self.scenario.settings, weights=None), self.data)
+        trainer = Trainer(self.scenario.settings, self.data, start=self.start)
         runner = Runner(self.timeline, trainer, branch)
         runner.restore(checkpoint, branch)
         return runner
@@ -115,7 +113,9 @@ class Session:
                 target=None,
                 ignore=(),
                 categorical=(),
+                numeric=(),
                 header=None,
+                encoding=None,
                 task="auto",
                 classes=None,
                 features=(),
@@ -125,7 +125,7 @@ class Session:
         if "activation" in values:
             settings = replace(settings, alpha=None)
         if values.keys() & {"source", "hidden", "features", "classes"}:
-            settings = replace(settings, weights=None)
+            settings = replace(settings, weights=None, refit=False)
         given = {name: value for name, value in values.items() if value is not None}
         cleared: dict[str, Any] = dict.fromkeys(values.keys() - given.keys())
         return Scenario(settings=replace(settings, **cleared)).with_settings(given)
@@ -135,6 +135,6 @@ class Session:
         runner, trainer = self.runner, self.runner.trainer
         history = runner.branch.history.until(trainer.step)
         reading = measure(trainer.network(), trainer.setup, self.data)
-        findings = examine(trainer, reading, history, runner.made)
+        findings = examine(evidence(trainer, reading), history, trainer.initial_setup, runner.made)
         result = make_result(self.scenario.name, trainer, reading, findings, seconds)
         return Outcome(self.scenario, result, trainer, history, tuple(runner.made))

@@ -38,6 +38,8 @@ class Branch:
     """All of them from step 0, with a scenario's events still to come. Only ever appended to."""
     history: History
     diverges: bool = False
+    is_fixed: bool = False
+    """A lesson's own branch is never added to, so its pages can always go back to it."""
 
     def after_changes(self, step: int) -> Position:
         return Position(step, bisect_right(self.changes, step, key=lambda change: change.step))
@@ -192,7 +194,8 @@ class Runner:
         """Make changes here. Where the branch already has a future, that starts a new one."""
         branch, here = self.branch, self.position
         if not changes or branch.changes[here.made : here.made + len(changes)] != changes:
-            if changes and here >= branch.end and here.made == len(branch.changes):
+            at_its_end = here >= branch.end and here.made == len(branch.changes)
+            if changes and at_its_end and not branch.is_fixed:
                 branch.changes += changes
             else:
                 self.branch = self.timeline.fork(branch, here, changes)

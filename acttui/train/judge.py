@@ -11,34 +11,41 @@ from acttui.observe.history import History
 from acttui.observe.reading import Reading
 from acttui.scenario.result import Checked, Result, figures
 from acttui.scenario.scenario import Recorded, Scenario
-from acttui.scenario.setup import INIT_KEYS, Change
+from acttui.scenario.setup import Change, Setup, last_gesture
 from acttui.train.trainer import Trainer
 from acttui.train.weights import weights_sha256
 
-_ALTERING = {"activation", "alpha", "revive", *INIT_KEYS}
+_SAFE_RATES = {"sgd": 0.03, "momentum": 0.01, "rmsprop": 0.001, "adam": 0.003}
+
+
+def evidence(trainer: Trainer, reading: Reading, member: int = 0) -> Evidence:
+    layers = trainer.setup.layers
+    fastest = max(layers, key=lambda layer: layer.lr)
+    return Evidence(
+        reading=reading,
+        step=trainer.step_of(member),
+        stalled=trainer.descent.stalled(member),
+        divergence=trainer.diverged.get(member),
+        lr=fastest.lr,
+        safe_lr=_SAFE_RATES[fastest.optimizer],
+        init_bias=min(layer.init_bias for layer in layers),
+        he_init=all(layer.init.startswith("he") and layer.init_gain == 1 for layer in layers),
+    )
 
 
 def examine(
-    trainer: Trainer,
-    reading: Reading,
-    history: History,
-    changes: Sequence[Change],
-    *,
-    record: bool = True,
-    member: int = 0,
+    case: Evidence, history: History, initial: Setup, changes: Sequence[Change], record: bool = True
 ) -> list[Finding]:
-    """Diagnose a reading, and `record` it in the history. `changes` are those made so far."""
-    step = trainer.step_of(member)
-    # A network that has just been altered has yet to show whether it is stuck.
-    altered = next((it.step for it in reversed(changes) if it.values.keys() & _ALTERING), 0)
-    stalled = history.losses.stalled(altered, step, member)
-    layers = trainer.setup.layers
-    lr, bias = max(it.lr for it in layers), min(it.init_bias for it in layers)
-    findings = diagnose(Evidence(reading, step, stalled, trainer.diverged.get(member), lr, bias))
+    """Diagnose, and `record` the reading in the history. `changes` are those made so far."""
+    findings = diagnose(case)
     if record:
-        history.add(step, reading, as_bits(findings))
-    labels = [(change.step, change.label) for change in changes if findings and change.values]
-    return with_causes(findings, step, history, labels)
+        history.add(case.step, case.reading, as_bits(findings))
+    if not findings:
+        return []
+    labels = [(change.step, change.label) for change in changes if change.values]
+    undone = last_gesture(initial, changes)
+    undo_step = None if undone is None else changes[undone].step
+    return with_causes(findings, case.step, history, labels, undo_step)
 
 
 def make_result(

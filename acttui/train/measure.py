@@ -67,6 +67,7 @@ class Measurement:
                 alpha,
                 rectifier=function.rectifier,
                 can_die=function.can_die(alpha),
+                is_linear=function.is_linear(alpha),
                 flat_below=function.flat_below(alpha),
             )
             for function, alpha in zip(

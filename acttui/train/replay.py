@@ -7,17 +7,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from acttui.data.dataset import Dataset
-from acttui.errors import about
+from acttui.data import prepared_file
+from acttui.data.dataset import Dataset, Progress, unwatched
+from acttui.errors import InputError, about
 from acttui.observe.history import BatchLosses, History
 from acttui.scenario.file import load_scenario
 from acttui.scenario.result import Checked, Result
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.setup import Change
-from acttui.train.judge import conclude, differences, examine, fingerprint, make_result
+from acttui.train.judge import conclude, differences, evidence, examine, fingerprint, make_result
 from acttui.train.measure import measure, slice_rows
-from acttui.train.sources import load_data
+from acttui.train.sources import load_as_format_1, load_data
 from acttui.train.trainer import Trainer, blas_threads, check_size
+from acttui.train.weights import Tensors, read_weights
 
 _CURVE_POINTS = 200
 
@@ -42,18 +44,39 @@ def replay(scenario: Scenario | str | os.PathLike[str], **settings: Any) -> Resu
     return Replay(scenario, scenario_data(scenario)).run()[0]
 
 
-def scenario_data(scenario: Scenario, **options: Any) -> Dataset:
+def scenario_data(scenario: Scenario, progress: Progress = unwatched) -> Dataset:
+    settings, recorded = scenario.settings, scenario.recorded
     with about(scenario.origin or None):
-        return load_data(scenario.settings, **options)
+        if recorded and recorded.is_from_0_1:
+            as_it_was = load_as_format_1(settings, recorded.data_sha256, progress)
+            return as_it_was or load_data(settings, progress)
+        return load_data(settings, progress)
 
 
-def build_trainer(scenario: Scenario, data: Dataset, seeds: tuple[int, ...] = ()) -> Trainer:
+def build_trainer(
+    scenario: Scenario, data: Dataset, seeds: tuple[int, ...] = (), start: Tensors | None = None
+) -> Trainer:
+    """`start` takes the place of the scenario's weights file."""
     with about(scenario.origin or None):
-        trainer = Trainer(scenario.settings, data, seeds)
+        settings = scenario.settings
+        file = read_weights(settings.weights) if settings.weights and not start else None
+        trainer = Trainer(settings, data, seeds, file.tensors if file else start)
+        if file and not file.preprocessing and not _says_how_to_scale(scenario):
+            raise InputError(
+                f"weights: {settings.weights}: the file does not say how its inputs were scaled; "
+                "set standardize=false for the raw values, or standardize=true to scale them"
+            )
         for event in scenario.events:
             if "batch_size" in event.values:
                 check_size(trainer.layout.sizes, event.values["batch_size"], len(data.train))
     return trainer
+
+
+def _says_how_to_scale(scenario: Scenario) -> bool:
+    settings = scenario.settings
+    is_prepared = settings.source.endswith(prepared_file.SUFFIX)
+    is_old_recording = bool(scenario.recorded and scenario.recorded.is_from_0_1)
+    return settings.standardize is not None or settings.refit or is_prepared or is_old_recording
 
 
 class Replay:
@@ -73,7 +96,8 @@ class Replay:
         self._made: list[Change] = []
         self._results: dict[int, Result] = {}
 
-    def run(self, on_step: Callable[[int], object] | None = None) -> list[Result]:
+    def run(self, stop_after: Callable[[int], bool | None] | None = None) -> list[Result]:
+        """`stop_after` is told each step that is reached, and may end the run there."""
         scenario, trainer = self._scenario, self._trainer
         events, expected = defaultdict(list), defaultdict(list)
         for event in scenario.events:
@@ -86,8 +110,8 @@ class Replay:
         with blas_threads(scenario.settings.threads):
             self._started = time.perf_counter()
             for stop in sorted(looks | {scenario.settings.last_step}):
-                self._train_to(stop, on_step)
-                if trainer.stopped:
+                self._train_to(stop, stop_after)
+                if trainer.stopped or trainer.step < stop:
                     break
                 for member in self._running() if stop in looks else ():
                     result = self._look(member)
@@ -99,6 +123,10 @@ class Replay:
             for member in self._running():
                 self._finish(member)
         return [result for _, result in sorted(self._results.items())]
+
+    @property
+    def was_cut_short(self) -> bool:
+        return not self._trainer.stopped and self._trainer.step < self._scenario.settings.last_step
 
     def outcome(self) -> Outcome:
         """After `run`, for the first seed."""
@@ -121,19 +149,20 @@ class Replay:
     def _running(self) -> list[int]:
         return [member for member in range(len(self._histories)) if member not in self._results]
 
-    def _train_to(self, stop: int, on_step: Callable[[int], object] | None) -> None:
+    def _train_to(self, stop: int, stop_after: Callable[[int], bool | None] | None) -> None:
         trainer = self._trainer
         while trainer.step < stop and not trainer.stopped:
             self.losses.add(trainer.step, trainer.advance(stop - trainer.step))
             for member in trainer.diverged.keys() - self._results.keys():
                 self._finish(member)
-            if on_step:
-                on_step(trainer.step)
+            if stop_after and stop_after(trainer.step):
+                return
 
     def _look(self, member: int) -> Result:
         trainer = self._trainer
         reading = measure(trainer.network(member), trainer.setup, trainer.data)
-        findings = examine(trainer, reading, self._histories[member], self._made, member=member)
+        case = evidence(trainer, reading, member)
+        findings = examine(case, self._histories[member], trainer.initial_setup, self._made)
         seconds = time.perf_counter() - self._started
         return make_result(self._scenario.name, trainer, reading, findings, seconds, member)
 

@@ -1,70 +1,184 @@
 """Finds and loads the data that the settings name."""
 
+from contextlib import suppress
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from acttui.data.array_files import read_idx_folder, read_npz
+from acttui.data import prepared_file
 from acttui.data.catalogue import BUILT_IN, SHIPPED
-from acttui.data.dataset import Dataset, Progress, Source, unwatched
+from acttui.data.dataset import Dataset, Progress, Rows, Source, unwatched
 from acttui.data.generated import GENERATED
-from acttui.data.prepare import prepare
+from acttui.data.idx import idx_files, is_idx, read_idx_set
+from acttui.data.npz import read_npz
+from acttui.data.prepare import PrepareOptions, fit_and_prepare, prepare_as
+from acttui.data.preprocessing import Preprocessing
 from acttui.errors import InputError, about, unknown
-from acttui.scenario.settings import SETTINGS, Settings
+from acttui.scenario.settings import DATA_KEYS, Settings
+from acttui.train.weights import read_weights
+
+if TYPE_CHECKING:
+    from acttui.data.table import TableOptions
 
 
 def data_key(settings: Settings) -> tuple[object, ...]:
     """Equal for settings that give the same data."""
-    named = [getattr(settings, name) for name, it in SETTINGS.items() if it.section == "data"]
-    return (*named, settings.dtype)
+    named = [getattr(settings, name) for name in DATA_KEYS]
+    return (*named, settings.dtype, settings.weights, settings.refit)
+
+
+def input_files(settings: Settings) -> list[Path]:
+    """The user's files that these settings read."""
+    files = [Path(settings.weights)] if settings.weights else []
+    if settings.source in BUILT_IN:
+        return files
+    source = Path(settings.source)
+    return files + (idx_files(source) if is_idx(source) else [source])
+
+
+def _stamp(settings: Settings) -> object:
+    states = [file.stat() for file in input_files(settings)]
+    return data_key(settings), [(it.st_ino, it.st_size, it.st_ctime_ns) for it in states]
+
+
+def still_gives(settings: Settings, data: Dataset) -> bool:
+    """Would loading under these settings give this very data?"""
+    with suppress(InputError, OSError):
+        if not all(file.is_file() for file in input_files(settings)):  # a pipe is read only once
+            return False
+        if _stamp(settings) == data.stamp:
+            return True
+        loaded = load_data(settings)
+        same_classes = loaded.preprocessing.classes == data.preprocessing.classes
+        return same_classes and loaded.sha256 == data.sha256
+    return False
 
 
 def load_data(settings: Settings, progress: Progress = unwatched) -> Dataset:
     path = Path(settings.source)
     if settings.source not in BUILT_IN and not path.suffix and not path.exists():
         raise InputError(f"source: {unknown('data set', path.name, BUILT_IN)}")
+    fitted = None
+    if settings.weights and not settings.refit:
+        fitted = read_weights(settings.weights).preprocessing
     with about(settings.source):
-        return prepare(
-            _read(settings, progress),
-            task=settings.task,
-            test_fraction=settings.test_fraction,
-            standardize=settings.standardize,
-            features=settings.features,
-            seed=settings.data_seed,
-            dtype=settings.dtype,
-            progress=progress,
-        )
+        stamp = _stamp(settings)
+        if path.suffix == prepared_file.SUFFIX:
+            data = _load_prepared(settings, fitted)
+        elif fitted:
+            data = _load_for_the_weights(settings, fitted, progress)
+        else:
+            data = fit_and_prepare(_read(settings, None, progress), _options(settings), progress)
+    return replace(data, stamp=stamp)
 
 
-def _read(settings: Settings, progress: Progress) -> Source:
-    if made := GENERATED.get(settings.source):
-        _refuse_columns(settings)
-        classes = settings.classes if made.any_classes else None
-        if settings.classes and not made.any_classes and settings.classes != made.classes:
-            raise InputError("`classes` is for gauss and spiral")
-        if classes and classes > settings.samples:
-            raise InputError(f"{classes} classes need at least as many `samples`")
-        return made.source(settings.samples, settings.noise, classes, settings.data_seed)
+def load_more_data(settings: Settings, earlier: Dataset, progress: Progress) -> Dataset:
+    """New rows for a network that was trained on the `earlier` ones."""
+    fitted = earlier.preprocessing
+    with about(settings.source):
+        source = _read(settings, fitted, progress)
+        return prepare_as(fitted, source, _options(settings), progress, earlier)
 
-    path, target = Path(settings.source), settings.target
-    if settings.source in SHIPPED:
-        shipped = SHIPPED[settings.source]
-        path, target = shipped.path, target or shipped.target
-    if path.is_dir():
-        return read_idx_folder(path, progress)
-    if path.suffix.lower() == ".npz":
-        return read_npz(path)
-    from acttui.data.table import TableOptions, read_table
 
-    options = TableOptions(
-        target,
-        settings.ignore,
-        settings.categorical,
-        settings.missing,
-        settings.decimal,
-        settings.header,
+def load_as_format_1(
+    settings: Settings, sha256: str | None, progress: Progress = unwatched
+) -> Dataset | None:
+    """The data as acttui 0.1.0 prepared it, if that still has this hash. None takes any."""
+    from acttui.data.format_1 import readings
+
+    options = _options(settings)
+    if settings.source in GENERATED:  # these cannot change, though another machine may round them
+        return fit_and_prepare(_read(settings, None, progress), options, progress)
+    path, table = _file_and_options(settings)
+    for read in readings(path, table, progress):
+        with suppress(InputError, OSError):
+            data = fit_and_prepare(read(), options, progress)
+            if sha256 in (None, data.sha256):
+                return data
+    return None
+
+
+def _load_for_the_weights(settings: Settings, fitted: Preprocessing, progress: Progress) -> Dataset:
+    try:
+        if settings.standardize not in (None, fitted.standardizes):
+            raise InputError("`standardize` differs from how the weights were trained")
+        if settings.features not in ((), fitted.features):
+            raise InputError("`features` differs from how the weights were trained")
+        if settings.task not in ("auto", fitted.task):
+            raise InputError(f"the weights were trained for a {fitted.task} task")
+        source = _read(settings, fitted, progress)
+        return prepare_as(fitted, source, _options(settings), progress)
+    except InputError as error:
+        raise InputError(f"{error}; to fit the preprocessing afresh, set refit=true") from None
+
+
+def _load_prepared(settings: Settings, fitted: Preprocessing | None) -> Dataset:
+    for name in DATA_KEYS:
+        if name != "source" and getattr(settings, name) != getattr(Settings(), name):
+            raise InputError(f"its rows are already split and scaled, so `{name}` cannot apply")
+    data = prepared_file.read_prepared(Path(settings.source))
+    ours = data.preprocessing
+    if fitted and (fitted.mean, fitted.scale) != (ours.mean, ours.scale):
+        raise InputError("its rows are scaled otherwise than the weights'; refit=true allows that")
+    train, test = (
+        Rows(it.x.astype(settings.dtype, copy=False), it.targets.astype(settings.dtype, copy=False))
+        for it in (data.train, data.test)
     )
-    return read_table(path, options, progress)
+    return replace(data, train=train, test=test)
 
 
-def _refuse_columns(settings: Settings) -> None:
+def _options(settings: Settings) -> PrepareOptions:
+    return PrepareOptions(
+        task=settings.task,
+        test_fraction=settings.test_fraction,
+        standardize=settings.standardize is not False,
+        features=settings.features,
+        seed=settings.data_seed,
+        dtype=settings.dtype,
+    )
+
+
+def _file_and_options(settings: Settings) -> tuple[Path, "TableOptions"]:
+    from acttui.data.table import TableOptions
+
+    options = TableOptions(**{it.name: getattr(settings, it.name) for it in fields(TableOptions)})
+    if shipped := SHIPPED.get(settings.source):
+        return shipped.path, replace(
+            options, target=options.target or shipped.target, encoding="utf-8"
+        )
+    return Path(settings.source), options
+
+
+def _read(settings: Settings, fitted: Preprocessing | None, progress: Progress) -> Source:
+    """A table is read under the columns of `fitted`, if that is given."""
+    if settings.source in GENERATED:
+        source = _generate(settings)
+    else:
+        path, options = _file_and_options(settings)
+        if is_idx(path):
+            source = read_idx_set(path, progress)
+        elif path.suffix.lower() == ".npz":
+            source = read_npz(path)
+        elif fitted:
+            from acttui.data.known_table import KnownTable
+
+            return KnownTable(path, fitted, options, progress, labelled=True).source()
+        else:
+            from acttui.data.table import TableFitter
+
+            return TableFitter(path, options, progress).source()
+    if fitted and any(column.categories for column in fitted.columns):
+        raise InputError("the weights were trained on a table with words, and this is no table")
+    return source
+
+
+def _generate(settings: Settings) -> Source:
+    made = GENERATED[settings.source]
     if settings.target:
         raise InputError("`target` names a column of a table; give the table as the data source")
+    classes = settings.classes if made.any_classes else None
+    if settings.classes and not made.any_classes and settings.classes != made.classes:
+        raise InputError("`classes` is for gauss and spiral")
+    if classes and classes > settings.samples:
+        raise InputError(f"{classes} classes need at least as many `samples`")
+    return made.source(settings.samples, settings.noise, classes, settings.data_seed)

@@ -4,29 +4,31 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from acttui.arrays import CACHE_LINE, Array, aligned_zeros
 from acttui.data.dataset import Dataset
-from acttui.errors import InputError
+from acttui.errors import InputError, about
 from acttui.net.activations import leaky
 from acttui.net.heads import HEADS
 from acttui.net.initializers import INITIALIZERS, Fan
 from acttui.net.network import Layout, Network, Parameters
 from acttui.net.optimizers import FLUSH_EVERY, flush_tiny
+from acttui.observe.descent import Descent
 from acttui.observe.reading import Divergence
 from acttui.scenario.settings import Settings
 from acttui.scenario.setup import INIT_KEYS, Change, Setup
 from acttui.train.batches import INIT_STREAM, REVIVE_STREAM, RowOrder, random_stream
 from acttui.train.measure import measure
+from acttui.train.revival import replace_units, revive_keeping_the_fit
 from acttui.train.stepper import Stepper
-from acttui.train.weights import load_weights
+from acttui.train.weights import Tensors, put_weights
 
 MAX_PARAMETERS = 64_000_000
 MAX_BATCH_VALUES = 100_000_000
+ALTERING_KEYS = frozenset({"activation", "alpha", "revive", *INIT_KEYS})
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Snapshot:
     cursor: int
     births: tuple[int, ...]
     state: Array
+    descent: Descent
 
 
 @cache
@@ -71,10 +74,17 @@ def check_size(sizes: tuple[int, ...], batch_size: int, rows: int) -> None:
 class Trainer:
     """Trains one network for each seed, side by side, under the same changes."""
 
-    def __init__(self, settings: Settings, data: Dataset, seeds: tuple[int, ...] = ()) -> None:
-        self.data, self.head = data, HEADS[data.summary.task]
+    def __init__(
+        self,
+        settings: Settings,
+        data: Dataset,
+        seeds: tuple[int, ...] = (),
+        start: Tensors | None = None,
+    ) -> None:
+        """With no `start`, the weights are drawn."""
+        self.data, self.start, self.head = data, start, HEADS[data.summary.task]
         self.seeds = seeds or (settings.seed,)
-        self.setup = Setup.initial(settings)
+        self.setup = self.initial_setup = Setup.initial(settings)
         sizes = layer_sizes(settings, data)
         check_size(sizes, settings.batch_size, len(data.train))
         self.layout = Layout(sizes, len(self.seeds))
@@ -88,6 +98,7 @@ class Trainer:
         self._births = [0] * (2 * len(self.setup.layers) - 1)
         self._order = RowOrder(len(data.train), self.seeds)
         self._stepper: Stepper | None = None
+        self.descent = Descent(len(self.seeds))
         self.diverged: dict[int, Divergence] = {}
         self._last_finite: dict[int, Parameters] = {}
 
@@ -95,8 +106,9 @@ class Trainer:
             self._set_alpha(index)
         for index in range(len(self.setup.layers)):
             self._redraw(index)
-        if settings.weights:
-            load_weights(Path(settings.weights), self._params, self.setup)
+        if start:
+            with about(f"weights: {settings.weights}" if settings.weights else None):
+                put_weights(start, self._params, self.setup)
 
     def network(self, member: int = 0) -> Network:
         """A view of one seed's network; for one that diverged, of its last finite weights."""
@@ -112,14 +124,15 @@ class Trainer:
         return len(self.diverged) == len(self.seeds)
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.step, self._cursor, tuple(self._births), self._state.copy())
+        births, state = tuple(self._births), self._state.copy()
+        return Snapshot(self.step, self._cursor, births, state, self.descent.copy())
 
     def restore(self, snapshot: Snapshot, setup: Setup) -> None:
         if (setup, list(snapshot.births)) != (self.setup, self._births):
             self._stepper = None
         self.step, self._cursor, self.setup = snapshot.step, snapshot.cursor, setup
         self._births, self._state[...] = list(snapshot.births), snapshot.state
-        self.diverged = {}
+        self.diverged, self.descent = {}, snapshot.descent.copy()
 
     def advance(self, most: int) -> Array:
         """Make between 1 and `most` updates, or none if the next diverges.
@@ -147,7 +160,9 @@ class Trainer:
         self._cursor += count * stepper.batch * stepper.shuffles
         if self.step % FLUSH_EVERY == 0:
             flush_tiny(self._state)
-        return losses.reshape(count, -1)
+        losses = losses.reshape(count, -1)
+        self.descent.add(losses)
+        return losses
 
     def next_update(self) -> Parameters:
         """What the next step would add to the weights. The run is left as it was."""
@@ -174,6 +189,8 @@ class Trainer:
         if "revive" in keys:
             for member in range(len(self.seeds)):
                 self._revive(member, hidden, change.values["revive"])
+        if keys & ALTERING_KEYS:  # it must show afresh that it is stuck
+            self.descent = Descent(len(self.seeds))
 
     def _make_stepper(self) -> Stepper:
         network = Network(self._params, [layer.function for layer in self.setup.hidden])
@@ -207,22 +224,32 @@ class Trainer:
         self._forget(index)
 
     def _revive(self, member: int, chosen: list[int], method: str) -> None:
-        """Give inactive units new incoming weights (ReDo: Sokar et al. 2023)."""
-        reading = measure(self.network(member), self.setup, self.data)
-        inactive = {
-            index: np.flatnonzero(reading.layers[index].firing == 0)
-            for index in chosen
-            if self.setup.layers[index].function.rectifier
-        }
-        weights, *sums = (part.member(member).matrices for part in (self._params, *self._sums))
-        for index, units in inactive.items():
-            weights[index][:, units] = self._draw(index, member, REVIVE_STREAM)[:, units]
-            weights[index][-1, units] = 0
-        # Outgoing weights go second: under redo, no revived unit may disturb the output.
-        for index, units in inactive.items():
-            fresh = self._draw(index + 1, member, REVIVE_STREAM)[units]
-            weights[index + 1][units] = fresh if method == "redraw" else 0
-            for matrices in sums:
+        if member in self.diverged:
+            return
+        network = self.network(member)
+        layers = measure(network, self.setup, self.data).layers
+        plain, relied_on = {}, {}
+        for index in chosen:
+            units = np.flatnonzero(layers[index].firing == 0)
+            if not layers[index].rectifier or not len(units):
+                continue
+            if method == "redo" and not layers[index].can_die:
+                relied_on[index] = units
+            else:
+                plain[index] = units
+
+        def draw(index: int) -> Array:
+            return self._draw(index, member, REVIVE_STREAM)
+
+        replace_units(network, plain, draw, outgoing=method == "redraw")
+        if relied_on:
+            with np.errstate(all="ignore"):
+                plain |= revive_keeping_the_fit(
+                    network, self.head, self.data.train, relied_on, draw
+                )
+        for sums in self._sums:
+            matrices = sums.member(member).matrices
+            for index, units in plain.items():
                 matrices[index][:, units] = matrices[index + 1][units] = 0
 
     def _finite(self) -> Parameters:
@@ -249,7 +276,4 @@ class Trainer:
             if not (matrix.all() and all(parts.alphas[index : index + 1]))
         ]
         self.diverged[member] = Divergence(self.step + 1, blamed[-1] + 1)
-        last = self.layout.views(self._before[0]).member(member)
-        self._last_finite[member] = Parameters(
-            [matrix.copy() for matrix in last.matrices], [alpha.copy() for alpha in last.alphas]
-        )
+        self._last_finite[member] = self.layout.views(self._before[0]).member(member).copy()

@@ -1,24 +1,53 @@
-"""Weights as safetensors, with the keys of the matching `torch.nn.Sequential`."""
+"""Weights as safetensors, with the keys of the matching `torch.nn.Sequential`.
+
+The file's metadata holds a card: all else that is needed to go from a raw row to a prediction.
+"""
 
 import hashlib
+import json
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import numpy as np
 from safetensors import SafetensorError, deserialize
 from safetensors.numpy import save
 
 from acttui.arrays import Array
+from acttui.data.cells import MISSING_NUMBER, TOTALS, missing_values
+from acttui.data.preprocessing import Preprocessing
 from acttui.errors import InputError, about
 from acttui.files import read_bytes
 from acttui.net.network import Parameters
 from acttui.scenario.setup import Setup
 from acttui.text import listing, quoted
 
+CARD_KEY, CARD_FORMAT = "acttui", 2
 _MAX_BYTES = 600_000_000
 _TYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 
+Tensors = dict[str, Array]
 
-def named_tensors(params: Parameters, setup: Setup) -> dict[str, Array]:
+
+@dataclass(frozen=True)
+class Shape:
+    """The network that some weights belong to."""
+
+    sizes: tuple[int, ...]
+    activations: tuple[str, ...]
+    alphas: tuple[float | None, ...]
+
+
+@dataclass(frozen=True)
+class WeightsFile:
+    tensors: Tensors
+    preprocessing: Preprocessing | None = None
+    shape: Shape | None = None
+    """Both are None for a file from elsewhere."""
+
+
+def named_tensors(params: Parameters, setup: Setup) -> Tensors:
     """Views of the parameters, in PyTorch's order and shapes."""
     tensors = {}
     for index, (matrix, layer) in enumerate(zip(params.matrices, setup.layers, strict=True)):
@@ -36,39 +65,78 @@ def weights_sha256(params: Parameters, setup: Setup) -> str:
     return digest.hexdigest()
 
 
-def weights_bytes(params: Parameters, setup: Setup, metadata: dict[str, str]) -> bytes:
-    tensors = named_tensors(params, setup)
-    return save({key: np.ascontiguousarray(value) for key, value in tensors.items()}, metadata)
+def weights_bytes(tensors: Tensors, fitted: Preprocessing, shape: Shape) -> bytes:
+    card = {
+        "format": CARD_FORMAT,
+        **msgspec.to_builtins(shape),
+        **msgspec.to_builtins(fitted),
+        # For the exported script, which has no rules of its own.
+        "missing_numbers": sorted(MISSING_NUMBER | set(fitted.missing_words)),
+        "missing_values": missing_values(fitted.missing_words),
+        "totals": sorted(TOTALS),
+    }
+    contiguous = {key: np.ascontiguousarray(value) for key, value in tensors.items()}
+    # One key only: the library orders several at random, and equal weights should be equal files.
+    return save(contiguous, {CARD_KEY: json.dumps(card)})
 
 
-def load_weights(path: Path, params: Parameters, setup: Setup) -> None:
-    """Copy a file's weights into `params`. A PReLU that has no α in the file keeps its own."""
+def is_acttui_weights(start: bytes) -> bool:
+    return start[8:].startswith(b'{"__metadata__":{') and f'"{CARD_KEY}":'.encode() in start[:60]
+
+
+def read_weights(path: str | Path) -> WeightsFile:
     with about(f"weights: {path}"):
+        contents = read_bytes(Path(path), _MAX_BYTES)
         try:
-            stored = dict(deserialize(read_bytes(path, _MAX_BYTES)))  # type: ignore[no-untyped-call]
+            stored = deserialize(contents)  # type: ignore[no-untyped-call]
         except SafetensorError as error:
             raise InputError(f"not a safetensors file ({error})") from None
-        wanted = named_tensors(params, setup)
-        if extra := sorted(stored.keys() - wanted.keys()):
+        tensors = {key: _as_array(key, tensor) for key, tensor in stored}
+        header = json.loads(contents[8 : 8 + int.from_bytes(contents[:8], "little")])
+        card = (header.get("__metadata__") or {}).get(CARD_KEY)
+        return WeightsFile(tensors, *_read_card(card)) if card else WeightsFile(tensors)
+
+
+def _as_array(key: str, tensor: dict[str, Any]) -> Array:
+    if tensor["dtype"] not in _TYPES:
+        raise InputError(f"{quoted(key)} is {tensor['dtype']}; save it as float32 or float64")
+    return np.frombuffer(tensor["data"], _TYPES[tensor["dtype"]]).reshape(tensor["shape"])
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def _read_card(card: str) -> tuple[Preprocessing, Shape]:
+    try:
+        if (version := msgspec.json.decode(card, type=_Version).format) > CARD_FORMAT:
+            raise InputError(f"format {version} needs a newer acttui")
+        fitted = msgspec.json.decode(card, type=Preprocessing)
+        return fitted.checked(), msgspec.json.decode(card, type=Shape)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"the preprocessing in it is damaged ({error})") from None
+
+
+def put_weights(stored: Tensors, params: Parameters, setup: Setup) -> None:
+    """Copy weights into `params`. A PReLU that has no α among them keeps its own."""
+    wanted = named_tensors(params, setup)
+    if extra := sorted(stored.keys() - wanted.keys()):
+        raise InputError(
+            f"the network has no place for {listing([quoted(key) for key in extra])}; "
+            "make `hidden` and `activation` match the file"
+        )
+    stack = params.matrices[0].ndim - 2
+    for key, tensor in wanted.items():
+        if key not in stored:
+            if int(key.partition(".")[0]) % 2:
+                continue
+            raise InputError(f"{key} is missing; make `hidden` match the file")
+        if stored[key].shape != tensor.shape[stack:]:
             raise InputError(
-                f"the network has no place for {listing([quoted(key) for key in extra])}; "
-                "make `hidden` and `activation` match the file"
+                f"{key} has shape {stored[key].shape}, and the network needs "
+                f"{tensor.shape[stack:]}; make `hidden` and the data match the file"
             )
-        stack = params.matrices[0].ndim - 2
-        for key, tensor in wanted.items():
-            if key not in stored:
-                if int(key.partition(".")[0]) % 2:
-                    continue
-                raise InputError(f"{key} is missing; make `hidden` match the file")
-            shape, dtype = tuple(stored[key]["shape"]), stored[key]["dtype"]
-            if shape != tensor.shape[stack:]:
-                raise InputError(
-                    f"{key} has shape {shape}, and the network needs {tensor.shape[stack:]}; "
-                    "make `hidden` and the data match the file"
-                )
-            if dtype not in _TYPES:
-                raise InputError(f"{key} is {dtype}; save it as float32 or float64")
-            with np.errstate(over="ignore"):
-                tensor[...] = np.frombuffer(stored[key]["data"], _TYPES[dtype]).reshape(shape)
-            if not np.isfinite(tensor).all():
-                raise InputError(f"{key} holds values that are not finite in {tensor.dtype}")
+        with np.errstate(over="ignore", invalid="ignore"):
+            tensor[...] = stored[key]
+        if not np.isfinite(tensor).all():
+            raise InputError(f"{key} holds values that are not finite in {tensor.dtype}")

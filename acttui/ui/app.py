@@ -20,6 +20,7 @@ from textual.theme import Theme
 from acttui.live import commands
 from acttui.live.frame import Closed, Opened
 from acttui.live.link import Link
+from acttui.ui import split_sequences
 from acttui.ui.appearance import DARK, LIGHT, Preferences, palette_for
 from acttui.ui.dashboard import Dashboard
 from acttui.ui.keys import ALL_KEYS
@@ -47,6 +48,8 @@ class Acttui(OrderedKeysApp):
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self._link, self._menu = link, menu
         self.dashboard = Dashboard(link.send, fps, lesson)
+        pacer = self.dashboard.pacer
+        split_sequences.install(self.driver_class, lambda: pacer.awaiting(time.monotonic()))
         self._preferences = Preferences.load()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._watchdog = threading.Timer(_FORCED_EXIT_AFTER, os._exit, [1])

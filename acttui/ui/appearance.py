@@ -13,7 +13,7 @@ from textual.theme import Theme
 
 from acttui.draw.palette import Palette
 from acttui.errors import InputError
-from acttui.files import write_whole
+from acttui.writing import write_whole
 
 # Blue, orange, violet, teal, yellow and a pinkish red stay apart under colour blindness.
 DARK = Theme(

@@ -1,26 +1,28 @@
 """What each key and click does."""
 
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.binding import BindingType
-from textual.screen import ModalScreen
 
 from acttui.errors import InputError
-from acttui.files import write_whole
+from acttui.guard import Guard
 from acttui.live import commands
-from acttui.live.frame import Notice
+from acttui.live.frame import Frame, Notice, Question
 from acttui.ui import keys
 from acttui.ui.display import Display
 from acttui.ui.lesson import open_lesson
 from acttui.ui.views import VIEWS
+
+if TYPE_CHECKING:
+    from acttui.ui.dialogs.dialog import Dialog
 
 
 class Dashboard(Display):
     """Dialogs are imported when opened, which keeps their widgets out of the start-up time."""
 
     BINDINGS: ClassVar[list[BindingType]] = [*keys.BINDINGS]
+    _holding: "Dialog[Any] | None" = None
 
     async def on_mouse_down(self, event: events.MouseDown) -> None:
         if action := self.canvas.action_at(event.screen_x, event.screen_y):
@@ -32,13 +34,32 @@ class Dashboard(Display):
     def on_mouse_scroll_up(self) -> None:
         self.action_move(-1)
 
-    async def _ask(self, dialog: ModalScreen[Any], then: Any = None) -> None:
-        """Open a dialog. Unless it is cancelled, its answer is a command, or goes to `then`."""
+    def receive(self, message: object) -> None:
+        if isinstance(message, Question):
+            from acttui.ui.dialogs.confirm import Confirm
+
+            self.call_later(self._ask, Confirm(message))
+            return
+        if isinstance(message, Frame) and self._holding:
+            self._holding.show_step(message.position.step)
+        super().receive(message)
+
+    async def _ask(self, dialog: "Dialog[Any]", then: Any = None, hold: bool = False) -> None:
+        """Open a dialog. Unless it is cancelled, its answer is a command, or goes to `then`.
+
+        One that is about this step can `hold` the run there.
+        """
 
         def answered(answer: Any) -> None:
             if answer is not None:
                 (then or self.send)(answer)
+            if hold:
+                self._holding = None
+                self.send(commands.Hold(on=False))
 
+        if hold:
+            self._holding = dialog
+            self.send(commands.Hold(on=True))
         await self.app.push_screen(dialog, answered)
 
     def action_nudge(self, setting: str, direction: int) -> None:
@@ -76,13 +97,14 @@ class Dashboard(Display):
     def action_choose_future(self, index: int) -> None:
         self.send(commands.ChooseFuture(index))
 
-    def action_digit(self, digit: int) -> None:
-        lesson = self.lesson
-        if lesson and lesson.text and digit <= len(lesson.page.choices):
-            lesson.guesses[lesson.index] = digit
-            self.turn_page(lesson.index + 1)
-        else:
-            self.action_view(list(VIEWS)[digit - 1])
+    def action_choose(self, choice: int) -> None:
+        if self.lesson:
+            self.lesson.choose(choice)
+            self.redraw()
+
+    def action_next_choice(self, direction: int) -> None:
+        if self.lesson:
+            self.action_choose((self.lesson.choice or 0) + direction)
 
     def action_view(self, name: str) -> None:
         self.chosen.view, self.chosen.row = name, None
@@ -122,8 +144,10 @@ class Dashboard(Display):
         elif lesson is None:
             if self.on_enter_key:
                 await self.run_action(self.on_enter_key)
-        elif lesson.text is None:
-            if self.run and self.run.scenario == lesson.scenario:
+        elif lesson.whereabouts not in ("here", "working"):
+            if self.run and self.run.scenario != lesson.scenario:
+                self.turn_page(lesson.index)
+            else:
                 self.action_jump(0, *lesson.position)
         elif not lesson.is_last_page:
             self.turn_page(lesson.index + 1)
@@ -185,24 +209,25 @@ class Dashboard(Display):
             self.send(command)
 
         if self.frame:
-            await self._ask(WhatIfForm(self.frame, self.chosen.layer), fork)
+            await self._ask(WhatIfForm(self.frame, self.chosen.layer), fork, hold=True)
 
     async def action_save(self) -> None:
         from acttui.ui.dialogs.save import SCREEN, SaveForm
 
         def write(export: commands.Export) -> None:
             if export.kind == SCREEN:
-                self.call_after_refresh(self._save_screen, export.path)
+                self.call_after_refresh(self._save_screen, export)
             else:
                 self.send(export)
 
         if self.run and self.frame:
-            await self._ask(SaveForm(f"{self.run.scenario.name}-{self.frame.position.step}"), write)
+            await self._ask(SaveForm(self.run, self.frame.position.step), write, hold=True)
 
-    def _save_screen(self, path: Path) -> None:
+    def _save_screen(self, export: commands.Export) -> None:
+        guard = Guard(self.run.protected if self.run else (), export.overwrite)
         try:
-            write_whole(path, self.app.export_screenshot())
-            self.tell(Notice(f"Wrote {path}."))
+            guard.allow(export.path).write(self.app.export_screenshot())
+            self.tell(Notice(f"Wrote {export.path}."))
         except InputError as error:
             self.tell(Notice(str(error), is_error=True))
 
@@ -214,5 +239,5 @@ class Dashboard(Display):
     async def action_diagnosis(self) -> None:
         from acttui.ui.dialogs.reader import findings_screen
 
-        if self.frame:
+        if self.frame and not (self.lesson and self.lesson.hides_findings):
             await self._ask(findings_screen(self.frame))

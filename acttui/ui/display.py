@@ -75,14 +75,9 @@ class Display(Screen[None]):
                 return
             case Frame():
                 self.frame, self._loading, self._frame_asked = message, None, False
-                result = message.seen.get(Standing())
-                if (
-                    self.lesson
-                    and result
-                    and self.caught_up
-                    and self.lesson.follow(message, result)
-                ):
-                    self.turn_page(self.lesson.index + 1)
+                lesson, result = self.lesson, message.seen.get(Standing())
+                if lesson and self.run and lesson.follow(self.run, message, result, self.caught_up):
+                    self.turn_page(lesson.index + 1)
         self._stale = True
         self.pump()
 

@@ -27,7 +27,7 @@ KEYS = {
         Key("-", "minus", "nudge('lr', -1)", "learning rate down"),
         Key("o", "o", "nudge('optimizer', 1)", "next optimizer"),
         Key("O", "O", "nudge('optimizer', -1)", "previous optimizer"),
-        Key("r", "r", "revive('redo')", "revive units; output stays"),
+        Key("r", "r", "revive('redo')", "revive units; keeps the fit"),
         Key("ctrl+r", "ctrl+r", "revive('redraw')", "revive; redraw both sides"),
         Key(":", "colon", "type_settings", "type settings: lr=3e-3"),
         Key("e", "e", "edit", "edit data and network"),
@@ -47,7 +47,10 @@ KEYS = {
         Key("R", "R", "restart", "restart from same weights"),
     ],
     "Look": [
-        *(Key(str(n), str(n), f"digit({n})", f"{name} view") for n, name in enumerate(VIEWS, 1)),
+        *(
+            Key(str(n), str(n), f"view('{name}')", f"{name} view")
+            for n, name in enumerate(VIEWS, 1)
+        ),
         Key("↓ j", "down,j", "move(1)", "next layer or row"),
         Key("↑ k", "up,k", "move(-1)", "previous layer or row"),
         Key("n", "n", "next_item(1)", "next unit or example"),
@@ -57,6 +60,7 @@ KEYS = {
     ],
     "More": [
         Key("enter", "enter", "enter", "next page; adopt; jump"),
+        Key("tab", "tab", "next_choice(1)", "a lesson's next answer"),
         Key("esc", "escape", "escape", "leave what-if; all layers"),
         Key("b", "b", "page_back", "a lesson's previous page"),
         Key("L", "L", "lessons", "lessons"),

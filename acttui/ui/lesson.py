@@ -2,16 +2,21 @@
 
 import re
 from functools import reduce
+from typing import Literal
 
 from acttui.errors import about, unknown
 from acttui.live import commands
-from acttui.live.frame import Frame
-from acttui.scenario.lessons import load_lesson, with_figures
+from acttui.live.frame import Frame, Opened
+from acttui.scenario.lessons import load_lesson, with_figures, without_figures
 from acttui.scenario.result import Expectation, Result
 from acttui.scenario.scenario import Page, Scenario
+from acttui.scenario.settings import DATA_KEYS
 from acttui.scenario.setup import INIT_KEYS, Setup
 from acttui.timeline.timeline import Position
 from acttui.ui.views import VIEWS
+
+Whereabouts = Literal["coming", "paused", "measuring", "here", "working", "away"]
+"""Where the run is, as seen from the page. `working` is on the page's task."""
 
 
 def open_lesson(wanted: str) -> "Lesson":
@@ -26,10 +31,14 @@ def open_lesson(wanted: str) -> "Lesson":
 class Lesson:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.index = scenario, 0
+        self.whereabouts: Whereabouts = "coming"
         self.text: str | None = None
-        """The page with its figures, once the run has got there."""
+        """What of the page is true of the latest frame."""
+        self.choice: int | None = None
+        """The answer under the cursor, counting from 1."""
         self.guesses: dict[int, int] = {}
-        self.repaired = False
+        self.repaired = self.on_other_data = False
+        self._furthest, self._arrived = 0, False
 
     @property
     def page(self) -> Page:
@@ -53,6 +62,17 @@ class Lesson:
         return [it for it in self.scenario.expectations if it.step is None]
 
     @property
+    def is_asking(self) -> bool:
+        """A question is answered once, and only before the pages after it have been seen."""
+        return bool(self.page.choices) and self.index >= self._furthest
+
+    @property
+    def hides_findings(self) -> bool:
+        """They could give away the answer to a question about this step."""
+        unseen = self.scenario.pages[max(self.index, self._furthest) :]
+        return any(page.choices and page.step == self.page.step for page in unseen)
+
+    @property
     def verdict(self) -> tuple[bool, str] | None:
         """On the first page to explain after a question: was the guess right, and the answer."""
         for index in range(self.index - 1, -1, -1) if not self.page.do else ():
@@ -63,29 +83,64 @@ class Lesson:
                 break
         return None
 
+    def choose(self, choice: int) -> None:
+        if self.is_asking and self.whereabouts == "here":
+            self.choice = (choice - 1) % len(self.page.choices) + 1
+
     def turn_to(self, index: int) -> commands.Jump:
-        forward = index >= self.index
-        self.index, self.text, self.repaired = index, None, False
+        forward = index > self.index or not self._arrived
+        if self.choice and index > self.index:
+            self.guesses[self.index] = self.choice
+        self.index, self._furthest = index, max(index, self._furthest)
+        self.whereabouts, self.text, self.choice = "coming", None, None
+        self.repaired = self.on_other_data = self._arrived = False
         return commands.Jump(0, *self.position, watched=forward)
 
-    def is_here(self, frame: Frame) -> bool:
-        return frame.position == self.position and frame.branch == 0
-
-    def follow(self, frame: Frame, result: Result) -> bool:
+    def follow(self, run: Opened, frame: Frame, result: Result | None, caught_up: bool) -> bool:
         """Take note of a frame. True if the learner has done what the page asks."""
-        if self.text is None and frame.state not in ("running", "seeking"):
-            joined = re.sub(r"(?<!\n)\n(?!\n)", " ", self.page.text.strip()).replace("\n\n", "\n")
-            self.text = with_figures(joined, result)
-        if self.page.repair:
-            self.repaired = self.repaired or all(meets(result, goal) for goal in self.goals)
-        return self.text is not None and self.page.do and self._has_done(frame)
+        self.whereabouts = self._whereabouts(run, frame, caught_up)
+        if self.whereabouts == "here" and not (result and frame.reading.exact):
+            self.whereabouts = "measuring"
+        self._arrived |= self.whereabouts == "here"
 
-    def _has_done(self, frame: Frame) -> bool:
+        text = re.sub(r"(?<!\n)\n(?!\n)", " ", self.page.text.strip()).replace("\n\n", "\n")
+        self.text = None
+        if self.whereabouts == "here" and result:
+            self.text = with_figures(text, result)
+        elif self.whereabouts == "working" and self.page.do:
+            self.text = without_figures(text)
+
+        ours, theirs = self.scenario.settings, run.scenario.settings
+        self.on_other_data = any(getattr(ours, it) != getattr(theirs, it) for it in DATA_KEYS)
+        self.repaired = (
+            self.page.repair
+            and self.whereabouts == "working"
+            and not self.on_other_data
+            and frame.reading.exact
+            and all(result and meets(result, goal) for goal in self.goals)
+        )
+        return caught_up and self.whereabouts == "working" and self.page.do and self._is_done(frame)
+
+    def _whereabouts(self, run: Opened, frame: Frame, caught_up: bool) -> Whereabouts:
+        step, made = goal = self.position
+        events, changes = self.scenario.events, frame.changes[: frame.position.made]
+        is_ours = run.scenario == self.scenario and not frame.futures
+        on_its_way = is_ours and changes == events[: len(changes)] and frame.position <= goal
+        if on_its_way and (frame.position == goal or frame.state == "diverged"):
+            return "here"
+        if not self._arrived and not caught_up:
+            return "coming"
+        if on_its_way and frame.goal == goal:
+            return "coming" if frame.state in ("running", "seeking") else "paused"
+        at_the_task = is_ours and frame.position.step == step and changes[:made] == events[:made]
+        if (self.page.do and at_the_task) or (self.page.repair and self._arrived):
+            return "working"
+        return "away"
+
+    def _is_done(self, frame: Frame) -> bool:
         step, already = self.position
         events = [it for it in self.scenario.events if it.step <= step]
         made = frame.changes[already : frame.position.made]
-        if frame.position.step != step or not made:
-            return False
         # A redraw or a revival leaves no trace in the settings, so look for the act itself.
         for acts in (INIT_KEYS, {"revive"}):
             asked, done = (

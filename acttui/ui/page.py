@@ -42,7 +42,7 @@ def draw_page(area: Area, context: Context, notice: Notice | None, lesson: Lesso
     )
     draw_header(header, context)
     VIEWS[context.chosen.view].draw(body, context)
-    draw_messages(messages, context, notice, invite=lesson is None)
+    draw_messages(messages, context, notice, lesson)
     _draw_tabs(tabs, context.chosen.view)
 
 

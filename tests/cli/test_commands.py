@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import binomtest
 
 import acttui
-from acttui.compare.variants import Duel
+from acttui.compare.variants import Duel, threshold
 from tests.support.cli import cli
 
 COMMANDS = [
@@ -23,6 +23,7 @@ COMMANDS = [
     "runs remove",
     "resume",
     "export",
+    "predict",
     "list",
 ]
 
@@ -104,6 +105,9 @@ def test_with_no_terminal_run_prints_what_replay_prints():
         "run --save-weights .",
         "replay nothing-like-it",
         "replay dead-relu xor.toml",
+        "replay dead-relu.toml",
+        "predict xor gone.csv",
+        "runs remove",
         "replay dead-relu linear-collapse --metrics m.csv",
         "compare xor --vary activation=relu,rleu",
         "compare xor --vary seed=1,2",
@@ -151,6 +155,7 @@ def test_the_ranking_tells_real_differences_from_noise():
     ).out
     assert clear.index("activation=tanh") < clear.index("activation=linear")
     assert "on 8 of 8 seeds: a real difference" in clear
+    assert "threshold for 2 variants is p < 0.05" in clear
     assert "Batch loss" in clear
     assert (
         "within the noise"
@@ -163,6 +168,26 @@ def test_the_sign_test_matches_scipy(wins, losses):
     assert Duel(wins, losses, wins + losses).p_value == pytest.approx(
         binomtest(wins, wins + losses).pvalue
     )
+
+
+@pytest.mark.parametrize(("variants", "seeds"), [(2, 10), (13, 20), (30, 30)])
+def test_identical_variants_differ_in_at_most_one_comparison_in_20(variants, seeds):
+    rng, alarms = np.random.default_rng(0), 0
+    p_values = [Duel(wins, seeds - wins, seeds).p_value for wins in range(seeds + 1)]
+    for losses in rng.normal(size=(3000, variants, seeds)):
+        best = np.median(losses, 1).argmin()
+        wins = np.delete((losses[best] < losses).sum(1), best)
+        alarms += min(p_values[it] for it in wins) < threshold(variants)
+    assert alarms <= 0.05 * 3000
+
+
+def test_scenarios_of_one_name_have_distinct_names_in_junit():
+    for folder in ("a", "b"):
+        Path(folder).mkdir()
+        Path(folder, "test.toml").write_text("steps = 1")
+    cli("replay", "a/test.toml", "b/test.toml", "born-dead", "born-dead", "--junit", "r.xml")
+    names = [case.get("name") for case in ElementTree.parse("r.xml").iter("testcase")]
+    assert names == ["a/test.toml", "b/test.toml", "born-dead", "born-dead (2)"]
 
 
 def test_replay_counts_the_seeds_on_which_each_expectation_holds():

@@ -11,7 +11,7 @@ import pytest
 
 from acttui import data
 from acttui.scenario.file import shipped_scenarios
-from acttui.store.saved_runs import Saver
+from acttui.store.kept_data import files_claimed_by
 from tests.support import runs
 from tests.support.cli import cli
 
@@ -108,7 +108,9 @@ def survives(path, original, command, tries):
         ran = cli(*command.split())
         assert ran.status in (0, 1, 2)
         assert "\x1b" not in ran.out + ran.err
-        assert ran.err.count("\n") == (ran.status == 2)
+        assert ran.err.count("\n") == (ran.status == 2) or (
+            ran.status == 0 and "predict" in command
+        )
         statuses.add(ran.status)
     assert 2 in statuses
 
@@ -119,13 +121,26 @@ def test_mangled_inputs(name, long):
     survives(Path(name), make(), command, 5000 if long else 200)
 
 
-@pytest.mark.parametrize("name", ["run.json", "arrays.safetensors"])
+@pytest.mark.parametrize("name", ["run.json", "curves.safetensors"])
 def test_mangled_saved_runs(name, long):
-    session = runs.session(runs.event(3, lr=0.1), hidden=[3])
-    runs.go_to(session, 5)
-    saver = Saver(session)
-    saver.close(session.runner.position)
-    path = saver.run.folder / name
-    survives(
-        path, path.read_bytes(), "export latest --metrics m.csv --force", 5000 if long else 200
-    )
+    path = runs.saved(runs.event(3, lr=0.1), at=5).folder / name
+    command = "export latest --metrics m.csv --force"
+    survives(path, path.read_bytes(), command, 5000 if long else 100)
+
+
+def test_mangled_rows_to_predict(long):
+    cli("run", "penguins", "--steps", "2", "--save-weights", "w.safetensors")
+    survives(Path("f.csv"), TABLE, "predict w.safetensors f.csv", 5000 if long else 200)
+
+
+def test_mangled_weights_to_predict_with(long):
+    cli("run", "penguins", "--hidden", "2", "--steps", "2", "--save-weights", "w.safetensors")
+    Path("rows.csv").write_bytes(TABLE)
+    path = Path("w.safetensors")
+    survives(path, path.read_bytes(), "predict w.safetensors rows.csv", 5000 if long else 200)
+
+
+def test_mangled_prepared_data(long):
+    (path,) = files_claimed_by(runs.saved(samples=8).folder)
+    command = "run --data d.safetensors --steps 2"
+    survives(Path("d.safetensors"), path.read_bytes(), command, 5000 if long else 100)

@@ -105,10 +105,38 @@ def test_an_idx_folder_keeps_its_own_test_rows(tmp_path):
         write_idx(tmp_path / f"{part}-labels-idx1-ubyte", np.arange(10)[rows] % 3)
     found = runs.dataset(source=str(tmp_path), standardize=False)
     assert sorted(found.test.x[:, :-1].tolist()) == images[7:].reshape(3, 6).tolist()
-    assert (found.image, found.summary.classes) == ((2, 3), ("0", "1", "2"))
+    assert (found.preprocessing.image, found.summary.classes) == ((2, 3), ("0", "1", "2"))
     (tmp_path / "train-labels-idx1-ubyte").write_bytes(b"\0\0\x08\x01\0\0\0\x07\x01")
     with pytest.raises(InputError, match=r"train-labels-idx1-ubyte: .*cut short"):
         runs.dataset(source=str(tmp_path))
+
+
+def test_a_folder_of_several_sets_asks_which(tmp_path):
+    for name, classes in (("emnist-digits", 2), ("emnist-letters", 3)):
+        write_idx(tmp_path / f"{name}-train-images-idx3-ubyte", np.arange(36).reshape(9, 2, 2))
+        write_idx(tmp_path / f"{name}-train-labels-idx1-ubyte", np.arange(9) % classes)
+    with pytest.raises(InputError, match=r"2 sets \(emnist-digits, emnist-letters\)"):
+        runs.dataset(source=str(tmp_path))
+    chosen = runs.dataset(source="emnist-letters-train-images-idx3-ubyte")
+    assert len(chosen.summary.classes) == 3
+
+
+def test_a_set_beside_its_packed_twin(tmp_path):
+    for name in ("train-images.idx3-ubyte", "train-images-idx3-ubyte.gz"):
+        write_idx(tmp_path / name, np.arange(36).reshape(9, 2, 2))
+    write_idx(tmp_path / "train-labels.idx1-ubyte", np.arange(9) % 3)
+    assert runs.dataset(source=str(tmp_path), test_fraction=0).summary.train_rows == 9
+
+
+@pytest.mark.parametrize("shape", [(4, 3, 1), (1, 4, 3)])
+def test_an_npz_with_a_channel_and_its_own_test_rows(shape):
+    images, y = np.random.default_rng(0).integers(256, size=(30, 4, 3)), np.arange(30) % 2
+    np.savez("plain.npz", x=images[:23], y=y[:23])
+    x = images.reshape(-1, *shape)
+    np.savez("d.npz", x=x[:23], y=y[:23], x_test=x[23:], y_test=y[23:])
+    found = runs.dataset(source="d.npz")
+    assert (found.preprocessing.image, len(found.test)) == ((4, 3), 7)
+    assert found.preprocessing.scale == pytest.approx([images[:23].std()] * 12)
 
 
 def accuracy_beside_scikit_learn(name, seeds):

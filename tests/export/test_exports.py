@@ -12,6 +12,7 @@ from safetensors import safe_open
 
 from acttui import data
 from acttui.export import formats
+from acttui.guard import Guard
 from acttui.net.activations import ACTIVATIONS
 from acttui.train.measure import trace
 from tests.support import runs
@@ -33,7 +34,7 @@ def hostile_table():
 
 
 def script_for(done):
-    formats.FORMATS["script"].write(done, Path("model.py"))
+    formats.write_exports(done, formats.plan_exports(Guard([]), {"script": Path("model.py")}))
     return runpy.run_path("model.py")
 
 
@@ -61,7 +62,8 @@ def test_the_script_predicts_from_raw_rows_as_the_app_does(torch, target):
         rows = [row for row in csv.DictReader(file) if row[target] != "NA"]
     found = np.sort(script_for(done)["outputs"](rows).numpy(), 0)
     if target == "body_mass_g":
-        found = (found - done.trainer.data.target_mean) / done.trainer.data.target_scale
+        fitted = done.trainer.data.preprocessing
+        found = (found - fitted.target_mean) / fitted.target_scale
     np.testing.assert_allclose(found, app_outputs(done), atol=1e-5)
 
 
@@ -163,32 +165,3 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setattr(formats, "find_spec", lambda name: None)
     ran = cli("export", "dead-relu", "--figure", "f.png")
     assert (ran.status, 'pip install ".[figures]"' in ran.err) == (2, True)
-
-
-def test_nothing_is_replaced_unasked():
-    Path("model.safetensors").write_text("mine")
-    arguments = "export", "xor", "--set", "steps=1", "--metrics", "m.csv", "--script", "model.py"
-    assert "model.safetensors exists" in cli(*arguments).err
-    assert [path.name for path in Path().iterdir()] == ["model.safetensors"]
-    assert cli(*arguments, "--force").status == 0
-    assert Path("model.safetensors").read_bytes() != b"mine"
-
-
-def test_an_output_never_replaces_an_input():
-    table = hostile_table()
-    Path("s.toml").write_text(f'[data]\nsource = "{table}"')
-    before = Path(table).read_bytes()
-    assert cli("replay", "s.toml", "--metrics", table).status == 2
-    assert cli("run", "s.toml", "--record", "s.toml").status == 2
-    assert Path(table).read_bytes() == before
-
-
-def test_a_failed_export_leaves_the_old_file_and_no_half(monkeypatch):
-    def fail_partway(value):
-        raise OSError(28, "No space left on device")
-
-    Path("m.csv").write_text("old")
-    monkeypatch.setattr("acttui.export.metrics.spreadsheet_safe", fail_partway)
-    ran = cli("export", "xor", "--set", "steps=5", "--metrics", "m.csv", "--force")
-    assert (ran.status, ran.err) == (2, "acttui: m.csv: No space left on device\n")
-    assert {path.name: path.read_text() for path in Path().iterdir()} == {"m.csv": "old"}

@@ -10,7 +10,7 @@ import acttui
 from acttui.live import commands as c
 from acttui.live.probes.layers import UpdateRatios
 from acttui.live.probes.over_time import Curves
-from acttui.store.saved_runs import find_run
+from acttui.store.runs import find_run
 from acttui.timeline import timeline
 from tests.support import runs
 from tests.support.pages import Bench
@@ -265,3 +265,51 @@ def test_what_is_asked_during_a_long_seek_happens_at_its_end(monkeypatch):
 def test_a_jump_to_nowhere_is_ignored():
     bench = Bench(runs.scenario(event(5, lr=0.1)))
     assert bench.do(c.Jump(3, 0, 0), c.Jump(0, 9, 0), c.Jump(0, 2, 1)).position == (0, 0)
+
+
+def test_the_past_has_the_findings_that_it_had():
+    plan = runs.scenario(source="xor4", hidden=[2], lr=0.05, steps=150_000)
+    early = runs.on_seeds(plan.with_settings({"steps": 400}), range(9))
+    then = next(result for result in early if result.findings)
+    bench = Bench(plan.with_settings({"seed": then.seed}))
+    bench.run_to_the_end()
+    assert list(bench.do(c.Jump(0, 400, 0)).findings) == then.findings
+
+
+def test_a_finding_keeps_its_cause_in_a_long_run():
+    events = event(300, lr=1), event(400, lr=0.003)
+    bench = Bench(runs.scenario(*events, hidden=[8, 8], samples=64, steps=80_000))
+    bench.run_to_the_end()
+    assert "followed lr 1 at step 300" in bench.do(c.Jump(0, 450, 2)).findings[0].message
+
+
+def test_a_finding_never_rests_on_a_sample():
+    """The first test rows are given wrong labels, so that a sample looks overfitted."""
+    bench = Bench(runs.scenario(source="gauss", samples=200_000, hidden=[64, 64]))
+    test = bench.session.data.test
+    test.targets[:500] = 1 - test.targets[:500]
+    bench.post(c.TogglePause())
+    while not bench.look().checking:
+        assert not bench.frame.findings
+    assert "Checking on all of them" in bench.text()
+    while bench.look().checking:
+        assert not bench.frame.findings
+
+
+def test_a_fault_in_a_large_set_is_confirmed_while_the_run_goes_on():
+    settings = {"samples": 60_000, "hidden": [64, 64], "init_bias": -2.0, "lr": 0}
+    bench = Bench(runs.scenario(**settings), paused=False)
+    while not bench.look().findings:
+        assert bench.frame.state == "running"
+    exact = runs.result(**settings, steps=0).findings[0]
+    assert not bench.frame.reading.exact
+    assert re.fullmatch(rf"At step [\d,]+: {exact.message}", bench.frame.findings[0].message)
+
+
+def test_undo_takes_back_a_row_of_presses_but_not_a_turn_about():
+    bench = Bench(runs.scenario())
+    for direction in (1, 1, 1, -1, -1):
+        bench.train(3)
+        bench.do(c.Nudge("lr", direction, None))
+    assert bench.do(c.Undo()).position == (12, 3)
+    assert bench.do(c.Undo()).position == (3, 0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from acttui.observe.descent import Descent
 from acttui.observe.diagnosis import Finding, Steady
 from acttui.observe.histogram import histogram
 from acttui.observe.history import BatchLosses, History
@@ -171,3 +172,27 @@ def test_thinning_the_history_keeps_its_spike_and_its_ends():
         )
     assert len(history.samples) <= 512
     assert {0, 1234, 4999} <= set(history.samples["step"])
+
+
+def test_elu_with_an_alpha_of_one_is_not_linear_by_design():
+    assert not runs.result(source="plane", activation="elu", alpha=1, init_bias=8).findings
+
+
+def test_going_back_is_advised_only_where_it_leads_to_before_the_trouble():
+    def remedy(*events, **settings):
+        return runs.result(*events, source="digits", steps=500, **settings).findings[0].remedy
+
+    assert remedy(event(400, lr=0.1), event(410, lr=1)).startswith("`u`")
+    assert "`u`" not in remedy(event(400, lr=1), event(450, lr=0.3))
+    assert "`u`" not in remedy(lr=1)
+
+
+@pytest.mark.parametrize("piece", [1, 7, 256])
+def test_a_stall_is_judged_as_by_the_plain_means(piece):
+    steps = np.arange(4096)
+    for losses in (np.exp(-steps / 3000), 1 + np.exp(-steps / 300)):
+        descent = Descent()
+        for start in range(0, len(losses), piece):
+            descent.add(losses[start : start + piece, None])
+        assert descent.stalled() == (losses[3072:].mean() > 0.98 * losses[2048:3072].mean())
+        assert descent.sums.sum() == pytest.approx(losses.sum())

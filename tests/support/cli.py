@@ -1,6 +1,7 @@
 """The command line, run in this process."""
 
 import contextlib
+import csv
 import io
 import json
 from dataclasses import dataclass
@@ -21,6 +22,11 @@ class Ran:
             raise AssertionError(f"{constant} is not strict JSON")
 
         return [json.loads(line, parse_constant=refuse) for line in self.out.splitlines()]
+
+    @property
+    def predictions(self):
+        assert self.status == 0, self.err
+        return [row["prediction"] for row in csv.DictReader(io.StringIO(self.out))]
 
 
 def cli(*arguments):

@@ -7,7 +7,7 @@ import numpy as np
 from acttui.draw.canvas import Canvas
 from acttui.draw.encode import finished
 from acttui.live import commands
-from acttui.live.frame import Frame, Notice, Opened
+from acttui.live.frame import Frame, Notice, Opened, Question
 from acttui.live.worker import Worker
 from acttui.ui.appearance import DARK, palette_for
 from acttui.ui.context import Context, Selection
@@ -37,7 +37,7 @@ class Bench:
         self._pipe = Pipe()
         self.worker, self.chosen = Worker(self._pipe), Selection()
         self.worker.open(commands.Open(what, **{"speed": np.inf, "paused": True} | options))
-        self.notices = []
+        self.notices, self.questions = [], []
         self.settle()
 
     @property
@@ -54,6 +54,8 @@ class Bench:
                 self.frame = message
             elif isinstance(message, Notice):
                 self.notices.append(message)
+            elif isinstance(message, Question):
+                self.questions.append(message)
         self._pipe.from_worker.clear()
 
     def post(self, command):

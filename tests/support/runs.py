@@ -1,10 +1,20 @@
 """Short ways to build and run scenarios."""
 
+from pathlib import Path
+
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.setup import Change
+from acttui.store.saver import Saver
 from acttui.timeline.session import Session
 from acttui.train.replay import Replay, build_trainer, scenario_data
 from acttui.train.weights import named_tensors, weights_sha256
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def table(name):
+    """A made-up table that is awkward in some way."""
+    return str(FIXTURES / "tables" / f"{name}.csv")
 
 
 def event(step, layer=None, **values):
@@ -56,6 +66,14 @@ def go_to(a_session, step):
         goal = runner.branch.after_changes(step)
         runner.head_for(runner.branch, goal)
         runner.run_to(goal)
+
+
+def saved(*events, at=20, **settings):
+    a_session = session(*events, **{"hidden": [4]} | settings)
+    go_to(a_session, at)
+    saver = Saver(a_session)
+    saver.close(a_session.runner.position)
+    return saver.run
 
 
 def tensors(a_trainer):

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load_file
 
 import acttui as api
 from acttui.compare.pool import available_cores
@@ -63,7 +64,8 @@ def test_keys_change_the_screen_and_the_weights():
 def test_it_opens_learning_and_invites_an_experiment_that_works():
     with acttui(size=(80, 24)) as terminal:
         terminal.wait_for(r"▶ step(.|\n)*Try it: press \+ six times")
-        terminal.press(">>>>++++++", "units dead")
+        terminal.press(">>>>++++++", r"units dead(.|\n)*u goes back")
+        terminal.press("u", r"lr 0.001 (.|\n)*Just before the 6 presses")
         terminal.press(LEFT, "paused")
         assert terminal.quit() == 0
 
@@ -84,12 +86,64 @@ def test_dialogs():
         terminal.press("mine.toml\r", "Wrote mine.toml")
         terminal.press("wmine.toml\r", "exists; enter again")
         terminal.press("\x1b[A" + "screen.svg\r", "Wrote screen.svg")
+        terminal.press("wnet.safetensors\r", "Wrote net.safetensors")
         terminal.press("\x10", "Search for commands")
         terminal.press("flow view", "key 4")
         terminal.press("\r", "Gradient norm")
         assert terminal.quit() == 0
     assert api.load_scenario("mine.toml").settings.hidden == (5, 5, 5)
+    assert "0.weight" in load_file("net.safetensors")
     assert "Loss" in Path("screen.svg").read_text("utf-8")
+
+
+def test_w_never_replaces_the_runs_own_data():
+    Path("t.csv").write_bytes(before := Path(runs.table("dup")).read_bytes())
+    with acttui("run", "t.csv", "--paused") as terminal:
+        terminal.wait_for("paused")
+        terminal.press("wt.csv\r\r", "is an input")
+    assert Path("t.csv").read_bytes() == before
+
+
+def test_a_what_if_forks_at_the_step_that_its_dialog_names():
+    with acttui("run", "--speed", "2000") as terminal:
+        terminal.wait_until(lambda: terminal.step() > 100)
+        terminal.press("f", "What if, from step")
+        terminal.idle(1)
+        named = terminal.wait_for(r"What if, from step ([\d,]+)")[1]
+        terminal.idle(0.5)
+        terminal.press("\r", "Futures")
+        terminal.press("5", f"{named}  ╭ branch 2")
+
+
+def test_a_recording_says_where_the_earlier_runs_are():
+    with acttui("run", "--record", "r.toml") as terminal:
+        terminal.wait_for("▶ step")
+        first = terminal.press(":seed=1\r", r"stays saved as (\w+)")[1]
+        assert terminal.quit() == 0
+        assert f"acttui export {first} --out" in terminal.after_exit
+
+
+def test_a_new_run_asks_first_if_the_old_one_cannot_be_saved():
+    Path("xdg_state_home").write_text("a file in the way")
+    with acttui("run") as terminal:
+        terminal.wait_until(lambda: terminal.step() > 5)
+        terminal.press(":hidden=7\r", "Leave this run")
+        terminal.press("n", r"(?s)\A(?!.*Leave this run).*2-32-32-1")
+        terminal.press(":hidden=7\r", "Leave this run")
+        terminal.press("y", r"2-7-1(.|\n)*was not saved")
+
+
+def test_a_cursor_report_that_arrives_in_two_parts_is_no_key():
+    with acttui("run", "--paused") as terminal:
+        terminal.wait_for("paused")
+        terminal.press("...", "step 3")
+        for cut in range(1, 7):
+            terminal.idle(0.3)
+            terminal.send("\x1b[2;40R"[:cut])
+            terminal.idle(0.3)
+            terminal.send("\x1b[2;40R"[cut:])
+        terminal.press("+", "lr 0.01")
+        assert (terminal.step(), "Prediction" in terminal.text) == (3, True)
 
 
 def test_the_mouse():
@@ -219,10 +273,10 @@ def test_a_lesson_played_by_its_keys():
         terminal.wait_for("Extra linear layers don't help")
         terminal.press("\r", "This is XOR")
         terminal.press("\r", "No better than a coin")
-        terminal.press("3", r"You predicted it(.|\n)*loss stops at 0.693")
+        terminal.press("\t\t\t\r", r"You predicted it(.|\n)*loss stops at 0.693")
         terminal.press("\r", "Press a to switch")
         terminal.press("A", "sine")  # not what was asked
-        terminal.press(" ", "you have moved on")
+        terminal.press(" ", "You are exploring")
         terminal.press("b", "loss stops at 0.693")
         terminal.press("\r", "Press a to switch")
         loss = terminal.press("a", r"Now the loss is ([\d.]+\d)")[1]

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 import acttui as api
-from acttui.store.saved_format import read_session
-from acttui.store.saved_runs import find_run
+from acttui.store.reopen import reopen
+from acttui.store.runs import find_run
 from tests.support import runs
 from tests.support.terminal import ACTTUI, Terminal, acttui
 
@@ -61,7 +61,7 @@ def test_a_kill_loses_at_most_five_seconds():
         terminal.wait_until(lambda: terminal.step() > 650)
         os.killpg(terminal.process.pid, signal.SIGKILL)
         terminal.wait_exit()
-        assert read_session(find_run(None).folder).goal.step >= terminal.step() - 500
+        assert reopen(find_run(None)).goal.step >= terminal.step() - 500
 
 
 def test_a_kill_in_the_middle_of_a_save():
@@ -71,15 +71,15 @@ def test_a_kill_in_the_middle_of_a_save():
         worker, folder, deadline = terminal.worker(), find_run(None).folder, time.monotonic() + 90
         while True:
             assert time.monotonic() < deadline
-            if any(folder.glob(".partial-*arrays*")):
+            if any(folder.glob(".partial-*latest*")):
                 worker.suspend()
-                if any(folder.glob(".partial-*arrays*")):
+                if any(folder.glob(".partial-*latest*")):
                     break
                 worker.resume()
         os.killpg(terminal.process.pid, signal.SIGKILL)
         terminal.wait_exit()
     assert any(folder.glob(".partial-*"))
-    reopened = read_session(folder)
+    reopened = reopen(find_run(None))
     runner = reopened.session.runner
     runner.run_to(reopened.goal)
     assert [change.label for change in runner.made] == ["leaky_relu"]

@@ -8,7 +8,7 @@ from tests.support.terminal import DOWN, END, HOME, LEFT, RIGHT, UP, acttui
 
 ESCAPE = "\x1b[27u"  # unlike a bare escape, it cannot join up with the next key
 KEYS = [
-    *"aA[]iI+-oOr   ..,<>>uR1234567nNljkbtg\r\r\x12",
+    *"aA[]iI+-oOr   ..,<>>uR1234567nNljkbtg\r\r\t\x12",
     LEFT,
     LEFT,
     RIGHT,

@@ -2,8 +2,10 @@
 
 import re
 
+import numpy as np
 import pytest
 
+import acttui
 from acttui.draw.canvas import INK, PAPER
 from acttui.draw.palette import DEFAULT, Palette
 from acttui.live import commands as c
@@ -150,3 +152,47 @@ def test_a_what_if_lists_each_future():
         bench.turn()
     bench.look()
     assert re.search(r"A lr 0.001 +0\.\d+.*\n.*B lr 1e\+30 +diverged", bench.text(size=(80, 24)))
+
+
+@pytest.mark.parametrize("size", [(120, 36), (100, 36), (200, 50)])
+def test_the_confusion_matrix_has_every_figure_apart(size):
+    rng = np.random.default_rng(0)
+    y = np.arange(50_000) % 10
+    np.savez("d.npz", x=np.eye(10)[y] + rng.normal(0, 0.5, (50_000, 10)), y=y)
+    bench = Bench(runs.scenario(source="d.npz", hidden=[], lr=0.05, steps=30))
+    counts = bench.run_to_the_end().reading.test.confusion
+    lines = bench.page(size=size).lines()
+    rows = [line.rpartition("││")[2].strip("│").replace("·", "0").split() for line in lines]
+    shown = [row[1:] for row in rows if len(row) == 11]
+    if "% of row" in lines[2]:
+        shares = np.array([[0.5 if it == "<1" else float(it) for it in row] for row in shown])
+        assert np.abs(shares - counts / 10).max() <= 0.5
+    else:
+        assert np.array(shown, int).tolist() == counts.tolist()
+    assert ("% of row" in lines[2]) == (size[0] == 100)
+
+
+def test_a_constant_network_has_a_blank_map():
+    bench = Bench(acttui.load_scenario("linear-collapse"))
+    bench.do(c.Jump(0, 300, 0))
+    page = bench.page()
+    assert "a tie everywhere" in "".join(page.lines())
+    assert len(np.unique(page.cells[PAPER, 3:15, 90:119])) == 1
+
+
+def test_futures_are_lettered_in_the_order_of_their_losses():
+    bench = Bench(runs.scenario(source="digits", steps=400))
+    bench.do(c.WhatIf("activation", ["relu", "tanh", "sigmoid", "gelu", "elu", "linear"], None))
+    while bench.worker.player.moving:
+        bench.turn()
+    losses = dict(
+        zip("ABCDEF", (it.reading.train.loss for it in bench.look().futures), strict=True)
+    )
+    rows = [re.findall("[A-F]", line[7:44]) for line in bench.page(size=(80, 24)).lines()[3:10]]
+    assert [it for row in reversed(rows) for it in row] == sorted(losses, key=losses.get)
+
+
+def test_the_flow_view_shows_gradients_that_are_under_its_axis():
+    text = Bench(runs.scenario(hidden=[8] * 4, init_bias=-9)).text("flow", (80, 24))
+    assert "5 at exactly 0" in text
+    assert "▼" in text

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from acttui.live.watcher import Scene
 
 _POINTS = 600
+_TIE = 1e-4
 _WORK_IN_A_MAP = 150_000_000
 
 
@@ -39,7 +40,7 @@ def _sweep(network: Network, data: Dataset, width: int, height: int) -> tuple[Tr
     centres = [(np.arange(count) + 0.5) / count for count in counts]
     shares = np.stack(np.meshgrid(*centres, indexing="ij")[::-1], -1).reshape(-1, len(shape))
     shares[:, 1:] = 1 - shares[:, 1:]  # the top row is the highest
-    x = data.scaling.apply(span[0] + shares * (span[1] - span[0]), data.train.x.dtype)
+    x = data.preprocessing.scaled(span[0] + shares * (span[1] - span[0]), data.train.x.dtype)
     nearest = [np.arange(size) * count // size for size, count in zip(shape, counts, strict=True)]
     return trace(network, x), np.arange(len(x)).reshape(counts)[np.ix_(*nearest)]
 
@@ -48,8 +49,7 @@ def _labels(data: Dataset, targets: Array) -> Array:
     """Class numbers, or values in the target's own units, from (outputs, rows)."""
     if data.summary.classes:
         return predicted_classes(targets)
-    values: Array = targets[0].astype(np.float64) * data.target_scale + data.target_mean
-    return values
+    return data.preprocessing.in_target_units(targets[0])
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ class Surface:
     """What is predicted at each pixel: (height, width), or (width,) for one input."""
     confidence: Array
     """For classes: the predicted class's probability at each pixel."""
+    tied: Array
+    """Where no class is likelier than the next by more than rounding."""
     points: Array
     point_labels: Array
 
@@ -73,11 +75,14 @@ class Prediction(Probe[Surface]):
         assert data.points is not None
         swept, pixels = _sweep(scene.network, data, self.width, self.height)
         chances = np.nan_to_num(scene.session.runner.trainer.head.predict(swept.logits))
-        confidence = np.maximum(chances, 1 - chances)[0] if len(chances) == 1 else chances.max(0)
+        if len(chances) == 1:
+            chances = np.concatenate([chances, 1 - chances])
+        runner_up, confidence = np.sort(chances, axis=0)[-2:]
         return Surface(
             input_span(data),
             _labels(data, swept.logits)[pixels],
             confidence[pixels],
+            (confidence - runner_up < _TIE)[pixels],
             data.points[:_POINTS],
             _labels(data, data.train.targets[:_POINTS].T),
         )
@@ -147,7 +152,7 @@ class Example(Probe[ExampleSeen]):
         return ExampleSeen(
             at,
             rows is data.test,
-            x[0, :-1] * data.scaling.scale + data.scaling.mean,
+            data.preprocessing.unscaled(x[0]),
             [layer.y[:, 0] for layer in traced.layers],
             logits[:, 0],
             head.predict(logits)[:, 0],

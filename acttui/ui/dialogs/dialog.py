@@ -30,6 +30,9 @@ class Dialog(ModalScreen[T | None]):
     def contents(self) -> Iterable[Widget]:
         return ()
 
+    def show_step(self, step: int) -> None:
+        """The run may make a few more steps before it hears that it is held."""
+
     def close(self, answer: T | None) -> None:
         if self.is_active:  # a second click may already be on its way
             self.dismiss(answer)
@@ -72,6 +75,13 @@ class PresetForm(Form[T]):
 
     def contents(self) -> Iterable[Widget]:
         return self.presets, self.line, self.problem_line()
+
+    def change_texts(self, texts: list[str]) -> None:
+        """What the user has typed stays."""
+        is_untouched = self.line.value == self._texts[self.presets.highlighted or 0]
+        is_news, self._texts = texts != self._texts, texts
+        if is_news and is_untouched:
+            self._fill()
 
     def action_preset(self, direction: int) -> None:
         self.presets.highlighted = ((self.presets.highlighted or 0) + direction) % len(self._texts)

@@ -79,6 +79,5 @@ def findings_screen(frame: Frame) -> Reader:
         lines.append(
             Content(f"Its logits are within {number(collapse.error, 2)} of the network's.")
         )
-    return Reader(
-        f"Findings at step {frame.position.step:,}", lines or [Content("Nothing looks wrong.")]
-    )
+    nothing = "A possible fault is being checked." if frame.checking else "Nothing looks wrong."
+    return Reader(f"Findings at step {frame.position.step:,}", lines or [Content(nothing)])

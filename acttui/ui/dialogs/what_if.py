@@ -24,8 +24,13 @@ class WhatIfForm(PresetForm[WhatIf]):
         ]
         super().__init__([(text, text) for text in texts])
         self._layer = layer
-        where = f", in layer {layer}" if layer else ""
-        self.heading = f"What if, from step {frame.position.step:,}{where}"
+        self.show_step(frame.position.step)
+
+    def show_step(self, step: int) -> None:
+        where = f", in layer {self._layer}" if self._layer else ""
+        self.heading = f"What if, from step {step:,}{where}"
+        for box in self.query("#dialog"):
+            box.border_title = self.heading
 
     def answer(self) -> WhatIf:
         name, choices = parse_choices(self.line.value, CHANGEABLE)

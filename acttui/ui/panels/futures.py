@@ -33,8 +33,7 @@ def draw_future_losses(area: Area, context: Context) -> None:
     shared = (seen.current.steps >= x.low) & (seen.current.steps <= parted)
     chart.line(seen.current.steps[shared], seen.current.train[shared], palette.dim)
     chart.vertical(parted, palette.faint)
-    for index, curve in enumerate(seen.futures):
-        chart.letter(curve.steps, curve.train, index)
+    chart.letters([(curve.steps, curve.train) for curve in seen.futures])
 
 
 def draw_future_table(area: Area, context: Context) -> None:

@@ -3,12 +3,18 @@
 from acttui.draw.canvas import BOLD, Area, wrap
 from acttui.live.frame import Notice
 from acttui.ui.context import Context
+from acttui.ui.lesson import Lesson
 
+HIDDEN = "Findings are hidden until you have made your prediction."
 _KEYS = "`space` pause  `←→` rewind  `u` undo  `f` what if  `:` type a setting  `e` edit  `w` save"
 
 
-def draw_messages(area: Area, context: Context, notice: Notice | None, invite: bool) -> None:
+def draw_messages(
+    area: Area, context: Context, notice: Notice | None, lesson: Lesson | None
+) -> None:
     palette, frame = area.palette, context.frame
+    is_hidden = lesson is not None and lesson.hides_findings
+    findings = () if is_hidden else frame.findings
     # Sign, its ink, the text and its ink.
     entries: list[tuple[str, int, str, int]] = []
     if notice:
@@ -20,10 +26,12 @@ def draw_messages(area: Area, context: Context, notice: Notice | None, invite: b
     if frame.futures:
         text = "`↑↓` choose a future  `enter` adopt it  `esc` go back  `2`-`4` look inside it"
         entries.append(("?", palette.primary, text, palette.dim))
-    for finding in frame.findings:
+    for finding in findings:
         entries.append(("!", palette.bad, finding.message, palette.text))
         entries.append(("→", palette.dim, finding.remedy, palette.dim))
-    if invite and not frame.findings and not frame.futures:
+    if is_hidden:
+        entries.append(("", palette.dim, HIDDEN, palette.dim))
+    if not lesson and not findings and not frame.futures:
         entries += [("»", palette.primary, _invitation(context), palette.text)] * (not notice)
         entries.append(("", palette.dim, _KEYS, palette.dim))
 
@@ -34,7 +42,7 @@ def draw_messages(area: Area, context: Context, notice: Notice | None, invite: b
     ]
     for y, (sign_text, sign_ink, line, ink) in enumerate(lines[: area.height]):
         area.text(1, y, sign_text, sign_ink, BOLD)
-        if frame.findings and y == area.height - 1 < len(lines) - 1:
+        if findings and y == area.height - 1 < len(lines) - 1:
             line = wrap(line, area.width - 13)[0] + " … `d` more"
             area.on_click("diagnosis")
         area.keyed(3, y, line, ink)
@@ -42,6 +50,8 @@ def draw_messages(area: Area, context: Context, notice: Notice | None, invite: b
 
 def _invitation(context: Context) -> str:
     frame = context.frame
+    if frame.checking:
+        return "A sample of the rows hints at a fault. Checking on all of them…"
     if frame.state == "finished":
         return "That was the last step. `space` trains on, `←` looks back, `R` starts again."
     if frame.position.step < frame.end and frame.state != "running":

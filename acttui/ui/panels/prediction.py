@@ -3,15 +3,16 @@
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, GLYPH, INK, PAPER, Area, clipped, codes
+from acttui.draw.canvas import BOLD, Area, codes
 from acttui.draw.chart import Chart, Scale
-from acttui.draw.marks import class_points, colour_map, paint, scatter, signed_map
+from acttui.draw.marks import class_points, paint, scatter, signed_map
 from acttui.draw.palette import blend
 from acttui.live.probes.pictures import PredictedAgainstActual, Prediction, Surface
 from acttui.observe.histogram import round_range
 from acttui.observe.reading import Fit
 from acttui.text import number, percent
 from acttui.ui.context import Context
+from acttui.ui.panels.confusion import draw_confusion, shows_shares
 
 
 def score_text(context: Context, fit: Fit) -> str:
@@ -29,12 +30,14 @@ def draw_prediction(area: Area, context: Context, marked: Array | None = None) -
     elif context.regression:
         title, draw = "Predicted ↑ actual →", _against_actual
     else:
-        title, draw = "Actual ↓ predicted →", _confusion
+        title, draw = "Actual ↓ predicted →", draw_confusion
     scores = [(f"test {score_text(context, reading.test)}", palette.accent)] * bool(
         reading.test_rows
     )
     scores.append((f"train {score_text(context, reading.train)}", palette.primary))
     rows = "" if inputs else f"{part} rows" if reading.exact else "sample"
+    if draw is draw_confusion and shows_shares(area.width - 2, area.height - 2, context):
+        rows = "% of row" if reading.exact else "≈% of row"
     inside = area.box(title, (rows, palette.dim), footer=scores)
     if not inside.empty:
         draw(inside, context)
@@ -71,17 +74,21 @@ def _regions(area: Area, context: Context) -> None:
         return
     _class_regions(area, surface, len(context.run.data.classes))
     class_points(area, x, y, surface.point_labels, fine=not context.plain)
+    if surface.tied.all():
+        area.note(" a tie everywhere ")
 
 
 def _class_regions(area: Area, surface: Surface, classes: int) -> None:
+    """Where classes are tied, rounding alone would pick one, so none is shown."""
     palette = area.palette
-    if not palette.blends:
+    if palette.blends:
+        sureness = (surface.confidence - 1 / classes) / (1 - 1 / classes)
+        inks = palette.regions(surface.labels, np.clip(sureness, 0, 1))
+        paint(area, np.where(surface.tied, palette.paper, inks))
+    else:
         textures = codes(" ░·:" if palette.depth == "mono" else "░")
         labels = surface.labels[::2]
-        area.stamp(textures[labels % len(textures)], palette.nth(labels))
-        return
-    sureness = (surface.confidence - 1 / classes) / (1 - 1 / classes)
-    paint(area, palette.regions(surface.labels, np.clip(sureness, 0, 1)))
+        area.stamp(textures[labels % len(textures)], palette.nth(labels), ~surface.tied[::2])
 
 
 def _curve(area: Area, context: Context) -> None:
@@ -114,44 +121,3 @@ def _against_actual(area: Area, context: Context) -> None:
         chart, ends = Chart(area, scale, scale), np.array([scale.low, scale.high])
         chart.line(ends, ends, area.palette.faint)
         chart.dots(actual, predicted, area.palette.accent)
-
-
-def _confusion(area: Area, context: Context) -> None:
-    palette, reading, classes = area.palette, context.frame.reading, context.run.data.classes
-    counts = (reading.test if reading.test_rows else reading.train).confusion
-    if counts is None:
-        return
-    size = len(classes)
-    strength = np.sqrt(counts / np.maximum(counts.sum(1, keepdims=True), 1))
-    inks = np.where(np.eye(size, dtype=bool), palette.primary, palette.bad)
-    gutter = min(max(map(len, classes)), area.width // 4) + 1
-    wide, tall = min((area.width - gutter) // size, 10), min(max((area.height - 1) // size, 1), 3)
-    if wide < 2 or size > area.height:
-        side = min(area.width, 2 * area.height) // 2
-        starts = np.arange(2 * side) * size // max(2 * side, 1)
-        if side:  # many classes to a pixel show their strongest
-            pooled = np.maximum.reduceat(np.maximum.reduceat(strength, starts, 0), starts, 1)
-            colour_map(area.centred(2 * side, side), inks[np.ix_(starts, starts)], pooled)
-        return
-    headed = size * tall < area.height
-    table = area.centred(gutter + size * wide, size * tall + headed)
-    for row, name in enumerate(classes):
-        table.right(
-            gutter - 1, headed + row * tall + tall // 2, clipped(name, gutter - 1), palette.dim
-        )
-        if headed:
-            table.part(gutter + row * wide, 0, wide).centre(0, name[: wide - 1], palette.dim)
-    grid = table.part(gutter, headed)
-    if palette.blends:
-        grid.cells[PAPER] = np.kron(
-            palette.shades(inks, 0.5 * strength, 12), np.ones((tall, wide), np.int32)
-        )
-    grid.cells[GLYPH, tall // 2 :: tall, (wide - 1) // 2 :: wide] = ord("·")
-    grid.cells[INK] = palette.faint
-    for row, column in np.argwhere(counts).tolist():
-        text = str(counts[row, column])
-        ink = palette.text if palette.blends else int(inks[row, column])
-        cell = grid.part(column * wide, row * tall + tall // 2, wide, 1)
-        cell.centre(
-            0, text if len(text) < wide + (row == column) else " ", ink, BOLD * (row == column)
-        )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import PAPER, Area
+from acttui.draw.canvas import BOLD, PAPER, Area
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars
 from acttui.live.probes.layers import UpdateRatios
@@ -22,13 +22,13 @@ def draw(area: Area, context: Context) -> None:
     panels = [
         (
             "Output spread (std)",
-            [*(it.std for it in reading.layers), np.nan],
+            [*_overflowed([it.std for it in reading.layers]), np.nan],
             (0.1, 10),
             palette.primary,
         ),
         (
             "Gradient norm",
-            [*(it.grad_norm for it in reading.layers), reading.output_grad_norm],
+            _overflowed([*(it.grad_norm for it in reading.layers), reading.output_grad_norm]),
             (1e-4, 10),
             palette.good,
         ),
@@ -51,6 +51,11 @@ def draw(area: Area, context: Context) -> None:
         sampled = "from a sample" * (place < 2 and not reading.exact)
         inside = panel.box(title, (sampled, palette.dim), footer=[(healthy, palette.dim)])
         _by_depth(inside, context, np.array(values), band, ink)
+
+
+def _overflowed(values: list[float]) -> list[float]:
+    """A figure that is not a number came from one that was too large."""
+    return [np.inf if np.isnan(value) else value for value in values]
 
 
 def _gradients_over_time(area: Area, context: Context) -> None:
@@ -98,6 +103,7 @@ def _by_depth(
         np.repeat(heights, slot) * (np.arange(len(inks)) % slot < thick),
         inks,
     )
+    _mark_off_the_axis(plot, values, shown, slot, thick)
 
     free = 0
     for place, index in enumerate(shown.tolist()):
@@ -115,3 +121,17 @@ def _by_depth(
                 )
                 + 1
             )
+
+
+def _mark_off_the_axis(plot: Area, values: Array, shown: Array, slot: int, thick: int) -> None:
+    """A log axis has no place for these, and an empty chart would look like a healthy one."""
+    bad, bottom = plot.palette.bad, plot.height - 1
+    for place, value in enumerate(values[shown].tolist()):
+        if value == 0:
+            plot.text(place * slot, bottom, "▼" * thick, bad, BOLD)
+        elif value == np.inf:
+            plot.text(place * slot, 0, "▲" * thick, bad, BOLD)
+    if zeros := np.count_nonzero(values == 0):
+        plot.text(0, bottom - 1, f"{zeros} at exactly 0", bad, BOLD)
+    if overflows := np.count_nonzero(values == np.inf):
+        plot.text(0, 1, f"{overflows} overflowed", bad, BOLD)

@@ -156,3 +156,32 @@ def test_revival(method):
     assert not sums[2][:-1][dead[1]].any()
     assert after["4.weight"][:, dead[1]].any() == (method == "redraw")
     assert (trace(trainer.network(), x).logits == logits).all() == (method == "redo")
+
+
+@pytest.mark.parametrize(
+    ("activation", "alpha"),
+    [
+        ("leaky_relu", 0.1),
+        ("leaky_relu", 0.01),
+        ("prelu", 0.25),
+        ("elu", 1),
+        ("selu", None),
+        ("gelu", None),
+    ],
+)
+def test_revival_holds_the_fit_where_inactive_units_carry_it(activation, alpha):
+    switch = {"activation": activation} | ({"alpha": alpha} if alpha else {})
+    events = event(400, lr=0.3), event(430, lr=0.01), event(500, **switch)
+    settings = {"source": "digits", "hidden": [32], "lr": 0.01, "batch_size": 64}
+    before, after, later = (
+        runs.on_seeds(runs.scenario(*events, *more, **settings, steps=steps), range(20, 24))
+        for more, steps in (
+            ((), 1000),
+            *(([event(1000, revive="redo")], it) for it in (1000, 1400)),
+        )
+    )
+    for was, now, then in zip(before, after, later, strict=True):
+        assert was.layers[0].inactive > 10
+        assert now.layers[0].inactive <= 2
+        assert now.train_accuracy >= was.train_accuracy - 0.01
+        assert then.train_accuracy > 0.98

@@ -1,0 +1,105 @@
+"""A trained network's predictions for new rows."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from acttui.arrays import Array
+from acttui.data.catalogue import SHIPPED
+from acttui.data.dataset import Progress
+from acttui.data.idx import is_idx, read_idx_inputs
+from acttui.data.known_table import KnownTable
+from acttui.data.npz import read_npz_inputs
+from acttui.data.prepare import check_width
+from acttui.data.preprocessing import Preprocessing
+from acttui.data.table import TableOptions
+from acttui.errors import InputError, about
+from acttui.net.heads import HEADS
+from acttui.net.network import Layout, Network
+from acttui.observe.tally import predicted_classes
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.setup import Change, Setup
+from acttui.train.measure import slice_rows, trace
+from acttui.train.trainer import check_size
+from acttui.train.weights import put_weights, read_weights
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Network
+    preprocessing: Preprocessing
+
+    @staticmethod
+    def of_file(path: Path) -> "Model":
+        file = read_weights(path)
+        with about(path):
+            if not file.preprocessing or not file.shape or not file.tensors:
+                raise InputError(
+                    "these weights are not acttui's, so they do not say how to read rows; "
+                    "name them as `weights` in a scenario, and predict from that"
+                )
+            fitted, shape = file.preprocessing, file.shape
+            network = {"hidden": shape.sizes[1:-1], "activation": shape.activations}
+            setup = Setup.initial(Scenario().with_settings(network).settings)
+            for layer, alpha in enumerate(shape.alphas, 1):
+                if alpha is not None:
+                    setup = setup.after(Change(0, {"alpha": alpha}, layer))
+            layout = Layout((len(fitted.mean), *shape.sizes[1:-1], fitted.outputs))
+            check_size(layout.sizes, 1, 1)
+            dtype = np.result_type(np.float32, *file.tensors.values())
+            params = layout.views(np.zeros(layout.size, dtype))
+            for stored, hidden in zip(params.alphas, setup.hidden, strict=True):
+                stored[...] = hidden.alpha or 0
+            put_weights(file.tensors, params, setup)
+        return Model(Network(params, [layer.function for layer in setup.hidden]), fitted)
+
+    @property
+    def heading(self) -> list[str]:
+        return ["prediction", "probability"] if self.preprocessing.classes else ["prediction"]
+
+    def logits(self, raw: Array, progress: Progress) -> Array:
+        """(outputs, rows)"""
+        dtype, size = self.network.params.matrices[0].dtype, slice_rows(self.network)
+        logits = np.empty((self.preprocessing.outputs, len(raw)), dtype)
+        for start in range(0, len(raw), size):
+            progress("predicting", start / len(raw))
+            with np.errstate(all="ignore"):
+                x = self.preprocessing.scaled(raw[start : start + size], dtype)
+            logits[:, start : start + size] = trace(self.network, x).logits
+        if not (finite := np.isfinite(logits).all(0)).all():
+            raise InputError(f"row {finite.argmin() + 1:,} holds values too large for the network")
+        return logits
+
+    def rows(self, logits: Array) -> Iterator[tuple[str, ...]]:
+        """Each row's class and its probability, or its value in the target's units."""
+        fitted = self.preprocessing
+        if fitted.classes:
+            chances = HEADS[fitted.task].predict(logits.astype(np.float64))
+            likeliest = np.maximum(chances, 1 - chances)[0] if len(chances) == 1 else chances.max(0)
+            pairs = zip(predicted_classes(logits).tolist(), likeliest.tolist(), strict=True)
+            return ((fitted.classes[index], f"{chance:.4f}") for index, chance in pairs)
+        # The network's own digits come on top of those that the target's mean takes up.
+        digits = np.finfo(logits.dtype).precision + 1
+        digits += math.ceil(math.log10(1 + abs(fitted.target_mean) / fitted.target_scale))
+        values = fitted.in_target_units(logits[0]).tolist()
+        return ((f"{value:.{min(digits, 17)}g}",) for value in values)
+
+
+def read_new_rows(
+    name: str, fitted: Preprocessing, options: TableOptions, progress: Progress
+) -> tuple[Array, list[str]]:
+    """Raw inputs, and what the user should know of how they were read."""
+    path = SHIPPED[name].path if name in SHIPPED and not Path(name).exists() else Path(name)
+    if is_idx(path) or path.suffix.lower() == ".npz":
+        if any(column.categories for column in fitted.columns):
+            raise InputError("the network was trained on a table with words, and this is no table")
+        raw = read_idx_inputs(path) if is_idx(path) else read_npz_inputs(path)
+        check_width(fitted, raw)
+        return raw, []
+    table = KnownTable(path, fitted, options, progress)
+    raw = table.inputs().x
+    left_out = [f"lines left out: {count:,} ({why})" for why, count in table.grid.dropped.items()]
+    return raw, [*left_out, *table.unknown]

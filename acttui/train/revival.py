@@ -1,0 +1,99 @@
+"""Brings inactive units back into use.
+
+A dead ReLU unit outputs zero, so it can be replaced and the output never knows (ReDo: Sokar et
+al. 2023). An inactive leaky or smooth unit outputs something, and the layer above may rely on
+it. So that layer is fitted again, by least squares, to get the inputs that it had before.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from acttui.arrays import Array
+from acttui.data.dataset import Rows
+from acttui.net.heads import Head
+from acttui.net.network import Network
+from acttui.observe.tally import predicted_classes
+from acttui.train.measure import trace
+
+Draw = Callable[[int], Array]
+"""Gives a fresh matrix for the layer with that index."""
+
+_FITTED_ROWS = 4096
+_MOST_VALUES = 50_000_000
+_RIDGE = 1e-8
+_BENT_SHARES = (0.25, 0.05, 0.01, 0)
+
+
+def replace_units(network: Network, units: dict[int, Array], draw: Draw, outgoing: bool) -> None:
+    """New incoming weights and a zero bias, with `outgoing` weights that are new or else zero."""
+    matrices = network.params.matrices
+    for index, chosen in units.items():
+        matrices[index][:, chosen] = draw(index)[:, chosen]
+        matrices[index][-1, chosen] = 0
+    # These go second, so that no revived unit is fed by another that was revived below it.
+    for index, chosen in units.items():
+        matrices[index + 1][chosen] = draw(index + 1)[chosen] if outgoing else 0
+
+
+def revive_keeping_the_fit(
+    network: Network, head: Head, train: Rows, inactive: dict[int, Array], draw: Draw
+) -> dict[int, Array]:
+    """Gives the units that it changed. It leaves a layer alone if every way would hurt the fit."""
+    units_in_all = sum(matrix.shape[1] for matrix in network.params.matrices)
+    rows = train[: min(2 * _FITTED_ROWS, _MOST_VALUES // units_in_all)]
+    loss, accuracy = _fit(network, head, rows)
+    revived = {}
+    for index, units in inactive.items():
+        matrix, above = network.params.matrices[index : index + 2]
+        kept_matrix, kept_above = matrix.copy(), above.copy()
+        before = trace(network, rows.x[:_FITTED_ROWS]).layers
+        x = before[index - 1].y_and_ones if index else rows.x[:_FITTED_ROWS].T
+        wanted = above.T.astype(np.float64) @ before[index].y_and_ones
+        for incoming in _ways_to_wake(x, kept_matrix[:, units], draw(index)[:, units]):
+            matrix[:, units], above[units] = incoming, 0
+            y = trace(network, rows.x[:_FITTED_ROWS]).layers[index].y_and_ones.astype(np.float64)
+            above += _least_squares(y, wanted - above.T @ y)
+            new_loss, new_accuracy = _fit(network, head, rows)
+            if new_loss <= 1.1 * loss + 0.01 and new_accuracy >= accuracy - 0.01:
+                revived[index] = units
+                break
+            matrix[...], above[...] = kept_matrix, kept_above
+    return revived
+
+
+def _ways_to_wake(x: Array, old: Array, fresh: Array) -> Iterator[Array]:
+    """Incoming weights and biases, from those that add most to those that lose least."""
+    yield _firing_on(0.5, x, fresh)
+    yield _firing_on(0.5, x, old)
+    # Turned round, a unit that was a straight line on the data is still nearly that line.
+    for bent in _BENT_SHARES:
+        yield _firing_on(1 - bent, x, -old)
+    # Nudged just over the edge, a smooth unit keeps its curve.
+    for share in _BENT_SHARES[:-1]:
+        yield _firing_on(share, x, old, rescale=False)
+
+
+def _firing_on(share: float, x: Array, weights: Array, rescale: bool = True) -> Array:
+    """The weights, with biases that make z > 0 on that share of rows, and z of unit spread."""
+    moved = weights.astype(np.float64)
+    z = moved.T @ x
+    moved[-1] -= np.quantile(z, 1 - share, axis=1)
+    spread = z.std(1)
+    return moved / np.where(spread > 1e-6, spread, 1) if rescale else moved
+
+
+def _least_squares(y: Array, missing: Array) -> Array:
+    """The smallest W for which Wᵀy comes nearest to `missing`."""
+    size = np.maximum(np.abs(y).max(1, keepdims=True), 1e-3)
+    features = y / size
+    gram = features @ features.T + _RIDGE * y.shape[1] * np.eye(len(y))
+    weights: Array = np.linalg.solve(gram, features @ missing.T) / size
+    return weights
+
+
+def _fit(network: Network, head: Head, rows: Rows) -> tuple[float, float]:
+    """The loss, and the accuracy. With one output that is not a class, only the loss counts."""
+    logits, targets = trace(network, rows.x).logits.astype(np.float64), rows.targets.T
+    right = predicted_classes(logits) == predicted_classes(targets)
+    return float(head.losses(logits, targets).mean()), float(right.mean()) * head.classifies

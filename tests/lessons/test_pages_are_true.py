@@ -1,0 +1,180 @@
+"""What a page says is true of the screen, whatever was pressed on the way."""
+
+import random
+import re
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+
+import pytest
+
+import acttui
+from acttui.live import player
+from acttui.scenario.file import shipped_scenarios
+from acttui.scenario.lessons import load_lesson, with_figures
+from acttui.scenario.settings import parse_line
+from tests.support import runs
+from tests.support.desk import at_a_desk
+
+LESSONS = [name for name in shipped_scenarios() if name.startswith("lesson")]
+KEYS = [*["enter"] * 9, *"aA]+-ir.,ubR23", "space", "space", "←", "→", "home", "end", "tab"]
+
+
+@pytest.fixture(autouse=True)
+def quick_pages(monkeypatch):
+    monkeypatch.setattr(player, "_LESSON_SECONDS", 0.01)
+
+
+@cache
+def replayed(name, step, made):
+    lesson = load_lesson(name)
+    return acttui.replay(replace(lesson, events=lesson.events[:made], pages=()), steps=step)
+
+
+def quoted_as(text, result):
+    """A page's figures, from the result's own fields."""
+    figures = []
+    for layer, name in re.findall(r"\{(?:layer(\d+)\.)?(\w+)\}", text):
+        value = getattr(result.layers[int(layer) - 1] if layer else result, name)
+        figures.append(len(value) if name == "findings" else value)
+    return figures
+
+
+def read_back(template, shown):
+    pattern = re.sub(
+        r"\\\{.*?\\\}", r"([<>]?-?[\\d.,e-]*\\d%?)", re.escape(" ".join(template.split()))
+    )
+    words = re.fullmatch(pattern, " ".join(shown.split())).groups()
+    return [float(it.strip("<>%").replace(",", "")) / (100 if "%" in it else 1) for it in words]
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_under_random_keys_every_figure_is_the_replays_at_that_page(name):
+    rng, checked = random.Random(name), set()
+
+    async def play(desk):
+        lesson = desk.lesson
+
+        def check():
+            frame = desk.dashboard.frame
+            if lesson.text is None or frame is None:
+                return
+            if lesson.whereabouts == "working":
+                assert frame.position.step == lesson.page.step
+                assert lesson.text in " ".join(re.sub(r"\{.*?\}", "", lesson.page.text).split())
+                return
+            then = replayed(name, *lesson.position)
+            assert (frame.position.step, frame.reading.train.loss) == (then.step, then.train_loss)
+            figures = read_back(lesson.page.text, lesson.text)
+            assert figures == pytest.approx(quoted_as(lesson.page.text, then), rel=0.06, abs=0.005)
+            assert lesson.text.split() == with_figures(lesson.page.text, then).split()
+            checked.add(lesson.index)
+
+        desk.on_frame = check
+        for _ in range(60):
+            key = rng.choice(KEYS)
+            await desk.keys(
+                "b" if key == "enter" and lesson.is_last_page else key, turns=rng.randrange(5)
+            )
+        for index in range(len(lesson.scenario.pages)):
+            desk.dashboard.turn_page(index)
+            while lesson.whereabouts != "here":
+                desk.turn()
+
+    at_a_desk(name, play)
+    assert checked == set(range(len(load_lesson(name).pages)))
+
+
+def test_a_layers_saturated_units_are_counted():
+    result = replayed("lesson-4-saturation", 601, 1)
+    assert with_figures("{layer1.saturated}", result) == str(result.layers[0].saturated)
+    assert result.layers[0].saturated > 20
+
+
+def test_one_press_too_many_does_not_show_the_next_page():
+    async def play(desk):
+        desk.turn_until("A healthy network")
+        await desk.keys("enter", "+", "+", "+", turns=2)
+        await desk.keys("+")
+        assert "You are exploring" in desk.text
+        assert "Thirty steps later" not in desk.text
+        await desk.keys("enter")
+        dead = replayed("lesson-5-dead-relu", 430, 1).layers[0].dead
+        desk.turn_until(f"Thirty steps later {dead} of 32")
+
+    at_a_desk("5", play)
+
+
+def test_a_pause_or_a_refused_key_on_the_way_to_a_page(monkeypatch):
+    monkeypatch.setattr(player, "_LESSON_SECONDS", 1.5)
+
+    async def play(desk):
+        await desk.keys("space")
+        assert "Paused on the way to step 400" in desk.text
+        await desk.keys("space", "]")
+        assert "relu has no α" in desk.text
+        assert "step 400 " in desk.turn_until("A healthy network")
+
+    at_a_desk("5", play)
+
+
+def test_a_change_at_one_page_leaves_the_way_to_the_next_open():
+    async def play(desk):
+        await desk.keys("+", "enter")
+        assert "Which activation suits that?" in desk.text
+        await desk.keys("enter")
+        assert "lr 0.01" in desk.turn_until("R² on the test rows")
+
+    at_a_desk("9", play)
+
+
+def test_a_repair_counts_only_while_it_holds_and_only_on_the_same_data():
+    async def play(desk):
+        desk.turn_until("This one is stuck")
+        desk.type_settings(init_bias=0.0)
+        assert "This one is stuck" not in desk.text
+        await desk.keys("space")
+        desk.turn_until("Repaired!")
+        desk.type_settings(init="zeros")
+        assert "Repaired!" not in desk.text
+        desk.type_settings(source="gauss", init="he")
+        desk.turn_until("finished step 1,000")
+        assert "✓" not in desk.text
+        assert "cannot be the repair" in desk.text
+
+    at_a_desk("lesson-10b-repair", play)
+
+
+@pytest.mark.parametrize("name", [name for name in LESSONS if name.endswith("repair")])
+def test_the_first_remedy_that_a_repair_page_offers_repairs_it(name):
+    lesson, step = load_lesson(name), 200
+    remedy = replayed(name, step, 0).findings[0].remedy
+    typed = parse_line(re.search(r"`:` ((?:\w+=[\w.]+ ?)+)", remedy)[1])
+    mended = replace(lesson, events=(runs.event(step, **typed),), pages=())
+    assert sum(result.passed for result in runs.on_seeds(mended, range(50, 60))) >= 9
+
+
+def test_a_page_that_says_to_watch_stays_in_its_view():
+    for name in LESSONS:
+        pages = load_lesson(name).pages
+        for page, following in pairwise(pages):
+            if page.do and "watch" in page.text:
+                assert following.view == page.view, name
+            assert "finding below" not in page.text
+
+
+def test_a_question_is_answered_once_and_nothing_gives_it_away():
+    async def play(desk):
+        assert "act as one" not in desk.text
+        await desk.keys("enter", "2", "1", "d")
+        assert "act as one" not in desk.text
+        assert (desk.lesson.index, desk.screen) == (1, desk.dashboard)
+        await desk.keys("tab", "enter")
+        assert "act as one" in desk.turn_until("Not this time")
+        await desk.keys("b")
+        await desk.keys("tab", "tab", "tab")
+        assert "● Perfectly" in desk.turn_until("how well will it learn")
+        await desk.keys("enter")
+        assert "Not this time" in desk.turn_until("The loss stops")
+
+    at_a_desk("1", play)
