@@ -12,7 +12,7 @@ from acttui.writing import is_stream, replacing
 
 Recognizer = Callable[[bytes], bool]
 """Says from a file's first bytes whether it is an earlier output of some kind."""
-_FIRST_BYTES = 4096
+_FIRST_BYTES = 65_536
 
 
 class ExistsError(InputError):

@@ -28,6 +28,8 @@ def scenario_or_data(name: str | None, values: dict[str, Any]) -> Scenario:
     """A scenario by path or name, or the default one on the data that `name` stands for."""
     if name and names_data(name):
         values = {"source": name} | values
+    elif name and name.endswith(".safetensors"):
+        raise InputError(f"{name}: give weights with --set weights=FILE, or to `acttui predict`")
     elif name is not None:
         return load_scenario(name, **values)
     source = Path(values.get("source", Scenario().settings.source))

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from acttui.cli.arguments import run_or_scenario
 from acttui.cli.outcomes import allowed_exports, outcome_of, write_files
-from acttui.cli.report import say
+from acttui.cli.report import say, warn
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import parse_assignments
+from acttui.writing import is_stream
 
 _IN_A_FOLDER = {"script": "model.py", "metrics": "metrics.csv", "scenario": "scenario.toml"}
 
@@ -23,7 +24,9 @@ def export_run(
 
     outcome = outcome_of(source, curves=True)
     name = source.name if isinstance(source, Scenario) else source.label
-    say(f"{name}: {scenario.settings.source} at step {outcome.result.step:,}")
+    quietly = any(is_stream(output.path) for _, output in exports)  # it may be standard output
+    if not quietly:
+        say(f"{name}: {scenario.settings.source} at step {outcome.result.step:,}")
     for note in outcome.result.notes:
-        say(f"note: {note}")
-    write_files(outcome, exports)
+        warn(note)
+    write_files(outcome, exports, quietly)

@@ -8,7 +8,7 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.data.array_sets import array_source, joined
-from acttui.data.dataset import MAX_BYTES, Progress, Source
+from acttui.data.dataset import MAX_BYTES, Inputs, Progress, Source
 from acttui.errors import InputError, about
 from acttui.files import read_bytes
 from acttui.text import listing
@@ -63,10 +63,10 @@ def read_idx_set(path: Path, progress: Progress) -> Source:
     return array_source(images, labels, "classes")
 
 
-def read_idx_inputs(path: Path) -> Array:
+def read_idx_inputs(path: Path) -> Inputs:
     if path.is_dir():
         raise InputError("give one file of images, such as t10k-images-idx3-ubyte.gz")
-    return joined([_read_file(path)]).x
+    return joined([_read_file(path)])
 
 
 def _read_file(path: Path) -> Array:

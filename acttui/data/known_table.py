@@ -31,6 +31,7 @@ from acttui.errors import InputError
 from acttui.files import read_text
 from acttui.text import counted, listing, quoted
 
+_NO_SEPARATOR = "\t"
 Places = dict[int, int]
 """For fitted columns, by index, the file's column that holds them."""
 
@@ -56,7 +57,9 @@ class KnownTable:
         lines = split_lines(self._text(path))
         outline, self._places = self._find_outline(lines)
         if labelled and options.target:
-            self._places[self._target] = find_columns([options.target], outline.names)[0]
+            self._take_as_target(options.target, outline)
+        if labelled:
+            self._check_options()
         if labelled and self._target not in self._places:
             name = quoted(self._columns[self._target].name)
             raise InputError(f"there is no column {name} to learn; name it with `target`")
@@ -65,8 +68,6 @@ class KnownTable:
         numeric = {at for index, at in self._places.items() if self._is_numeric(index)}
         skipped = set(range(len(outline.names))) - numeric
         self._reader = ColumnReader(self.grid, options.decimal, self._gap_words, skipped)
-        self.unknown: list[str] = []
-        """Once the inputs are read, a line for each column with words that training never saw."""
 
     def inputs(self) -> Inputs:
         check_cells(len(self.grid.lines), self._fitted.raw_width)
@@ -84,7 +85,6 @@ class KnownTable:
             if new := {text: rows for text, rows in encoded.unknown.items() if text not in seen}:
                 words = listing([quoted(text) for text in new], 3)
                 notes.append(f"{counted(sum(new.values()), 'row')} in no known category ({words})")
-                self.unknown.append(f"column {column.name}: {notes[-1]}")
             columns[index] = replace(column, note="; ".join(filter(None, notes)))
         return Inputs(np.concatenate(parts).T, tuple(columns) if self._fitted.columns else ())
 
@@ -107,6 +107,36 @@ class KnownTable:
             target,
             dropped=self.grid.dropped | unlabelled,
         )
+
+    def _take_as_target(self, name: str, outline: Outline) -> None:
+        """The target may go by another name in this file, but cannot be another column."""
+        (place,), target = find_columns([name], outline.names), self._columns[self._target]
+        if self._places.get(self._target) == place:
+            return
+        if place in self._places.values() or self._target in self._places:
+            raise InputError(f"the weights predict {quoted(target.name)}, not {quoted(name)}")
+        self._places[self._target] = place
+        renamed = replace(target, name=distinct_names(outline.names)[place])
+        self._columns = tuple(renamed if it is target else it for it in self._columns)
+
+    def _check_options(self) -> None:
+        """What a column becomes is settled, so a setting that says otherwise is refused."""
+        header = [header_cell(it.name, index) for index, it in enumerate(self._columns)]
+        contradicted = {
+            "ignore": ("number", "categories"),
+            "categorical": ("number",),
+            "numeric": ("categories",),
+        }
+        for setting, uses in contradicted.items():
+            for name in getattr(self._options, setting):
+                try:
+                    column = self._columns[find_columns([name], header)[0]]
+                except InputError:  # a column that is new here, and so is left out anyway
+                    continue
+                if column.use in uses:
+                    raise InputError(
+                        f"`{setting}` cannot apply: the weights take {quoted(name)} as {column.use}"
+                    )
 
     def _text(self, path: Path) -> str:
         text, encoding = read_text(path, MAX_BYTES, self._options.encoding)
@@ -132,12 +162,25 @@ class KnownTable:
 
     def _find_outline(self, lines: list[str]) -> tuple[Outline, Places]:
         # A file of one column has no separator, and a comma in it is a decimal mark or a word's.
-        likeliest = find_separator(lines) or "\t"
+        likeliest = find_separator(lines) or _NO_SEPARATOR
+        if len(self._inputs) == 1 and likeliest == "," and self._is_one_column(lines):
+            likeliest = _NO_SEPARATOR
         if self._options.header is not False:
             for separator in dict.fromkeys(likeliest + SEPARATORS):
                 if found := self._under_its_header(lines, separator, separator == likeliest):
                     return found
         return self._by_position(head_rows(lines, likeliest), likeliest)
+
+    def _is_one_column(self, lines: list[str]) -> bool:
+        """Are the commas decimal marks, or parts of words?"""
+        column = self._columns[self._inputs[0]]
+        cells = [cells[0] for _, cells in head_rows(lines, _NO_SEPARATOR)]
+        if any(self._inputs[0] in self._named_in([cell]) for cell in cells):
+            return True
+        has_decimal_commas = "," in (self._options.decimal, column.decimal)
+        return has_decimal_commas and all(
+            "," in marks_that_fit(cell) for cell in cells[1:] or cells
+        )
 
     def _under_its_header(
         self, lines: list[str], separator: str, is_likeliest: bool
@@ -181,7 +224,8 @@ class KnownTable:
             if not any(it[len(it) - spare :])
         ]
         order = next((it for width in widths for it in orders if len(it) == width), None)
-        if order is None:
+        is_other_header = 2 * len(self._named_in(head[0][1])) > len(self._inputs)
+        if order is None or (is_other_header and self._options.header is not False):
             raise self._lacking(head)
         start = 0
         while start < len(head) and not self._is_row(head[start][1], order):

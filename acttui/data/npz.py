@@ -9,7 +9,7 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.data.array_sets import array_source, joined
-from acttui.data.dataset import MAX_BYTES, Source
+from acttui.data.dataset import MAX_BYTES, Inputs, Source
 from acttui.errors import InputError
 from acttui.text import listing
 
@@ -48,5 +48,5 @@ def read_npz(path: Path) -> Source:
     return array_source(xs, ys)
 
 
-def read_npz_inputs(path: Path) -> Array:
-    return joined(read_arrays(path, "x")[0]).x
+def read_npz_inputs(path: Path) -> Inputs:
+    return joined(read_arrays(path, "x")[0])

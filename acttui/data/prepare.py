@@ -27,6 +27,9 @@ from acttui.text import counted, listing, quoted
 
 _MOST_INFERRED_CLASSES = 20
 _CELLS_AT_ONCE = 100_000
+_INHERITED = "the columns, scaling and classes are those that the weights were trained with"
+_REFITTED = "the preprocessing is fitted afresh, so inputs and classes meet the weights by position"
+_MAY_LEAK = "the test rows may include some that the weights were trained on"
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def fit_and_prepare(source: Source, options: PrepareOptions, progress: Progress)
         missing_words=source.missing_words,
         spellings=inputs.spellings,
         dialect=source.dialect,
-        image=(inputs.shape[0], inputs.shape[1]) if len(inputs.shape) == 2 else None,
+        row_shape=inputs.shape,
         split=split,
     )
     rows = _scaled_rows(fitted, inputs.x, y, np.concatenate([train, test]), options.dtype, progress)
@@ -86,26 +89,41 @@ def prepare_as(
     """For weights that were trained under `fitted`, on the `earlier` rows if those are known."""
     y = _known_targets(fitted, source.target)
     inputs = source.inputs(np.arange(0), fitted.task)
-    check_width(fitted, inputs.x)
+    check_shape(fitted, inputs)
     split = Split(options.seed, options.test_fraction, _checksum(y))
     is_default = (split.seed, split.fraction) == (DEFAULT_SEED, DEFAULT_TEST_FRACTION)
     if fitted.split and is_default and fitted.split.targets_crc32 == split.targets_crc32:
         split = fitted.split
-    notes = ["the columns, scaling and classes are those that the weights were trained with"]
-    if split != fitted.split and not earlier and split.fraction:
-        notes.append("the test rows may include some that the weights were trained on")
+    notes = [_INHERITED]
+    # Earlier rows tell all only if the weights had seen no others before them.
+    test_is_unseen = not earlier.notes if earlier else split == fitted.split
+    if split.fraction and not test_is_unseen:
+        notes.append(_MAY_LEAK)
 
     rows = _scaled_rows(fitted, inputs.x, y, np.arange(len(y)), options.dtype, progress)
     sides = _sides_in(earlier, rows) if earlier else None
     train, test = _split(source, y, fitted.task, split, sides)
     if not len(train):
         raise InputError("every row was a test row before, so none is left to train on")
-    fitted = replace(fitted, columns=inputs.columns or fitted.columns, split=split)
+    fitted = replace(fitted, columns=inputs.columns or fitted.columns)
+    if earlier or not test_is_unseen:
+        fitted = replace(fitted, split=None)
     data = _dataset(fitted, rows[np.concatenate([train, test])], inputs.x, train, source)
     return replace(data, notes=tuple(notes))
 
 
-def check_width(fitted: Preprocessing, raw: Array) -> None:
+def as_refitted(data: Dataset) -> Dataset:
+    """Says what it means to put a fresh preprocessing under weights that are already trained."""
+    notes = (_REFITTED, _MAY_LEAK) if len(data.test) else (_REFITTED,)
+    return replace(data, preprocessing=replace(data.preprocessing, split=None), notes=notes)
+
+
+def check_shape(fitted: Preprocessing, inputs: Inputs) -> None:
+    raw = inputs.x
+    if inputs.shape and fitted.row_shape and inputs.shape != fitted.row_shape:
+        raise InputError(
+            f"the images have shape {inputs.shape}, and the training rows had {fitted.row_shape}"
+        )
     if raw.shape[1] != fitted.raw_width:
         raise InputError(
             f"a row has {counted(raw.shape[1], 'number')}, and the network was trained on "

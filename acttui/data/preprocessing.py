@@ -1,5 +1,6 @@
 """What was fitted on a run's training rows. It goes wherever the run and its weights go."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Literal
@@ -68,8 +69,15 @@ class Preprocessing:
     spellings: dict[str, dict[str, int]] = field(default_factory=dict)
     """For each column of categories, the category that each cell text stood for; −1 for none."""
     dialect: Dialect = field(default_factory=Dialect)
-    image: tuple[Annotated[int, Meta(ge=1)], Annotated[int, Meta(ge=1)]] | None = None
+    row_shape: tuple[Annotated[int, Meta(ge=1)], ...] = ()
+    """If a row is an image: its height, its width and perhaps its colours."""
     split: Split | None = None
+    """None if the weights may have been trained on its test rows too."""
+
+    @property
+    def image(self) -> tuple[int, int] | None:
+        """The size of a row, if it can be drawn."""
+        return (self.row_shape[0], self.row_shape[1]) if len(self.row_shape) == 2 else None
 
     @property
     def target(self) -> str:
@@ -79,6 +87,15 @@ class Preprocessing:
     def raw_width(self) -> int:
         """How many numbers a row has before the extra features."""
         return 2 if self.features else len(self.mean)
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        names = []
+        for column in self.columns:
+            if column.use == "number":
+                names.append(column.name)
+            names += [f"{column.name} = {category}" for category in column.categories]
+        return names + [f"x{at + 1}" for at in range(len(names), len(self.mean))]
 
     @property
     def outputs(self) -> int:
@@ -129,7 +146,7 @@ class Preprocessing:
             classes_fit[self.task]
             and 0 < width == len(self.mean) == len(self.scale)
             and min(*self.scale, self.target_scale) > 0
-            and (not self.image or self.image[0] * self.image[1] == self.raw_width)
+            and (not self.row_shape or math.prod(self.row_shape) == self.raw_width)
             and (not self.columns or self._columns_fit())
         )
         if not sound:

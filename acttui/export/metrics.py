@@ -36,7 +36,8 @@ def change_labels(run: Outcome) -> dict[int, str]:
 
 
 def is_metrics(start: bytes) -> bool:
-    return start.startswith(b"step,train_loss,test_loss,") and b",dead_fraction," in start
+    heading = start.partition(b"\r\n")[0]
+    return heading.startswith(b"step,train_loss,test_loss,") and heading.endswith(b",exact,change")
 
 
 def write_metrics(run: Outcome, output: Output) -> None:

@@ -26,7 +26,9 @@ def nudged(name: str, direction: int, layer: int | None, setup: Setup, reading: 
     chosen = setup.chosen(layer)
     first = setup.layers[chosen[0]]
     if name == "lr":
-        return next_rung(_RATES, first.lr, direction, "the learning rate")
+        rates = [setup.layers[index].lr for index in chosen]
+        now = max(rates) if direction > 0 else min(rates)  # so that no layer goes the other way
+        return next_rung(_RATES, now, direction, "the learning rate")
     if name == "alpha":
         if not setup.hidden:
             raise InputError("the network has no hidden layer, so no α")

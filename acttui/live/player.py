@@ -33,6 +33,7 @@ class Player:
         """Where the run is on its way to, when that is not simply onward."""
         self._goal_speed, self.set_out_at = math.inf, 0.0
         self._goal_paused = self.held = False
+        self._shown_from = 0
         self.future_labels: list[str] = []
         self.seconds_training = 0.0
         self._step_seconds = 0.001
@@ -55,7 +56,7 @@ class Player:
 
     @property
     def _seeking(self) -> bool:
-        return self.goal is not None and math.isinf(self._goal_speed)
+        return self.goal is not None and math.isinf(self._pace)
 
     @property
     def moving(self) -> bool:
@@ -83,7 +84,11 @@ class Player:
 
     @property
     def _pace(self) -> float:
-        return self._goal_speed if self.goal else self.speed
+        if self.goal is None:
+            return self.speed
+        return (
+            self._goal_speed if self.session.runner.trainer.step >= self._shown_from else math.inf
+        )
 
     def _able(self) -> list[Runner]:
         return [runner for runner in self.session.runners if not runner.trainer.stopped]
@@ -103,6 +108,8 @@ class Player:
         stop = (
             self.goal.step if self.goal else last if last is not None and step < last else MAX_STEPS
         )
+        if self.goal and step < self._shown_from:
+            most = min(most, self._shown_from - step)
         target = min(step + most, stop, *map(self._next_landmark, runners))
         for runner in runners:
             self._train(runner, target)
@@ -159,8 +166,10 @@ class Player:
     def seek(self, branch: Branch, goal: Position, *, watched: bool = False) -> None:
         runner = self.session.runner
         self.watcher.scene(runner, landmark=True)
+        # Reaching another branch may take steps that have been seen already. Those are hurried.
+        self._shown_from = min(runner.trainer.step, goal.step)
         runner.head_for(branch, goal, skip_ahead=not watched)
-        distance = goal.step - runner.trainer.step
+        distance = goal.step - self._shown_from
         self.goal, self._goal_paused, self.set_out_at = goal, False, time.monotonic()
         self._goal_speed = max(10, distance / _LESSON_SECONDS) if watched and distance else math.inf
         self._restart_clock()
@@ -241,6 +250,10 @@ class Player:
         chosen = before.layers if layer is None else before.layers[layer - 1 : layer]
         asleep = sum(it.inactive for it in chosen if it.rectifier)
         if values.keys() == {"revive"} and chosen and not asleep:
+            if any(layer.inactive for layer in chosen):
+                raise InputError(
+                    "under this activation inactive units are no fault; none is revived"
+                )
             raise InputError("no unit is dead or inactive, so there is nothing to revive")
         had_future = runner.position.step < branch.end.step
         self.session.steer(values, layer)

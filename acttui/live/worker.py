@@ -133,7 +133,10 @@ class Worker:
             self._earlier_runs += [] if is_lost else [self.saver.run.id]
             fate = "was not saved" if is_lost else f"stays saved as {self.saver.run.id}"
             if not opening.as_lesson:
-                notes = [f"A new run; the last one {fate}.", *notes, crowding()]
+                fresh = (
+                    ", from fresh weights" if earlier.session.start and not session.start else ""
+                )
+                notes = [f"A new run{fresh}; the last one {fate}.", *notes, crowding()]
         blas_threads(session.scenario.settings.threads)  # holds until the process ends
         finished = goal.step == session.scenario.settings.steps
         before_a_change = goal != session.runner.branch.after_changes(goal.step)
@@ -166,9 +169,11 @@ class Worker:
 
     def _new_session(self, scenario: Scenario, earlier: Session | None, reread: bool) -> Session:
         """It keeps the earlier run's data and weights, whatever has become of their files."""
-        settings = scenario.settings
-        if earlier and not reread and data_key(earlier.scenario.settings) == data_key(settings):
-            return Session(scenario, earlier.data, earlier.start if settings.weights else None)
+        if earlier and not reread:
+            before, now = earlier.scenario.settings, scenario.settings
+            weights_fit = earlier.start is None or before.hidden == now.hidden
+            if weights_fit and data_key(before) == data_key(now):
+                return Session(scenario, earlier.data, earlier.start)
         return Session(scenario, scenario_data(scenario, self._progress))
 
     def _may_leave_the_run(self, command: object, confirmed: bool) -> bool:

@@ -88,7 +88,7 @@ def symmetric_units(case: Evidence) -> Verdict:
             return (
                 index,
                 f"All {layer.units} units of layer {index} compute the same thing",
-                "`i` redraws the weights at random; equal units get equal updates",
+                "`:` init=he init_gain=1 redraws them at random; equal units get equal updates",
             )
     return None
 
@@ -102,7 +102,7 @@ def dead_units(case: Evidence) -> Verdict:
         if len(case.reading.layers) == 1:
             remedy = "`r` revives them; a lower rate alone will not"
         else:
-            remedy = "`r` revives them, but a deep net may need `i` to redraw"
+            remedy = "`r` revives them; or if a deep net stays stuck, `i` redraws it"
         if case.init_bias <= -0.5:
             remedy = f"their biases began at {number(case.init_bias)}; `:` init_bias=0 redraws them"
         elif case.rate_is_high:
@@ -116,7 +116,7 @@ def dead_units(case: Evidence) -> Verdict:
             index,
             f"Stuck: no unit of layer {index} fires on {percent(silent)} of the rows{dead}, "
             "so they all look alike",
-            "`i` redraws the weights; a wider layer (`e`) seldom sticks like this",
+            "`i` redraws the weights; or widen the layer (`e`), and it will seldom stick",
         )
     return None
 
@@ -129,7 +129,7 @@ def inactive_units(case: Evidence) -> Verdict:
     )
     if not case.too_many(share):
         return None
-    remedy = "`r` revives them, where that keeps the fit; they seldom cross zero alone"
+    remedy = "`r` revives them, where that keeps the fit"
     if case.rate_is_high:
         remedy = f"lower the rate with `:`{case.lower_rate}, then revive them with `r`"
     return (
@@ -157,15 +157,15 @@ def saturated(case: Evidence) -> Verdict:
 def _to_keep_the_signal(case: Evidence) -> str:
     # No init makes up for a slope that is under 1 everywhere near zero.
     if any(layer.activation in ("sigmoid", "softplus") for layer in case.reading.layers):
-        return "`:` activation=relu init=he init_gain=1 keeps it alive, or use fewer layers (`e`)"
+        return "`:` activation=relu init=he init_gain=1 keeps it alive; or use fewer layers (`e`)"
     if not case.he_init:
         return "redraw weights that suit the widths with `:` init=he init_gain=1"
-    return "use fewer layers (`e`), or `:` activation=selu init=lecun"
+    return "use fewer layers (`e`); or `:` activation=selu init=lecun"
 
 
 def vanishing_gradient(case: Evidence) -> Verdict:
     layers = case.reading.layers
-    if len(layers) < 2 or not case.unexplained > 0.7:
+    if len(layers) < 2 or not case.unexplained > 0.7 or exploding_gradient(case):
         return None
     if 0 < case.reading.gradient_ratio < 1e-3 and not inactive_units(case):
         return (
@@ -236,7 +236,7 @@ def overfitting(case: Evidence) -> Verdict:
         None,
         f"Overfitting: the loss is {number(train.loss, 2)} on the training rows "
         f"and {number(test.loss, 2)} on the test rows",
-        "try `:` weight_decay=0.01, or more rows or fewer units (`e`)",
+        "try `:` weight_decay=0.01; or more rows or fewer units (`e`)",
     )
 
 
@@ -256,10 +256,13 @@ CHECKS: dict[str, Callable[[Evidence], Verdict]] = {
     )
 }
 _BITS = {kind: 1 << place for place, kind in enumerate(CHECKS)}
+_DAMAGE = sum(_BITS.values()) - _BITS["linear_collapse"] - _BITS["overfitting"]
 
 
 def diagnose(case: Evidence) -> list[Finding]:
-    return [Finding(kind, *verdict) for kind, check in CHECKS.items() if (verdict := check(case))]
+    # Among values that are about to overflow, the other checks' comparisons mean nothing.
+    kinds = ("diverged", "exploding_gradient") if case.divergence else CHECKS
+    return [Finding(kind, *verdict) for kind in kinds if (verdict := CHECKS[kind](case))]
 
 
 def as_bits(findings: Iterable[Finding]) -> int:
@@ -280,13 +283,16 @@ def with_causes(
     told = []
     for finding in findings:
         cause, remedy = "", finding.remedy
-        if onset := history.last_without(_BITS[finding.kind], step):
-            clear, found = onset
+        # One sort of damage turns into another, as dead units do into inactive ones under a leak.
+        bits = _DAMAGE if _BITS[finding.kind] & _DAMAGE else _BITS[finding.kind]
+        if onset := history.last_without(bits, step):
+            clear = onset[0]
             # Trouble that sets in long after a change is not laid at its door.
-            recent = [(at, label) for at, label in changes if clear - 500 <= at <= found]
-            if earlier := [change for change in recent if change[0] <= clear]:
-                cause = f" It followed {earlier[-1][1]} at step {earlier[-1][0]:,}."
-                if undo_step is not None and undo_step <= clear and finding.kind != "diverged":
+            recent = [(at, label) for at, label in changes if clear - 500 <= at <= clear]
+            if recent and history.was_clear(bits, recent[-1][0]):
+                cause = f" It followed {recent[-1][1]} at step {recent[-1][0]:,}."
+                can_undo = undo_step is not None and history.was_clear(bits, undo_step)
+                if can_undo and finding.kind != "diverged":
                     remedy = f"`u` goes back; or {remedy}"
         told.append(replace(finding, message=f"{finding.message}.{cause}", remedy=remedy))
     return told

@@ -137,10 +137,21 @@ class History:
             keep.append(np.lexsort((-self.samples[name], stretch))[firsts])
         self.samples = self.samples[np.unique(np.concatenate(keep))]
 
-    def last_without(self, finding_bit: int, step: int) -> tuple[int, int] | None:
-        """The steps between which a finding that holds at `step` set in, unless it always held."""
-        samples = self.samples[: np.searchsorted(self.samples["step"], step, "right")]
-        clear = np.flatnonzero(samples["findings"] & finding_bit == 0)
+    def before_changes(self, step: int) -> Array:
+        """The samples up to the run's arrival at `step`, without the one after its changes."""
+        steps = self.samples["step"]
+        end = int(np.searchsorted(steps, step))
+        return self.samples[: end + int(end < len(steps) and steps[end] == step)]
+
+    def was_clear(self, finding_bits: int, step: int) -> bool:
+        """Did the run arrive at `step` with none of these findings?"""
+        findings = self.before_changes(step)["findings"]
+        return bool(len(findings) and not findings[-1] & finding_bits)
+
+    def last_without(self, finding_bits: int, step: int) -> tuple[int, int] | None:
+        """The steps between which findings that hold at `step` set in, unless they always held."""
+        samples = self.before_changes(step)
+        clear = np.flatnonzero(samples["findings"] & finding_bits == 0)
         if not len(clear):
             return None
         steps = np.append(samples["step"], step)

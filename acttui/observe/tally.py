@@ -15,6 +15,11 @@ def norm(values: Array) -> float:
     return float(np.linalg.norm(values.astype(np.float64, copy=False)))
 
 
+def _all_alike(z: Array) -> bool:
+    # Rounding differs from one place in a matrix product to the next.
+    return bool(np.ptp(z, axis=0).max() <= 1e-5 * np.abs(z).max())
+
+
 class LayerTally:
     """Takes z, f(z) and f′(z), each (units, rows)."""
 
@@ -42,14 +47,13 @@ class LayerTally:
         )
         columns = max(8, _SAMPLE_VALUES // len(z))
         self.z_sample, self.y_sample = z[:, :columns].flatten(), y[:, :columns].flatten()
-        # Rounding differs from one place in a matrix product to the next.
-        head = z[:, :8]
-        self._identical = len(z) > 1 and np.ptp(head, axis=0).max() <= 1e-5 * np.abs(head).max()
+        self._identical = len(z) > 1 and _all_alike(z[:, :8])  # a quick no, for most layers
 
     def add(self, z: Array, y: Array, slope: Array) -> None:
         if not self._rows:
             self._begin(z, y, slope)
         self._rows += z.shape[1]
+        self._identical = self._identical and _all_alike(z)
         off = z <= 0
         self._off += off.sum(1, dtype=np.int32)
         self._silent += int(np.count_nonzero(off.all(0)))

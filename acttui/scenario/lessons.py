@@ -2,13 +2,11 @@
 
 import re
 
-from acttui.errors import InputError, about, unknown
+from acttui.errors import InputError, about
 from acttui.scenario.file import load_scenario, shipped_scenarios
-from acttui.scenario.result import LAYER_METRICS, METRICS, Result
-from acttui.scenario.scenario import Scenario
+from acttui.scenario.result import Result
+from acttui.scenario.scenario import FIGURE, Scenario
 from acttui.text import MISSING, number, percent
-
-_FIGURE = re.compile(r"\{(?:layer(\d{1,3})\.)?([\w.]+)\}")
 
 
 def course() -> dict[int, str]:
@@ -26,14 +24,6 @@ def load_lesson(wanted: str) -> Scenario:
     with about(lesson.origin):
         if not lesson.pages:
             raise InputError("this scenario has no [[page]], so it is no lesson; try `acttui run`")
-        for place, page in enumerate(lesson.pages, 1):
-            with about(f"page {place}"):
-                for layer, metric in _FIGURE.findall(page.text):
-                    known = LAYER_METRICS if layer else METRICS
-                    if metric not in known:
-                        raise unknown("figure", metric, known)
-                    if layer and not 1 <= int(layer) <= len(lesson.settings.hidden):
-                        raise InputError(f"there is no layer {layer}")
     return lesson
 
 
@@ -50,11 +40,9 @@ def figure_text(result: Result, metric: str, layer: int | None) -> str:
 
 def with_figures(text: str, result: Result) -> str:
     """Replace {train_loss}, {layer1.dead} and the like."""
-    return _FIGURE.sub(
-        lambda found: figure_text(result, found[2], int(found[1] or 0) or None), text
-    )
+    return FIGURE.sub(lambda found: figure_text(result, found[2], int(found[1] or 0) or None), text)
 
 
 def without_figures(text: str) -> str:
     """The sentences that quote no figure, and so still hold while the learner changes things."""
-    return " ".join(it for it in re.split(r"(?<=[.?!]) ", text) if not _FIGURE.search(it))
+    return " ".join(it for it in re.split(r"(?<=[.?!]) ", text) if not FIGURE.search(it))

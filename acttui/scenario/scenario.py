@@ -1,16 +1,19 @@
 """A scenario: settings, changes and expectations. One form serves as test, lesson and recording."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from acttui.data.catalogue import BUILT_IN
-from acttui.errors import InputError, about
-from acttui.scenario.result import Expectation
+from acttui.errors import InputError, about, unknown
+from acttui.scenario.result import LAYER_METRICS, METRICS, Expectation
 from acttui.scenario.settings import SETTINGS, Settings, check_all
 from acttui.scenario.setup import Change, Setup
+
+FIGURE = re.compile(r"\{(?:layer(\d{1,3})\.)?([\w.]+)\}")
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,12 @@ class Scenario:
     def _check_page(self, page: Page, earlier: tuple[Page, ...]) -> None:
         if earlier and page.step < earlier[-1].step:
             raise InputError("pages must be in order of step")
+        for layer, metric in FIGURE.findall(page.text):
+            known = LAYER_METRICS if layer else METRICS
+            if metric not in known:
+                raise unknown("figure", metric, known)
+            if layer and not 1 <= int(layer) <= len(self.settings.hidden):
+                raise InputError(f"there is no layer {layer}")
         if page.do and all(event.step != page.step for event in self.events):
             raise InputError(f"`do` needs an event at step {page.step:,} for the learner to make")
         if page.repair and all(it.step is not None for it in self.expectations):

@@ -42,7 +42,8 @@ def read_format_1(
     if data is None or layer_sizes(settings, data) != journal.sizes:
         raise InputError(
             f"acttui 0.1 saved it without its data, and {settings.source} is gone or has changed; "
-            f"give the file as it was with: acttui resume {folder.name} --data FILE"
+            f"give the file as it was with: acttui resume {folder.name} --data FILE, or add "
+            "--set refit=true to train on from other rows"
         )
     journal = replace(journal, branches=[_with_old_revivals(it) for it in journal.branches])
     events = tuple(event.as_made_by_0_1() for event in scenario.events)
@@ -51,7 +52,7 @@ def read_format_1(
         journal=journal,
         scenario=replace(scenario, settings=settings, events=events),
         data=data,
-        start=_starting_weights(arrays, journal.sizes, settings),
+        start=_starting_weights(arrays, journal.sizes, settings) if settings.weights else None,
         curves=arrays | {"finding_kinds": names_tensor(_FINDING_KINDS)},
         latest=_checkpoints(arrays, journal, range(1, 2)),
         rewind=_checkpoints(arrays, journal, range(2, count)) if count > 2 else None,

@@ -15,7 +15,7 @@ from acttui.store.runs import SavedRun
 from acttui.store.saver import Saver
 from acttui.timeline.session import Session
 from acttui.timeline.timeline import START, Position
-from acttui.train.sources import load_data, load_more_data
+from acttui.train.sources import load_more_data
 from acttui.train.weights import named_tensors
 
 
@@ -46,10 +46,7 @@ def with_new_data(run: SavedRun, values: dict[str, Any], progress: Progress) -> 
     scenario = Scenario(session.scenario.name, settings=settings, events=events).with_settings(
         values
     )
-    if scenario.settings.refit:
-        data = load_data(scenario.settings, progress)
-    else:
-        data = load_more_data(scenario.settings, session.data, progress)
+    data = load_more_data(scenario.settings, session.data, progress)
     start = named_tensors(trainer.network().params, trainer.setup)
     return _saved(Session(scenario, data, start), START)
 

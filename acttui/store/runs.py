@@ -61,9 +61,9 @@ class SavedRun:
     def rename(self, name: str) -> None:
         if not name.strip() or name != printable(name) or len(name) > 60:
             raise InputError("a name must be 1 to 60 printable characters")
-        if name == LATEST or any(
-            name in (run.id, run.name) and run != self for run in saved_runs()
-        ):
+        if name == LATEST:
+            raise InputError(f"{quoted(name)} always means the latest run; choose another name")
+        if any(name in (run.id, run.name) and run != self for run in saved_runs()):
             raise InputError(f"another run is already called {quoted(name)}")
         write_whole(self.folder / "name", name)
 

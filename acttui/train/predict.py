@@ -13,7 +13,7 @@ from acttui.data.dataset import Progress
 from acttui.data.idx import is_idx, read_idx_inputs
 from acttui.data.known_table import KnownTable
 from acttui.data.npz import read_npz_inputs
-from acttui.data.prepare import check_width
+from acttui.data.prepare import check_shape
 from acttui.data.preprocessing import Preprocessing
 from acttui.data.table import TableOptions
 from acttui.errors import InputError, about
@@ -25,6 +25,8 @@ from acttui.scenario.setup import Change, Setup
 from acttui.train.measure import slice_rows, trace
 from acttui.train.trainer import check_size
 from acttui.train.weights import put_weights, read_weights
+
+_FAR = 30
 
 
 @dataclass(frozen=True)
@@ -96,10 +98,25 @@ def read_new_rows(
     if is_idx(path) or path.suffix.lower() == ".npz":
         if any(column.categories for column in fitted.columns):
             raise InputError("the network was trained on a table with words, and this is no table")
-        raw = read_idx_inputs(path) if is_idx(path) else read_npz_inputs(path)
-        check_width(fitted, raw)
-        return raw, []
+        inputs = read_idx_inputs(path) if is_idx(path) else read_npz_inputs(path)
+        check_shape(fitted, inputs)
+        return inputs.x, _far_values(fitted, inputs.x)
     table = KnownTable(path, fitted, options, progress)
-    raw = table.inputs().x
-    left_out = [f"lines left out: {count:,} ({why})" for why, count in table.grid.dropped.items()]
-    return raw, [*left_out, *table.unknown]
+    inputs = table.inputs()
+    notes = [f"lines left out: {count:,} ({why})" for why, count in table.grid.dropped.items()]
+    notes += [f"column {it.name}: {it.note}" for it in inputs.columns if it.width and it.note]
+    return inputs.x, notes + _far_values(fitted, inputs.x)
+
+
+def _far_values(fitted: Preprocessing, raw: Array) -> list[str]:
+    """Those are most often in another unit: 40 for 40%, or grams for kilograms."""
+    if not fitted.standardizes:
+        return []
+    with np.errstate(all="ignore"):
+        extremes = fitted.scaled(np.array([raw.min(0), raw.max(0)]), np.float64)
+    distances = np.abs(extremes).max(0)[: fitted.raw_width]
+    return [
+        f"{fitted.input_names[at]}: a value lies {distances[at]:,.0f} standard deviations from the "
+        "training rows' mean; is it in the same unit?"
+        for at in np.flatnonzero(distances > _FAR)[:3]
+    ]

@@ -11,7 +11,7 @@ from acttui.data.dataset import Dataset, Progress, Rows, Source, unwatched
 from acttui.data.generated import GENERATED
 from acttui.data.idx import idx_files, is_idx, read_idx_set
 from acttui.data.npz import read_npz
-from acttui.data.prepare import PrepareOptions, fit_and_prepare, prepare_as
+from acttui.data.prepare import PrepareOptions, as_refitted, fit_and_prepare, prepare_as
 from acttui.data.preprocessing import Preprocessing
 from acttui.errors import InputError, about, unknown
 from acttui.scenario.settings import DATA_KEYS, Settings
@@ -69,15 +69,16 @@ def load_data(settings: Settings, progress: Progress = unwatched) -> Dataset:
             data = _load_for_the_weights(settings, fitted, progress)
         else:
             data = fit_and_prepare(_read(settings, None, progress), _options(settings), progress)
+            data = as_refitted(data) if settings.weights and settings.refit else data
     return replace(data, stamp=stamp)
 
 
 def load_more_data(settings: Settings, earlier: Dataset, progress: Progress) -> Dataset:
     """New rows for a network that was trained on the `earlier` ones."""
-    fitted = earlier.preprocessing
+    if settings.refit:
+        return as_refitted(load_data(settings, progress))
     with about(settings.source):
-        source = _read(settings, fitted, progress)
-        return prepare_as(fitted, source, _options(settings), progress, earlier)
+        return _load_for_the_weights(settings, earlier.preprocessing, progress, earlier)
 
 
 def load_as_format_1(
@@ -98,7 +99,9 @@ def load_as_format_1(
     return None
 
 
-def _load_for_the_weights(settings: Settings, fitted: Preprocessing, progress: Progress) -> Dataset:
+def _load_for_the_weights(
+    settings: Settings, fitted: Preprocessing, progress: Progress, earlier: Dataset | None = None
+) -> Dataset:
     try:
         if settings.standardize not in (None, fitted.standardizes):
             raise InputError("`standardize` differs from how the weights were trained")
@@ -107,7 +110,7 @@ def _load_for_the_weights(settings: Settings, fitted: Preprocessing, progress: P
         if settings.task not in ("auto", fitted.task):
             raise InputError(f"the weights were trained for a {fitted.task} task")
         source = _read(settings, fitted, progress)
-        return prepare_as(fitted, source, _options(settings), progress)
+        return prepare_as(fitted, source, _options(settings), progress, earlier)
     except InputError as error:
         raise InputError(f"{error}; to fit the preprocessing afresh, set refit=true") from None
 

@@ -169,6 +169,8 @@ class Trainer:
         now, diverged = self.snapshot(), dict(self.diverged)
         self.advance(1)
         update = self._state[0] - now.state[0]
+        if self.stopped:
+            update[...] = np.inf
         self.restore(now, self.setup)
         self.diverged = diverged
         return self.layout.views(update)

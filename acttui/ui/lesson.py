@@ -11,7 +11,7 @@ from acttui.scenario.lessons import load_lesson, with_figures, without_figures
 from acttui.scenario.result import Expectation, Result
 from acttui.scenario.scenario import Page, Scenario
 from acttui.scenario.settings import DATA_KEYS
-from acttui.scenario.setup import INIT_KEYS, Setup
+from acttui.scenario.setup import INIT_KEYS, LAYER_KEYS, Setup
 from acttui.timeline.timeline import Position
 from acttui.ui.views import VIEWS
 
@@ -133,9 +133,24 @@ class Lesson:
         if on_its_way and frame.goal == goal:
             return "coming" if frame.state in ("running", "seeking") else "paused"
         at_the_task = is_ours and frame.position.step == step and changes[:made] == events[:made]
-        if (self.page.do and at_the_task) or (self.page.repair and self._arrived):
+        if (self.page.do and at_the_task and self._keeps_to_the_task(frame.setup)) or (
+            self.page.repair and self._arrived
+        ):
             return "working"
         return "away"
+
+    def _keeps_to_the_task(self, setup: Setup) -> bool:
+        """Does it differ from what the page asks for only in the settings that the page names?"""
+        step, already = self.position
+        events = [it for it in self.scenario.events if it.step <= step]
+        wanted = reduce(Setup.after, events, Setup.initial(self.scenario.settings))
+        named = {key for event in events[already:] for key in event.values}
+        others = set(LAYER_KEYS) - named - ({"alpha"} if "activation" in named else set())
+        return all(
+            getattr(ours, key) == getattr(theirs, key)
+            for ours, theirs in zip(setup.layers, wanted.layers, strict=True)
+            for key in others
+        )
 
     def _is_done(self, frame: Frame) -> bool:
         step, already = self.position

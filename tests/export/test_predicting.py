@@ -275,3 +275,47 @@ def test_a_damaged_card_is_refused():
     card |= {"mean": [0, 0], "scale": [1], "target_mean": 0, "target_scale": 1}
     save_file(load_file("w.safetensors"), "w.safetensors", {"acttui": json.dumps(card)})
     assert "damaged" in cli("run", "moons", "--set", "weights=w.safetensors").err
+
+
+@pytest.mark.parametrize("text", ["temp\n21,5\n8,1\n", "21,5\n8,1\n"])
+def test_one_column_with_decimal_commas(text):
+    Path("t.csv").write_text("temp;y\n" + "".join(f"{n},5;{2 * n + 1},0\n" for n in range(40)))
+    Path("new.csv").write_text(text)
+    predicted = cli("predict", "t.csv", "new.csv", "--set", "steps=500").predictions
+    assert list(map(float, predicted)) == pytest.approx([43, 16.2], abs=1)
+
+
+def test_rows_in_another_shape_or_unit_or_under_other_names():
+    images = np.random.default_rng(0).random((20, 6, 4, 3))
+    np.savez("d.npz", x=images, y=np.arange(20) % 2)
+    np.savez("new.npz", x=images.transpose(0, 3, 1, 2))
+    assert "shape (3, 6, 4)" in cli("predict", "d.npz", "new.npz", "--set", "steps=1").err
+
+    rows = "".join(f"{n}%,{n % 7}.5,{n % 5}.5,{'ab'[n % 2]}\n" for n in range(40))
+    Path("t.csv").write_text("2019,2020,2021,y\n" + rows)
+    runs.saved(source="t.csv", header=True)
+    Path("new.csv").write_text("2019,2020,2021\n40,1.5,2.5")
+    assert "2019: a value lies" in cli("predict", "latest", "new.csv").err
+    Path("new.csv").write_text("2020,2021,2022\n0.4,1.5,2.5")
+    assert "trained on '2019'" in cli("predict", "latest", "new.csv").err
+
+
+@pytest.mark.parametrize(
+    "setting", ["target=span", "ignore=cloth", "categorical=span", "task=regression"]
+)
+@pytest.mark.usefixtures("kites")
+def test_training_on_refuses_a_setting_that_the_weights_contradict(setting):
+    ran = cli("resume", "--data", "kites.csv", "--set", setting)
+    assert (ran.status, "refit=true" in ran.err) == (2, True)
+
+
+@pytest.mark.usefixtures("kites")
+def test_test_rows_that_may_have_been_trained_on_are_always_pointed_out():
+    def warns(*arguments):
+        return "may include some" in cli(*arguments).out
+
+    assert not warns("resume", "--data", "kites.csv", "--save-weights", "w")
+    assert warns("resume", "--data", "kites.csv")
+    assert warns("run", "kites.csv", "--hidden", 4, "--steps", 0, "--set", "weights=w")
+    runs.saved(source="kites.csv")
+    assert warns("resume", "--data", "kites.csv", "--set", "refit=true")

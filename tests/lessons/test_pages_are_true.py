@@ -178,3 +178,28 @@ def test_a_question_is_answered_once_and_nothing_gives_it_away():
         assert "Not this time" in desk.turn_until("The loss stops")
 
     at_a_desk("1", play)
+
+
+def test_the_way_to_the_next_page_never_shows_an_earlier_step(monkeypatch):
+    async def play(desk):
+        desk.turn_until("A healthy network")
+        monkeypatch.setattr(player, "_LESSON_SECONDS", 0.5)
+        seen = []
+        desk.on_frame = lambda: seen.append(desk.dashboard.frame.position.step)
+        await desk.keys("enter", "+", "+", "+")
+        desk.turn_until("Thirty steps later")
+        assert min(seen) == 400
+
+    at_a_desk("5", play)
+
+
+def test_an_instruction_goes_once_something_else_has_been_changed():
+    async def play(desk):
+        desk.dashboard.turn_page(3)
+        desk.turn_until("Press a to switch")
+        await desk.keys("+")
+        assert "You are exploring" in desk.text
+        await desk.keys("-", "a")
+        desk.turn_until("Now the loss is")
+
+    at_a_desk("1", play)

@@ -313,3 +313,8 @@ def test_undo_takes_back_a_row_of_presses_but_not_a_turn_about():
         bench.do(c.Nudge("lr", direction, None))
     assert bench.do(c.Undo()).position == (12, 3)
     assert bench.do(c.Undo()).position == (3, 0)
+
+
+def test_with_mixed_rates_no_layer_is_nudged_the_wrong_way():
+    bench = Bench(runs.scenario(event(0, 1, lr=0), lr=0.01))
+    assert {it.lr for it in bench.do(c.Nudge("lr", 1, None)).setup.layers} == {0.03}

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+import acttui
 from acttui.observe.descent import Descent
 from acttui.observe.diagnosis import Finding, Steady
 from acttui.observe.histogram import histogram
 from acttui.observe.history import BatchLosses, History
+from acttui.observe.tally import LayerTally
 from acttui.train.measure import measure, slice_rows
 from tests.support import runs
 from tests.support.runs import event
@@ -196,3 +198,22 @@ def test_a_stall_is_judged_as_by_the_plain_means(piece):
             descent.add(losses[start : start + piece, None])
         assert descent.stalled() == (losses[3072:].mean() > 0.98 * losses[2048:3072].mean())
         assert descent.sums.sum() == pytest.approx(losses.sum())
+
+
+def test_a_cure_is_not_blamed_for_the_damage_that_came_before_it():
+    (finding,) = acttui.replay("lesson-5b-leaky-rescue").findings
+    assert finding.message.endswith("It followed lr 0.3 at step 400.")
+    assert "`u`" not in finding.remedy
+
+
+def test_units_that_are_alike_on_the_first_rows_only_are_not_symmetric():
+    z = np.zeros((4, 50))
+    z[:, 40] = np.arange(4)
+    tally = LayerTally("relu", None, rectifier=True, can_die=True, is_linear=False, flat_below=None)
+    tally.add(z, z, z)
+    assert not tally.reading(0).identical
+
+
+def test_a_diverged_run_is_not_also_said_to_fade():
+    result = runs.result(event(200, lr=10), source="sine", optimizer="sgd", lr=0.01, steps=300)
+    assert {finding.kind for finding in result.findings} == {"diverged", "exploding_gradient"}

@@ -194,5 +194,5 @@ def test_futures_are_lettered_in_the_order_of_their_losses():
 
 def test_the_flow_view_shows_gradients_that_are_under_its_axis():
     text = Bench(runs.scenario(hidden=[8] * 4, init_bias=-9)).text("flow", (80, 24))
-    assert "5 at exactly 0" in text
+    assert "5 layers at 0" in text
     assert "▼" in text

@@ -28,7 +28,8 @@ def draw_messages(
         entries.append(("?", palette.primary, text, palette.dim))
     for finding in findings:
         entries.append(("!", palette.bad, finding.message, palette.text))
-        entries.append(("→", palette.dim, finding.remedy, palette.dim))
+        first = "`esc` chooses all layers; then " if context.chosen.layer else ""
+        entries.append(("→", palette.dim, first + finding.remedy, palette.dim))
     if is_hidden:
         entries.append(("", palette.dim, HIDDEN, palette.dim))
     if not lesson and not findings and not frame.futures:

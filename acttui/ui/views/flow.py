@@ -8,7 +8,7 @@ from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars
 from acttui.live.probes.layers import UpdateRatios
 from acttui.live.probes.over_time import Curves
-from acttui.text import number
+from acttui.text import counted, number
 from acttui.ui.context import Context
 from acttui.ui.panels.loss import mark_changes, step_scale
 
@@ -112,7 +112,10 @@ def _by_depth(
         if not is_output:
             area.part(x, 0, slot).on_click(f"choose_layer({index + 1})")
         if slot >= 6:
-            labels.part(x, 0, max(thick, 6)).centre(0, number(values[index], 2 if slot > 6 else 1))
+            figure = number(values[index], 2)
+            if slot == 6 and len(figure) > 5:
+                figure = number(values[index], 1)
+            labels.part(x, 0, max(thick, 6)).centre(0, figure)
         start = min(x + max((thick - len(name)) // 2, 0), labels.width - len(name))
         if (start >= free and (slot > 2 or index % 5 == 4 or not index)) or chosen:
             free = (
@@ -132,6 +135,6 @@ def _mark_off_the_axis(plot: Area, values: Array, shown: Array, slot: int, thick
         elif value == np.inf:
             plot.text(place * slot, 0, "▲" * thick, bad, BOLD)
     if zeros := np.count_nonzero(values == 0):
-        plot.text(0, bottom - 1, f"{zeros} at exactly 0", bad, BOLD)
+        plot.text(0, bottom - 1, f"{counted(int(zeros), 'layer')} at 0", bad, BOLD)
     if overflows := np.count_nonzero(values == np.inf):
         plot.text(0, 1, f"{overflows} overflowed", bad, BOLD)

@@ -10,7 +10,7 @@ from acttui.net.activations import ACTIVATIONS
 from acttui.observe.histogram import Histogram
 from acttui.observe.reading import LayerReading
 from acttui.observe.tally import QUANTILES
-from acttui.text import number, percent
+from acttui.text import counted, number, percent
 from acttui.ui.context import Context
 from acttui.ui.panels.loss import step_scale
 
@@ -61,7 +61,7 @@ def _flat_text(context: Context, layer: LayerReading) -> str:
     if layer.can_die:
         return f"{share} of inputs have slope 0"
     if ACTIVATIONS[layer.activation].peak_slope:
-        return f"{share} of inputs in a flat tail; {layer.saturated} units saturated"
+        return f"{share} of inputs in a flat tail; {counted(layer.saturated, 'unit')} saturated"
     return "no flat part"
 
 
