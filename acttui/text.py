@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 MISSING = "–"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -50,6 +50,21 @@ def percent(share: float | None, decimals: int = 0) -> str:
     if 100 - least / 2 <= value < 100:
         return f">{100 - least:g}%"
     return f"{value:.{decimals}f}%"
+
+
+def table_lines(
+    rows: Sequence[Sequence[str]], indent: int = 2, left: Iterable[int] = (0,)
+) -> list[str]:
+    """Columns in `left` are aligned left, and the rest right."""
+    widths, lefts = [max(map(len, column)) for column in zip(*rows, strict=True)], set(left)
+    lines = []
+    for row in rows:
+        cells = [
+            cell.ljust(width) if at in lefts else cell.rjust(width)
+            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        lines.append(" " * indent + "  ".join(cells).rstrip())
+    return lines
 
 
 def spreadsheet_safe(value: object) -> object:

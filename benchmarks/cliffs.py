@@ -4,7 +4,7 @@ from functools import partial
 
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.optimizers import OPTIMIZERS
-from acttui.scenario.settings import show_value
+from acttui.protocol.kinds import show_value
 from benchmarks import peers
 from benchmarks.common import in_turn, network, row, table, use_cores
 from benchmarks.ours import peer_arguments, replay_rate

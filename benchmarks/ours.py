@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acttui.train.trainer import layer_sizes
+from acttui.train.limits import layer_sizes
 from tests.support import runs
 
 

@@ -1,9 +1,9 @@
-"""Seeking and memory in a long run, through the worker that the dashboard uses."""
+"""Seeking and memory in a long run, through the server that the dashboard uses."""
 
 import numpy as np
 import psutil
 
-from acttui.live import commands
+from acttui.protocol import commands
 from acttui.store.runs import find_run
 from acttui.timeline.timeline import CHECKPOINT_BYTES
 from benchmarks.common import network, row, seconds, table
@@ -12,7 +12,7 @@ from tests.support.pages import Bench
 
 
 def megabytes_at(bench, step):
-    while bench.session.runner.trainer.step < step:
+    while bench.run.cursor.step < step:
         bench.turn()
     return psutil.Process().memory_info().rss / 1e6
 
@@ -35,10 +35,10 @@ row(
     f"{slowest_seek(small, 1_000_000, 100):.2f} s",
     "at most 0.25 s",
 )
-small.worker.saver.close(small.worker.player.bookmark)
+small.subject.close()
 row(
     "the same after `resume`",
-    f"{slowest_seek(Bench(find_run(None).folder), 1_000_000, 100):.2f} s",
+    f"{slowest_seek(Bench(find_run(None).id), 1_000_000, 100):.2f} s",
     "at most 0.25 s",
 )
 
@@ -46,7 +46,7 @@ wide = Bench(runs.scenario(**network("wide"), steps=6000), paused=False)
 held = 0
 for step in range(0, 6001, 50):
     megabytes_at(wide, step)
-    held = max(held, sum(it.snapshot.state.nbytes for it in wide.session.timeline.checkpoints()))
+    held = max(held, sum(it.snapshot.buffer.nbytes for it in wide.run.timeline.checkpoints()))
 row(
     "wide network: most held in checkpoints over 6,000 steps",
     f"{held / 1e6:.0f} MB",

@@ -6,8 +6,12 @@ from pathlib import Path
 from acttui.data.catalogue import BUILT_IN
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.initializers import INITIALIZERS
-from acttui.scenario.settings import CHANGEABLE, SETTINGS, Settings, show_value
-from acttui.ui.keys import KEYS
+from acttui.protocol.kinds import show_value
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import CHANGEABLE, SETTINGS, Settings
+from acttui.subjects.builtin.launch import Launch
+from acttui.subjects.builtin.subject import BuiltIn
+from acttui.ui.keys import key_groups
 
 PAGES = sorted(Path(__file__).parent.glob("*.md"))
 
@@ -27,14 +31,19 @@ def alpha(activation):
     return show_value(activation.alpha.default) if activation.alpha else ""
 
 
+def keys():
+    """Those of the built-in network, which is opened but neither trained nor saved."""
+    return key_groups(BuiltIn(Launch(Scenario())).opened(1))
+
+
 MID_RUN = {"run": "no", "network": "yes", "layer": "yes, by layer"}
 TABLES = {
     "keys": table(
         ["", "key", "action"],
         [
             [group * (at == 0), " ".join(map(code, key.shown.split())), key.help]
-            for group, keys in KEYS.items()
-            for at, key in enumerate(keys)
+            for group, its_keys in keys().items()
+            for at, key in enumerate(its_keys)
         ],
     ),
     "settings": table(

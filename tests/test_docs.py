@@ -10,8 +10,8 @@ import typer
 import acttui
 from acttui.cli.main import app
 from acttui.observe.diagnosis import CHECKS
+from acttui.scenario.lessons import load_lesson
 from acttui.scenario.result import LAYER_METRICS, METRICS
-from acttui.ui.lesson import open_lesson
 from docs.make_tables import PAGES, TABLES, refreshed
 
 ROOT = Path(__file__).parents[1]
@@ -41,7 +41,7 @@ def test_example_scenarios_pass(text):
     Path("example.toml").write_text(text, "utf-8")
     assert acttui.replay("example.toml").passed
     if "[[page]]" in text:
-        assert open_lesson("example.toml").page.text
+        assert load_lesson("example.toml").pages[0].text
 
 
 @pytest.mark.parametrize("text", blocks("python"), ids=lambda text: text.split("\n")[0])

@@ -17,8 +17,9 @@ from acttui.errors import InputError
 from acttui.export.figures import write_curves_figure
 from acttui.export.formats import plan_exports, protected_paths
 from acttui.guard import Guard, Output
+from acttui.protocol.kinds import show_value
 from acttui.scenario.result import Result
-from acttui.scenario.settings import parse_assignments, parse_choices, show_value
+from acttui.scenario.settings import SETTINGS
 from acttui.text import counted, spreadsheet_safe
 
 _CSV_FIELDS = (
@@ -75,8 +76,8 @@ def compare_variants(
     figure: Path | None,
     force: bool,
 ) -> None:
-    scenario = scenario_or_data(name, parse_assignments(assignments))
-    choices = [parse_choices(it) for it in vary]
+    scenario = scenario_or_data(name, SETTINGS.parse(assignments))
+    choices = [SETTINGS.parse_choices(it) for it in vary]
     variants = plan(scenario, choices, seeds)
     guard = Guard(protected_paths([scenario, *(it.scenario for it in variants)]), force)
     outputs = dict(plan_exports(guard, {"metrics": table, "figure": figure}))

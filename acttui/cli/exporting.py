@@ -6,7 +6,7 @@ from acttui.cli.arguments import run_or_scenario
 from acttui.cli.outcomes import allowed_exports, outcome_of, write_files
 from acttui.cli.report import say, warn
 from acttui.scenario.scenario import Scenario
-from acttui.scenario.settings import parse_assignments
+from acttui.scenario.settings import SETTINGS
 from acttui.writing import is_stream
 
 _IN_A_FOLDER = {"script": "model.py", "metrics": "metrics.csv", "scenario": "scenario.toml"}
@@ -15,7 +15,7 @@ _IN_A_FOLDER = {"script": "model.py", "metrics": "metrics.csv", "scenario": "sce
 def export_run(
     what: str, assignments: list[str], paths: dict[str, Path], folder: Path | None, force: bool
 ) -> None:
-    source = run_or_scenario(what, parse_assignments(assignments))
+    source = run_or_scenario(what, SETTINGS.parse(assignments))
     if folder or not paths:
         folder = folder or Path(f"{Path(what).stem}-export")
         paths = {kind: folder / name for kind, name in _IN_A_FOLDER.items()} | paths

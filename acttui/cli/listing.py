@@ -9,9 +9,10 @@ from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.initializers import INITIALIZERS
+from acttui.protocol.kinds import show_value
 from acttui.scenario.file import load_scenario, shipped_scenarios
 from acttui.scenario.lessons import course, load_lesson
-from acttui.scenario.settings import SETTINGS, Settings, show_value
+from acttui.scenario.settings import SETTINGS, Settings
 from acttui.text import counted
 
 

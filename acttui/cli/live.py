@@ -10,15 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from acttui.errors import InputError
-from acttui.live.link import Link
+from acttui.errors import InputError, about, unknown
+from acttui.subjects.builtin.process import TrainingProcess
 from acttui.text import quoted
 
 if TYPE_CHECKING:
     from acttui.export.formats import Export
     from acttui.scenario.scenario import Scenario
     from acttui.store.runs import SavedRun
-    from acttui.ui.lesson import Lesson
 
 
 @dataclass(frozen=True)
@@ -62,35 +61,35 @@ def has_terminal() -> bool:
 
 
 @contextmanager
-def _worker() -> Iterator[Link]:
+def _training_process() -> Iterator[TrainingProcess]:
     """Started first, so that its imports and ours run side by side."""
-    link = Link()
+    process = TrainingProcess()
     gc.disable()  # imports make many objects and no garbage
     try:
-        yield link
+        yield process
     except (InputError, KeyboardInterrupt):
-        link.abandon()
+        process.abandon()
         raise
     finally:
-        link.close()
+        process.close()
 
 
 def run(name: str | None, assignments: list[str], options: Options) -> int:
     def load() -> "Scenario":
         from acttui.cli.arguments import scenario_or_data
-        from acttui.scenario.settings import parse_assignments
+        from acttui.scenario.settings import SETTINGS
 
-        return scenario_or_data(name, parse_assignments(assignments))
+        return scenario_or_data(name, SETTINGS.parse(assignments))
 
     if not has_terminal():
         from acttui.cli.headless import run_headless
 
         scenario = load()
         return run_headless(scenario, options.check(scenario))
-    with _worker() as link:
+    with _training_process() as process:
         scenario = load()
         options.check(scenario)
-        return _open(link, scenario, options)
+        return _open(process, scenario, options)
 
 
 def resume(name: str | None, assignments: list[str], options: Options) -> int:
@@ -103,11 +102,11 @@ def resume(name: str | None, assignments: list[str], options: Options) -> int:
         exports = options.check(found.scenario())
         if assignments:
             from acttui.cli.progress import progress_bar
-            from acttui.scenario.settings import parse_assignments
+            from acttui.scenario.settings import SETTINGS
             from acttui.store.new_data import with_new_data
 
             with progress_bar() as progress:
-                found = with_new_data(found, parse_assignments(assignments), progress)
+                found = with_new_data(found, SETTINGS.parse(assignments), progress)
             options.check(found.scenario())
         return found, exports
 
@@ -115,8 +114,8 @@ def resume(name: str | None, assignments: list[str], options: Options) -> int:
         from acttui.cli.headless import resume_headless
 
         return resume_headless(*find())
-    with _worker() as link:
-        return _open(link, find()[0].folder, options)
+    with _training_process() as process:
+        return _open(process, find()[0].id, options)
 
 
 def learn(name: str | None, options: Options) -> int:
@@ -125,43 +124,60 @@ def learn(name: str | None, options: Options) -> int:
 
         print_lessons(name)
         return 0
-    with _worker() as link:
+    with _training_process() as process:
         from acttui.scenario.file import load_scenario
-        from acttui.ui.lesson import open_lesson
 
-        lesson = open_lesson(name) if name else None
-        return _open(
-            link,
-            lesson.scenario if lesson else load_scenario("welcome"),
-            options,
-            lesson,
-            menu=not lesson,
-        )
+        if name is None:
+            return _open(process, load_scenario("welcome"), options, menu=True)
+        return _open(process, _lesson(name), options, as_lesson=True)
+
+
+def _lesson(name: str) -> "Scenario":
+    from acttui.scenario.lessons import load_lesson
+    from acttui.ui.views import VIEWS
+
+    lesson = load_lesson(name)
+    for place, page in enumerate(lesson.pages, 1):
+        with about(f"{lesson.origin}: page {place}"):
+            if page.view not in VIEWS:
+                raise unknown("view", page.view, VIEWS)
+    return lesson
 
 
 def _open(
-    link: Link,
-    what: "Scenario | Path",
+    process: TrainingProcess,
+    what: "Scenario | str",
     options: Options,
-    lesson: "Lesson | None" = None,
+    as_lesson: bool = False,
     menu: bool = False,
 ) -> int:
-    from acttui.live.commands import Open
+    from acttui.subjects.builtin.launch import Launch
 
-    files = {kind: path for kind, path in options.files.items() if path}
-    speed = options.steps_a_second()
-    link.send(Open(what, speed, options.paused, files, options.force, as_lesson=lesson is not None))
+    files = {kind: str(path) for kind, path in options.files.items() if path}
+    launch = Launch(what, options.steps_a_second(), options.paused, files, options.force, as_lesson)
+    with suppress(OSError):  # a process that has gone is noticed below
+        process.connection.send_bytes(launch.to_bytes())
 
-    from acttui.cli.report import print_result, say, warn
+    from acttui.cli.report import say, say_all, warn
     from acttui.ui.app import Acttui
 
     gc.freeze()  # and looking through them again would hold up a frame
     gc.enable()
-    closed = Acttui(link, options.fps, lesson, menu).run_to_the_end()
-    if closed.result:
-        print_result(closed.result, "stopped")
-    for note in closed.notes:
-        say(note)
+    app = Acttui(process.connection, options.fps, menu)
+    try:
+        closed = app.run_to_the_end()
+    finally:
+        if app.left_while_loading:
+            process.abandon()
+    if closed is None and app.left_while_loading:
+        say("Stopped while loading; nothing was trained.")
+        return 0
+    if closed is None:
+        warn(
+            "the training process stopped unexpectedly; `acttui resume` goes on from its last save"
+        )
+        return 1
+    say_all(closed.lines)
     for error in closed.errors:
         warn(error)
-    return 1 if closed.crashed else 2 if closed.errors else 0
+    return 2 if closed.errors else 0

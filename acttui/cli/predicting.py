@@ -14,7 +14,7 @@ from acttui.cli.report import put, warn
 from acttui.data.catalogue import SHIPPED
 from acttui.data.table import TableOptions
 from acttui.errors import InputError, about
-from acttui.scenario.settings import parse_assignments
+from acttui.scenario.settings import SETTINGS
 from acttui.text import spreadsheet_safe
 from acttui.train.predict import Model, read_new_rows
 
@@ -22,7 +22,7 @@ _ABOUT_THE_ROWS = ("encoding", "decimal", "header", "missing")
 
 
 def print_predictions(what: str, rows: str, assignments: list[str]) -> None:
-    values = parse_assignments(assignments)
+    values = SETTINGS.parse(assignments)
     reading = {name: value for name, value in values.items() if name in _ABOUT_THE_ROWS}
     if not names_data(what):  # a scenario or a run knows how to read its own data
         values = {name: value for name, value in values.items() if name not in reading}

@@ -6,14 +6,16 @@ from pathlib import Path
 from acttui.cli.interrupts import finishing_up, interrupted
 from acttui.cli.junit import Case, is_junit_report, junit_report
 from acttui.cli.outcomes import play, write_files
-from acttui.cli.report import print_result, put, say
+from acttui.cli.report import put, say, say_all
 from acttui.errors import InputError
 from acttui.export.formats import Export, plan_exports, protected_paths
 from acttui.guard import Guard
 from acttui.scenario.file import load_scenario
+from acttui.scenario.report import result_lines
 from acttui.scenario.scenario import Scenario
-from acttui.scenario.settings import parse_assignments
-from acttui.train.replay import build_trainer, scenario_data
+from acttui.scenario.settings import SETTINGS
+from acttui.train.replay import scenario_data
+from acttui.train.trainer import Trainer
 
 
 def replay_all(
@@ -26,7 +28,7 @@ def replay_all(
     files: dict[str, Path | None],
     force: bool,
 ) -> int:
-    values = parse_assignments(assignments)
+    values = SETTINGS.parse(assignments)
     scenarios = [load_scenario(name, **values) for name in names]
     if any(files.values()) and (len(scenarios) > 1 or seeds):
         raise InputError(
@@ -38,7 +40,7 @@ def replay_all(
         report = junit and guard.allow(junit, is_junit_report)
         exports = plan_exports(guard, files, over_earlier=True)
     for scenario in scenarios[1:]:  # all bad input is found before any training
-        build_trainer(scenario, scenario_data(scenario))
+        Trainer(scenario, scenario_data(scenario))
 
     cases: list[Case] = []
     try:
@@ -66,7 +68,7 @@ def _once(scenario: Scenario, exports: list[Export], as_json: bool) -> Case:
         if as_json:
             put(outcome.result.to_json() + "\n")
         else:
-            print_result(outcome.result)
+            say_all(result_lines(outcome.result))
         write_files(outcome, exports, quietly=True)
     return Case(outcome.result.train_seconds, outcome.result.failures)
 

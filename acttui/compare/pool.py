@@ -49,7 +49,7 @@ def _run_job(job: Job, watch: Watch | None = None) -> Finished:
     def curve(member: int, result: Result) -> Array | None:
         if result.seed >= CURVE_SEEDS:
             return None
-        steps, _, means = replay.losses.series(member)
+        steps, _, means = replay.trainer.losses.series(member)
         stretch = np.searchsorted(points, steps, "right") - 1
         total, count = (np.bincount(stretch, it, len(points)) for it in (means, None))
         ended = (count == 0) | (points >= result.step)

@@ -11,13 +11,14 @@ import numpy as np
 from acttui.arrays import Array
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError, about
+from acttui.protocol.kinds import show_value
+from acttui.scenario.in_force import no_alpha
 from acttui.scenario.result import Result
 from acttui.scenario.scenario import Scenario
-from acttui.scenario.settings import show_value
-from acttui.scenario.setup import no_alpha
-from acttui.train.replay import build_trainer, scenario_data
+from acttui.train.limits import count_parameters, layer_sizes
+from acttui.train.replay import scenario_data
 from acttui.train.sources import data_key
-from acttui.train.trainer import count_parameters, layer_sizes
+from acttui.train.trainer import Trainer
 
 MAX_VARIANTS, MAX_SEEDS = 1000, 1_000_000
 _MOST_IN_A_STACK = 64
@@ -112,7 +113,7 @@ def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]], seeds: int) -> l
         with about(_label(values) or None):
             varied = replace(scenario.with_settings(values), recorded=None)
             data = shared_data(varied)
-            layers = build_trainer(varied, data).setup.layers
+            layers = Trainer(varied, data).in_force.layers
         has_alpha |= any(layer.alpha is not None for layer in layers)
         sizes, rows = layer_sizes(varied.settings, data), len(data.train)
         batch = min(varied.settings.batch_size or rows, rows)

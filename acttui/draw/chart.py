@@ -11,7 +11,7 @@ from acttui.arrays import Array
 from acttui.draw.canvas import BOLD, GLYPH, Area, codes
 from acttui.draw.lines import line_dots
 from acttui.draw.marks import add_dots, scatter
-from acttui.observe.histogram import round_range, round_up
+from acttui.rounding import round_range, round_up
 from acttui.text import number
 
 LETTERS = "ABCDEF"

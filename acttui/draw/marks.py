@@ -8,7 +8,7 @@ from acttui.arrays import Array
 from acttui.draw.canvas import GLYPH, INK, PAPER, Area, codes
 from acttui.draw.lines import BRAILLE
 from acttui.draw.palette import blend
-from acttui.observe.histogram import Histogram
+from acttui.protocol.reading import Histogram
 
 _RISING = codes(" ▁▂▃▄▅▆▇█")
 _SHADES = codes(" ░▒▓█")

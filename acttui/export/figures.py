@@ -81,7 +81,7 @@ def write_run_figure(run: Outcome, output: Output) -> None:
         network = run.trainer.network()
         traced = trace(network, run.trainer.data.train.x[: slice_rows(network)])
         for row, index in enumerate(np.linspace(0, len(layers) - 1, count).round().astype(int)):
-            outputs = traced.layers[index].y
+            outputs = traced.sites[index].y
             bars = histogram(outputs.ravel(), 40, skip_zeros=True)
             axes = figure.add_subplot(grid[row, 2])
             axes.stairs(bars.shares, np.linspace(bars.low, bars.high, 41), fill=True, color=_BLUE)

@@ -9,17 +9,17 @@ from pathlib import Path
 from acttui.errors import InputError
 from acttui.export.figures import write_run_figure
 from acttui.export.metrics import is_metrics, write_metrics, write_tensorboard
-from acttui.export.model import torch_script, weights_file
+from acttui.export.model import torch_script
 from acttui.export.recording import write_recording
 from acttui.guard import Guard, Output, Recognizer
 from acttui.scenario.scenario import Scenario
 from acttui.train.replay import Outcome
 from acttui.train.sources import input_files
-from acttui.train.weights import is_acttui_weights
+from acttui.train.weights import is_acttui_weights, weights_bytes
 
 
 def _write_weights(run: Outcome, output: Output) -> None:
-    output.write(weights_file(run.trainer))
+    output.write(weights_bytes(run.trainer.network(), run.trainer.data.preprocessing))
 
 
 def _write_script(run: Outcome, output: Output) -> None:
@@ -36,6 +36,17 @@ class Format:
     is_earlier: Recognizer | None = None
     extra: tuple[str, str] | None = None
     """The optional extra that it needs, and the module which that installs."""
+    needs_weights: bool = False
+
+    @property
+    def problem(self) -> str:
+        if not self.extra or find_spec(self.extra[1]):
+            return ""
+        extra, module = self.extra
+        return (
+            f"this export needs {module}; in the acttui folder run "
+            f'pip install ".[{extra}]", or anywhere pip install {module}'
+        )
 
 
 FORMATS = {
@@ -51,7 +62,9 @@ FORMATS = {
         _write_weights,
         is_acttui_weights,
     ),
-    "script": Format("PyTorch script, with its weights beside it", (".py",), _write_script),
+    "script": Format(
+        "PyTorch script, with its weights beside it", (".py",), _write_script, needs_weights=True
+    ),
     "metrics": Format("metrics as CSV", (".csv",), write_metrics, is_metrics),
     "figure": Format(
         "figure for slides: PNG, SVG or PDF",
@@ -88,20 +101,16 @@ def plan_exports(
         if path is None:
             continue
         form = FORMATS[kind]
-        if form.extra and not find_spec(form.extra[1]):
-            raise InputError(
-                f"this export needs {form.extra[1]}; in the acttui folder run "
-                f'pip install ".[{form.extra[0]}]", or anywhere pip install {form.extra[1]}'
-            )
+        if form.problem:
+            raise InputError(form.problem)
         if kind in ("figure", "script") and path.suffix.lower() not in form.suffixes:
             raise InputError(f"{path}: the name must end in {' or '.join(form.suffixes)}")
         if not form.suffixes:
             exports.append((kind, guard.allow_folder(path)))
             continue
         exports.append((kind, guard.allow(path, form.is_earlier if over_earlier else None)))
-        if kind == "script" and (weights := path.with_suffix(".safetensors")) != paths.get(
-            "weights"
-        ):
+        weights = path.with_suffix(".safetensors")
+        if form.needs_weights and weights != paths.get("weights"):
             exports.append(("weights", guard.allow(weights)))
     return exports
 

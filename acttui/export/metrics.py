@@ -29,15 +29,21 @@ def series(run: Outcome) -> dict[str, Array]:
 
 def change_labels(run: Outcome) -> dict[int, str]:
     labels = defaultdict(list)
-    for change in run.changes:
-        if change.values:
-            labels[change.step].append(change.label)
+    for event in run.trainer.events_made:
+        if event.changes:
+            labels[event.step].append(event.mark.label)
     return {step: "; ".join(texts) for step, texts in labels.items()}
 
 
 def is_metrics(start: bytes) -> bool:
     heading = start.partition(b"\r\n")[0]
     return heading.startswith(b"step,train_loss,test_loss,") and heading.endswith(b",exact,change")
+
+
+def _cell(value: float) -> object:
+    if not math.isfinite(value):
+        return ""
+    return int(value) if value.is_integer() else value
 
 
 def write_metrics(run: Outcome, output: Output) -> None:
@@ -48,13 +54,9 @@ def write_metrics(run: Outcome, output: Output) -> None:
         table.writerow(["step", *columns, "exact", "change"])
         for row, step in enumerate(samples["step"].tolist()):
             values = [float(column[row]) for column in columns.values()]
-            cells = [
-                "" if not math.isfinite(v) else int(v) if v.is_integer() else v for v in values
-            ]
-            made, pending = (
-                [it for it in pending if it[0] <= step],
-                [it for it in pending if it[0] > step],
-            )
+            cells = [_cell(value) for value in values]
+            made = [it for it in pending if it[0] <= step]
+            del pending[: len(made)]
             label = "; ".join(text if at == step else f"{text} (step {at})" for at, text in made)
             table.writerow([step, *cells, int(samples["exact"][row]), spreadsheet_safe(label)])
 

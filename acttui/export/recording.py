@@ -1,26 +1,26 @@
 """Turns a run into the scenario that replays it."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from acttui.data.prepared_file import SUFFIX, write_prepared
 from acttui.errors import InputError
-from acttui.export.model import weights_file
 from acttui.guard import Output
 from acttui.scenario.file import to_toml
 from acttui.scenario.result import Expectation, Result
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import DATA_KEYS, Settings
-from acttui.scenario.setup import Change
 from acttui.train.judge import fingerprint
-from acttui.train.replay import Outcome, build_trainer
+from acttui.train.replay import Outcome
 from acttui.train.sources import still_gives
 from acttui.train.trainer import Trainer
+from acttui.train.weights import weights_bytes
 from acttui.writing import is_stream
 
 
@@ -28,7 +28,7 @@ def write_recording(run: Outcome, output: Output, expect: bool = False) -> list[
     """Data or starting weights that their files no longer give are written beside it."""
     trainer, stem = run.trainer, output.path.stem
     folder = Path.cwd() if is_stream(output.path) else output.path.absolute().parent
-    scenario = recording(run.scenario, trainer, run.changes, run.result if expect else None)
+    scenario = _recording(run, expect)
     settings, beside = scenario.settings, []
 
     def write_beside(what: str, identity: str, write: Callable[[Path], object]) -> str:
@@ -39,8 +39,9 @@ def write_recording(run: Outcome, output: Output, expect: bool = False) -> list[
         beside.append(path)
         return str(path)
 
-    if trainer.start and not _starts_the_same(settings, trainer):
-        contents = weights_file(Trainer(settings, trainer.data, start=trainer.start))
+    first = Trainer(scenario, trainer.data, start=trainer.start) if trainer.start else None
+    if first and not _starts_as(first, settings):
+        contents = weights_bytes(first.network(), trainer.data.preprocessing)
         identity = hashlib.sha256(contents).hexdigest()
         weights = write_beside("start", identity, lambda it: it.write_bytes(contents))
         settings = replace(settings, weights=weights, refit=False)
@@ -52,49 +53,32 @@ def write_recording(run: Outcome, output: Output, expect: bool = False) -> list[
     return [output.path, *beside]
 
 
-def _starts_the_same(settings: Settings, trainer: Trainer) -> bool:
+def _starts_as(first: Trainer, settings: Settings) -> bool:
     """Does the weights file, or else the seed, still give the weights that the run began with?"""
     try:
         if settings.weights and not Path(settings.weights).is_file():
             return False
-        now = build_trainer(Scenario(settings=settings), trainer.data)
+        now = Trainer(Scenario(settings=settings), first.data)
     except InputError:
         return False
-    then = Trainer(settings, trainer.data, start=trainer.start)
-    return np.array_equal(now.snapshot().state, then.snapshot().state)
+    return np.array_equal(now.state.buffer, first.state.buffer)
 
 
-def recording(
-    scenario: Scenario, trainer: Trainer, changes: Sequence[Change], expect: Result | None = None
-) -> Scenario:
-    """`expect` gives the figures to hold later replays to."""
-    expectations = _expectations_from(expect) if expect else []
+def _recording(run: Outcome, expect: bool) -> Scenario:
+    """With `expect`, later replays are held to its figures."""
+    trainer, made = run.trainer, run.trainer.events_made
+    expectations = _expectations_from(run.result) if expect else []
     if trainer.stopped:  # the replay must attempt the step that failed
         expectations = [Expectation("status", equals="diverged")]
+    events = [event for event, following in pairwise(made) if not following.supersedes(event)]
     return Scenario(
-        scenario.name,
-        scenario.title,
-        replace(scenario.settings, steps=trainer.step + trainer.stopped),
-        tuple(_without_overridden(changes)),
+        run.scenario.name,
+        run.scenario.title,
+        replace(run.scenario.settings, steps=trainer.step + trainer.stopped),
+        (*events, *made[-1:]),
         tuple(expectations),
         recorded=fingerprint(trainer),
     )
-
-
-def _without_overridden(changes: Sequence[Change]) -> list[Change]:
-    """Of several presses of one key with no step between them, only the last has any effect."""
-
-    def aim(change: Change) -> object:
-        return change.step, change.layer, change.values.keys()
-
-    return [
-        change
-        for change, following in zip(changes, [*changes[1:], None], strict=False)
-        if not following
-        or aim(change) != aim(following)
-        or "revive" in change.values
-        or change.note
-    ]
 
 
 def _expectations_from(result: Result) -> list[Expectation]:

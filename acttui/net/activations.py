@@ -173,6 +173,10 @@ class Activation:
     peak_slope: float | None = None
     """The steepest slope, for functions with a smooth flat tail. Only those can saturate."""
 
+    @property
+    def learns_alpha(self) -> bool:
+        return self.alpha is not None and self.alpha.learned
+
     def can_die(self, alpha: float | None) -> bool:
         """Is the slope exactly zero wherever z ≤ 0?"""
         return self.value is relu or alpha == 0

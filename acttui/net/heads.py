@@ -14,6 +14,7 @@ from acttui.arrays import ONE, ZERO, Array, matmul_for
 
 class Head(ABC):
     name: str
+    formula: str
     loss_name: str
     error_scale = 1.0
     classifies = True
@@ -39,18 +40,21 @@ class Head(ABC):
 
         def differentiate(logits: Array, targets: Array) -> None:
             predict(logits)
-            np.multiply(np.subtract(out, targets, out), share, out)
+            np.subtract(out, targets, out)
+            np.multiply(out, share, out)
 
         return differentiate
 
 
 class Sigmoid(Head):
-    name, loss_name = "sigmoid", "cross-entropy"
+    name, formula, loss_name = "sigmoid", "p = 1 / (1 + exp(−logit))", "cross-entropy"
 
     def predictor(self, out: Array) -> Callable[[Array], object]:
         def sigmoid(logits: Array) -> None:
-            np.exp(np.negative(logits, out), out)
-            np.reciprocal(np.add(ONE, out, out), out)
+            np.negative(logits, out)
+            np.exp(out, out)
+            np.add(ONE, out, out)
+            np.reciprocal(out, out)  # 1 / (1 + e⁻ᶻ)
 
         return sigmoid
 
@@ -62,17 +66,19 @@ class Sigmoid(Head):
 
 
 class Softmax(Head):
-    name, loss_name = "softmax", "cross-entropy"
+    name, formula, loss_name = "softmax", "p = exp(logit) / Σ exp(logits)", "cross-entropy"
 
     def predictor(self, out: Array) -> Callable[[Array], object]:
-        per_row = np.empty((*out.shape[:-2], 1, out.shape[-1]), out.dtype)
-        ones = np.ones((1, out.shape[-2]), out.dtype)
-        matmul, largest = matmul_for(out), np.maximum.reduce
+        largest, total = np.empty((2, *out.shape[:-2], 1, out.shape[-1]), out.dtype)
+        ones, matmul = np.ones((1, out.shape[-2]), out.dtype), matmul_for(out)
 
         def softmax(logits: Array) -> None:
             # Taking off the largest logit changes nothing, and exp can no longer overflow.
-            np.exp(np.subtract(logits, largest(logits, -2, out=per_row, keepdims=True), out), out)
-            np.divide(out, matmul(ones, out, per_row), out)  # ones @ out is the sum over classes
+            np.maximum.reduce(logits, -2, out=largest, keepdims=True)
+            np.subtract(logits, largest, out)
+            np.exp(out, out)
+            matmul(ones, out, total)  # the sum over the classes, quicker than `sum`
+            np.divide(out, total, out)  # eᶻ / Σ eᶻ
 
         return softmax
 
@@ -82,8 +88,8 @@ class Softmax(Head):
         return loss
 
 
-class Linear(Head):
-    name, loss_name = "linear", "mean squared error"
+class Identity(Head):
+    name, formula, loss_name = "linear", "no activation", "mean squared error"
     error_scale = 2.0
     classifies = False
 
@@ -95,4 +101,4 @@ class Linear(Head):
         return loss[..., 0, :]
 
 
-HEADS: dict[str, Head] = {"binary": Sigmoid(), "multiclass": Softmax(), "regression": Linear()}
+HEADS: dict[str, Head] = {"binary": Sigmoid(), "multiclass": Softmax(), "regression": Identity()}

@@ -1,61 +1,66 @@
-"""A multilayer perceptron, as views into one flat buffer of parameters."""
+"""A network: its layers, and their parameters as views into one flat buffer."""
 
 import math
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from acttui.arrays import Array
-from acttui.net.activations import Activation
-
-
-@dataclass(frozen=True)
-class Parameters:
-    """One number for each parameter: the weights themselves, their gradients or their moments."""
-
-    matrices: list[Array]
-    """For each layer, (..., inputs + 1, outputs). The last row holds the biases."""
-    alphas: list[Array]
-    """For each hidden layer, its α, shaped to broadcast over a batch."""
-
-    def copy(self) -> "Parameters":
-        return Parameters([it.copy() for it in self.matrices], [it.copy() for it in self.alphas])
-
-    def member(self, index: int) -> "Parameters":
-        """One network out of a stack, sharing its memory."""
-        if self.matrices[0].ndim == 2:
-            return self
-        return Parameters(
-            [matrix[index] for matrix in self.matrices],
-            [alpha[index].reshape(()) for alpha in self.alphas],
-        )
+from acttui.net.layers.activated import Activated
+from acttui.net.layers.base import Layer, Named
+from acttui.net.layers.linear import Linear
 
 
 @dataclass(frozen=True)
 class Network:
-    params: Parameters
-    activations: list[Activation]
+    layers: tuple[Layer, ...]
+    params: Named
+
+    @property
+    def linears(self) -> list[Linear]:
+        return [layer for layer in self.layers if isinstance(layer, Linear)]
+
+    @property
+    def activations(self) -> list[Activated]:
+        return [layer for layer in self.layers if isinstance(layer, Activated)]
+
+    @property
+    def matrices(self) -> list[Array]:
+        """Each (..., inputs + 1, outputs). The last row holds the biases."""
+        return [self.params[layer.matrix] for layer in self.linears]
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return (self.linears[0].inputs, *(layer.outputs for layer in self.linears))
+
+    def copy(self) -> "Network":
+        return replace(self, params={name: np.copy(it) for name, it in self.params.items()})
+
+    def blank(self) -> Named:
+        """Memory for gradients."""
+        return {name: np.empty_like(array) for name, array in self.params.items()}
 
 
 class Layout:
-    """Where each layer lies in the flat buffer: every matrix in order, then every α."""
+    """Where each parameter lies in the flat buffer, for one network or a stack of them."""
 
-    def __init__(self, sizes: tuple[int, ...], members: int = 1) -> None:
-        self.sizes = sizes
+    def __init__(self, layers: Sequence[Layer], members: int = 1) -> None:
         self.lead = (members,) if members > 1 else ()
-        self._shapes = [(*self.lead, inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]
-        layers = len(self._shapes)
-        self._shapes += [(members, 1, 1) if self.lead else ()] * (layers - 1)
-        ends = [0, *accumulate(math.prod(shape) for shape in self._shapes)]
-        self._spans = [slice(start, stop) for start, stop in pairwise(ends)]
-        self.matrix_spans, self.alpha_spans = self._spans[:layers], self._spans[layers:]
-        self.size = ends[-1]
-        names = [f"layer{number}.matrix" for number in range(1, layers + 1)]
-        names += [f"layer{number}.alpha" for number in range(1, layers)]
-        self.spans = dict(zip(names, self._spans, strict=True))
+        slots = {name: slot for layer in layers for name, slot in layer.slots().items()}
+        # Like slots lie together, so that one call of an optimizer can cover every matrix.
+        sorts = list(dict.fromkeys(name.partition(".")[2] for name in slots))
+        names = sorted(slots, key=lambda name: sorts.index(name.partition(".")[2]))
+        self._shapes = {name: (*self.lead, *slots[name].shape) for name in names}
+        self.spans: dict[str, slice] = {}
+        self.size = 0
+        for name, shape in self._shapes.items():
+            self.spans[name] = slice(self.size, self.size + math.prod(shape))
+            self.size += math.prod(shape)
 
-    def views(self, flat: Array) -> Parameters:
-        parts = [
-            flat[at].reshape(shape) for at, shape in zip(self._spans, self._shapes, strict=True)
-        ]
-        layers = len(self.matrix_spans)
-        return Parameters(parts[:layers], parts[layers:])
+    def views(self, flat: Array, member: int | None = None) -> Named:
+        """Of the whole stack, or of one network in it."""
+        arrays = {name: flat[span].reshape(self._shapes[name]) for name, span in self.spans.items()}
+        if member is None or not self.lead:
+            return arrays
+        return {name: array[member] for name, array in arrays.items()}

@@ -1,8 +1,9 @@
 """Optimizers, with the arithmetic and default constants of `torch.optim`.
 
-Each takes a block of parameters and returns its update function, which is given the number of
-updates since the block's state was fresh (1 for the first). An update works in place and uses
-the gradient array as scratch, so a block passes through the processor's cache once.
+Each takes a block of parameters and returns its update function. That is given the rate, and the
+number of updates since the block's state was fresh (1 for the first). An update works in place,
+as `multiply(a, b, out)`, and uses the gradient as scratch, so a block passes through the
+processor's cache once. docs/the-maths.md has Adam without those savings.
 """
 
 import math
@@ -14,7 +15,7 @@ from numpy import add, divide, multiply, sqrt, subtract
 
 from acttui.arrays import Array
 
-Update = Callable[[int], None]
+Update = Callable[[float, int], None]
 MOMENTUM, RMS_DECAY, BETA1, BETA2, EPSILON = 0.9, 0.99, 0.9, 0.999, 1e-8
 
 
@@ -33,47 +34,58 @@ class Block:
         return [np.array(value, self.params.dtype) for value in values]
 
 
-def sgd(block: Block, lr: float) -> Update:
+def sgd(block: Block) -> Update:
     p, g = block.params, block.grads
-    (rate,) = block.constants(lr)
+    (rate,) = block.constants(0)
 
-    def update(age: int) -> None:
-        subtract(p, multiply(g, rate, g), p)  # p −= lr·g
+    def update(lr: float, age: int) -> None:
+        rate[()] = lr
+        multiply(g, rate, g)
+        subtract(p, g, p)  # p −= lr·g
 
     return update
 
 
-def momentum(block: Block, lr: float) -> Update:
+def momentum(block: Block) -> Update:
     p, g, m = block.params, block.grads, block.momentum
-    rate, decay = block.constants(lr, MOMENTUM)
+    rate, decay = block.constants(0, MOMENTUM)
 
-    def update(age: int) -> None:
-        add(multiply(m, decay, m), g, m)  # m = 0.9·m + g
-        subtract(p, multiply(m, rate, g), p)  # p −= lr·m
+    def update(lr: float, age: int) -> None:
+        rate[()] = lr
+        multiply(m, decay, m)
+        add(m, g, m)  # m = 0.9·m + g
+        multiply(m, rate, g)
+        subtract(p, g, p)  # p −= lr·m
 
     return update
 
 
-def rmsprop(block: Block, lr: float) -> Update:
+def rmsprop(block: Block) -> Update:
     p, g, v = block.params, block.grads, block.power
-    # The mean square is (1 − decay)·v. That factor moves into the two constants.
+    # The mean square is (1 − decay)·v. That factor moves into the rate and ε.
     root = math.sqrt(1 - RMS_DECAY)
-    rate, decay, epsilon = block.constants(lr / root, RMS_DECAY, EPSILON / root)
+    rate, decay, epsilon = block.constants(0, RMS_DECAY, EPSILON / root)
     size = np.empty_like(g)
 
-    def update(age: int) -> None:
-        add(multiply(v, decay, v), multiply(g, g, size), v)  # v = 0.99·v + g²
-        divide(g, add(sqrt(v, size), epsilon, size), g)
-        subtract(p, multiply(g, rate, g), p)  # p −= lr·g / (√v + ε)
+    def update(lr: float, age: int) -> None:
+        rate[()] = lr / root
+        multiply(v, decay, v)
+        multiply(g, g, size)
+        add(v, size, v)  # v = 0.99·v + g²
+        sqrt(v, size)
+        add(size, epsilon, size)
+        divide(g, size, g)
+        multiply(g, rate, g)
+        subtract(p, g, p)  # p −= lr·g / (√v + ε)
 
     return update
 
 
-def adam(block: Block, lr: float) -> Update:
+def adam(block: Block) -> Update:
     p, g, m, v = block.params, block.grads, block.momentum, block.power
     rate, epsilon, beta1, beta2 = block.constants(0, 0, BETA1, BETA2)
 
-    def update(age: int) -> None:
+    def update(lr: float, age: int) -> None:
         # A decaying sum divided by its total weight 1 + β + β² + … is an unbiased mean.
         # Those two divisions move into the rate and ε, which are single numbers.
         weight = (1 - BETA1**age) / (1 - BETA1)
@@ -81,33 +93,49 @@ def adam(block: Block, lr: float) -> Update:
         rate[()] = lr * root / weight
         epsilon[()] = EPSILON * root
 
-        add(multiply(m, beta1, m), g, m)  # m = β₁·m + g
-        add(multiply(v, beta2, v), multiply(g, g, g), v)  # v = β₂·v + g²
-        divide(m, add(sqrt(v, g), epsilon, g), g)
-        subtract(p, multiply(g, rate, g), p)  # p −= lr·m / (√v + ε)
+        multiply(m, beta1, m)
+        add(m, g, m)  # m = β₁·m + g
+        multiply(g, g, g)
+        multiply(v, beta2, v)
+        add(v, g, v)  # v = β₂·v + g²
+        sqrt(v, g)
+        add(g, epsilon, g)
+        divide(m, g, g)
+        multiply(g, rate, g)
+        subtract(p, g, p)  # p −= lr·m / (√v + ε)
 
     return update
 
 
-OPTIMIZERS: dict[str, Callable[[Block, float], Update]] = {
-    "sgd": sgd,
-    "momentum": momentum,
-    "rmsprop": rmsprop,
-    "adam": adam,
+@dataclass(frozen=True)
+class Optimizer:
+    updater: Callable[[Block], Update]
+    safe_rate: float
+    """One that most networks can take."""
+
+
+OPTIMIZERS = {
+    "sgd": Optimizer(sgd, 0.03),
+    "momentum": Optimizer(momentum, 0.01),
+    "rmsprop": Optimizer(rmsprop, 0.001),
+    "adam": Optimizer(adam, 0.003),
 }
 
 
-def penalty(weights: Array, grads: Array, l2: float, l1: float) -> Update:
-    """Adds the gradient of ½·l2·Σw² + l1·Σ|w| to `grads`."""
+def penalty(weights: Array, grads: Array, l2: float, l1: float) -> Callable[[], None]:
+    """A transform of the gradient, before the optimizer: it adds that of ½·l2·Σw² + l1·Σ|w|."""
     pull = np.empty_like(weights)
 
-    def update(age: int) -> None:
+    def transform() -> None:
         if l2:
-            add(grads, multiply(weights, l2, pull), grads)
+            multiply(weights, l2, pull)
+            add(grads, pull, grads)
         if l1:
-            add(grads, multiply(np.sign(weights, pull), l1, pull), grads)
+            np.sign(weights, pull)
+            multiply(pull, l1, pull)
+            add(grads, pull, grads)
 
-    return update
+    return transform
 
 
 FLUSH_EVERY = 256

@@ -1,36 +1,32 @@
-"""Says in plain words what is wrong with a network. The screen and replay both use it."""
+"""Says in plain words what is wrong with a network, and what would mend it."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
-from acttui.observe.history import History
-from acttui.observe.reading import Divergence, LayerReading, Reading
+from acttui.protocol.commands import Nudge, Steer, Undo
+from acttui.protocol.findings import ByHand, Finding, Remedy, Step
+from acttui.protocol.reading import Divergence, LayerReading, Reading
 from acttui.text import counted, number, percent
 
-
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    layer: int | None
-    message: str
-    remedy: str
-    """Keys are written in backticks."""
+_HE_INIT = {"init": "he", "init_gain": 1.0}
+_REVIVE, _LOWER_RATE, _NEXT_INIT = Steer({"revive": "redo"}), Nudge("lr", -1), Nudge("init", 1)
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """A reading, and as much else as the subject knows."""
+
     reading: Reading
     step: int
-    stalled: bool
-    divergence: Divergence | None
-    lr: float
-    """The highest among the layers."""
-    safe_lr: float
-    """A rate that suits that layer's optimizer."""
-    init_bias: float
+    stalled: bool = False
+    divergence: Divergence | None = None
+    safer_rate: float | None = None
+    """A rate that suits the optimizer, if the one in force is far above it."""
+    init_bias: float = 0.0
     """The lowest among the layers."""
-    he_init: bool
+    he_init: bool = False
 
     @property
     def unexplained(self) -> float:
@@ -47,38 +43,45 @@ class Evidence:
     def struggling(self) -> bool:
         return self.poor and self.stalled
 
-    @property
-    def rate_is_high(self) -> bool:
-        return self.lr >= 30 * self.safe_lr
-
-    @property
-    def lower_rate(self) -> str:
-        """What to add to a typed remedy, so that the rate does not undo it at once."""
-        return f" lr={self.safe_lr:g}" if self.rate_is_high else ""
-
     def too_many(self, share: float) -> bool:
         """Some idle units are normal. The worse the fit, the fewer it takes to be the cause."""
-        return share >= (0.6 if self.struggling else 0.7 if self.poor else 0.84)
+        if self.struggling:
+            return share >= 0.6
+        return share >= (0.7 if self.poor else 0.84)
 
     def worst(self, share: Callable[[LayerReading], float]) -> tuple[int, LayerReading, float]:
         number, layer = max(enumerate(self.reading.layers, 1), key=lambda item: share(item[1]))
         return number, layer, share(layer)
 
+    def place(self, number: int) -> str:
+        layers = self.reading.layers
+        return f"layer {layers[number - 1].name}" if number <= len(layers) else "the output layer"
 
-Verdict = tuple[int | None, str, str] | None
-"""The layer at fault, the evidence and the remedy."""
+
+Verdict = tuple[int | None, str, list[Remedy]] | None
+"""The layer at fault, the evidence and the remedies."""
+
+
+def _do(text: str, *steps: Step) -> Remedy:
+    return Remedy(text, steps)
+
+
+def _revival(case: Evidence, *usually: Remedy) -> list[Remedy]:
+    if case.safer_rate is None:
+        return list(usually)
+    lower = Steer({"lr": case.safer_rate})
+    return [_do("lower the rate with {}, then revive them with {}", lower, _REVIVE)]
 
 
 def diverged(case: Evidence) -> Verdict:
     if case.divergence is None:
         return None
-    layer = case.divergence.layer
-    where = f"layer {layer}" if layer <= len(case.reading.layers) else "the output layer"
+    step, layer = case.divergence.step, case.divergence.layer
     return (
         layer,
-        f"Diverged: step {case.divergence.step:,} overflowed in {where}, "
+        f"Diverged: step {step:,} overflowed in {case.place(layer)}, "
         "so the run stopped on its last finite weights",
-        "`u` goes back; then lower the rate with `-`",
+        [_do("{} goes back; then lower the rate with {}", Undo(), _LOWER_RATE)],
     )
 
 
@@ -87,8 +90,8 @@ def symmetric_units(case: Evidence) -> Verdict:
         if layer.identical and (layer.signal or index == 1):
             return (
                 index,
-                f"All {layer.units} units of layer {index} compute the same thing",
-                "`:` init=he init_gain=1 redraws them at random; equal units get equal updates",
+                f"All {layer.units} units of layer {layer.name} compute the same thing",
+                [_do("{} redraws them at random; equal units get equal updates", Steer(_HE_INIT))],
             )
     return None
 
@@ -97,46 +100,50 @@ def dead_units(case: Evidence) -> Verdict:
     if not case.reading.layers:
         return None
     index, layer, share = case.worst(lambda layer: layer.dead / layer.units)
-    count = f"{layer.dead} of {counted(layer.units, 'unit')} dead"
-    if case.too_many(share):
-        if len(case.reading.layers) == 1:
-            remedy = "`r` revives them; a lower rate alone will not"
-        else:
-            remedy = "`r` revives them; or if a deep net stays stuck, `i` redraws it"
-        if case.init_bias <= -0.5:
-            remedy = f"their biases began at {number(case.init_bias)}; `:` init_bias=0 redraws them"
-        elif case.rate_is_high:
-            remedy = f"lower the rate with `:`{case.lower_rate}, then revive them with `r`"
-        return index, f"Layer {index} has {count}: no gradient reaches them", remedy
+    if not case.too_many(share):
+        return _silent_rows(case)
+    if case.init_bias <= -0.5:
+        text = f"their biases began at {number(case.init_bias)}; {{}} redraws them"
+        remedies = [_do(text, Steer({"init_bias": 0.0}))]
+    elif len(case.reading.layers) == 1:
+        remedies = _revival(case, _do("{} revives them; a lower rate alone will not", _REVIVE))
+    else:
+        redraw = _do("if a deep net stays stuck, {} redraws it", _NEXT_INIT)
+        remedies = _revival(case, _do("{} revives them", _REVIVE), redraw)
+    count = f"{layer.dead} of {counted(layer.units, 'unit')}"
+    return index, f"Layer {layer.name} has {count} dead: no gradient reaches them", remedies
 
-    index, layer, silent = case.worst(lambda layer: layer.silent_rows * layer.can_die)
-    if silent >= 0.2 and case.struggling:
-        dead = f" ({layer.dead} of {layer.units} dead)" if layer.dead else ""
-        return (
-            index,
-            f"Stuck: no unit of layer {index} fires on {percent(silent)} of the rows{dead}, "
-            "so they all look alike",
-            "`i` redraws the weights; or widen the layer (`e`), and it will seldom stick",
-        )
-    return None
+
+def _silent_rows(case: Evidence) -> Verdict:
+    index, layer, silent = case.worst(lambda layer: layer.silent_rows if layer.can_die else 0)
+    if silent < 0.2 or not case.struggling:
+        return None
+    dead = f" ({layer.dead} of {layer.units} dead)" if layer.dead else ""
+    return (
+        index,
+        f"Stuck: no unit of layer {layer.name} fires on {percent(silent)} of the rows{dead}, "
+        "so they all look alike",
+        [
+            _do("{} redraws the weights", _NEXT_INIT),
+            _do("widen the layer ({}), and it will seldom stick", ByHand("hidden")),
+        ],
+    )
 
 
 def inactive_units(case: Evidence) -> Verdict:
+    def inactive_share(layer: LayerReading) -> float:
+        return layer.inactive / layer.units if layer.rectifier and not layer.can_die else 0
+
     if not case.reading.layers:
         return None
-    index, layer, share = case.worst(
-        lambda layer: layer.inactive / layer.units * (layer.rectifier and not layer.can_die)
-    )
+    index, layer, share = case.worst(inactive_share)
     if not case.too_many(share):
         return None
-    remedy = "`r` revives them, where that keeps the fit"
-    if case.rate_is_high:
-        remedy = f"lower the rate with `:`{case.lower_rate}, then revive them with `r`"
     return (
         index,
-        f"Layer {index} has {layer.inactive} of {counted(layer.units, 'unit')} inactive: "
+        f"Layer {layer.name} has {layer.inactive} of {counted(layer.units, 'unit')} inactive: "
         f"z ≤ 0 on every row, so only {layer.activation}'s left side is used",
-        remedy,
+        _revival(case, _do("{} revives them, where that keeps the fit", _REVIVE)),
     )
 
 
@@ -144,62 +151,72 @@ def saturated(case: Evidence) -> Verdict:
     if not case.reading.layers:
         return None
     index, layer, share = case.worst(lambda layer: layer.saturated / layer.units)
-    if share < 0.5 or case.unexplained < (0.25 if case.stalled or share >= 0.9 else math.inf):
+    is_many = share >= (0.5 if case.stalled else 0.9)
+    if not is_many or case.unexplained < 0.25:
         return None
+    values: dict[str, Any] = {"init": "xavier", "init_gain": 1.0}
+    if case.safer_rate is not None:  # or the rate would undo it at once
+        values["lr"] = case.safer_rate
     return (
         index,
-        f"Layer {index} has {layer.saturated} of {counted(layer.units, 'unit')} saturated: "
+        f"Layer {layer.name} has {layer.saturated} of {counted(layer.units, 'unit')} saturated: "
         f"they sit where {layer.activation} is flat",
-        f"redraw smaller weights with `:` init=xavier init_gain=1{case.lower_rate}",
+        [_do("redraw smaller weights with {}", Steer(values))],
     )
 
 
-def _to_keep_the_signal(case: Evidence) -> str:
+def _to_keep_the_signal(case: Evidence) -> list[Remedy]:
+    shallower = _do("use fewer layers ({})", ByHand("hidden"))
     # No init makes up for a slope that is under 1 everywhere near zero.
     if any(layer.activation in ("sigmoid", "softplus") for layer in case.reading.layers):
-        return "`:` activation=relu init=he init_gain=1 keeps it alive; or use fewer layers (`e`)"
+        return [_do("{} keeps it alive", Steer({"activation": "relu"} | _HE_INIT)), shallower]
     if not case.he_init:
-        return "redraw weights that suit the widths with `:` init=he init_gain=1"
-    return "use fewer layers (`e`); or `:` activation=selu init=lecun"
+        return [_do("redraw weights that suit the widths with {}", Steer(_HE_INIT))]
+    return [shallower, _do("{}", Steer({"activation": "selu", "init": "lecun"}))]
 
 
 def vanishing_gradient(case: Evidence) -> Verdict:
     layers = case.reading.layers
-    if len(layers) < 2 or not case.unexplained > 0.7 or exploding_gradient(case):
+    if len(layers) < 2 or not case.reading.is_chain:
         return None
+    if not case.unexplained > 0.7 or exploding_gradient(case):
+        return None
+    first, last = layers[0], layers[-1]
     if 0 < case.reading.gradient_ratio < 1e-3 and not inactive_units(case):
         return (
             1,
-            f"The gradient vanishes: {number(layers[-1].grad_norm, 2)} at layer {len(layers)}, "
-            f"{number(layers[0].grad_norm, 2)} at layer 1",
+            f"The gradient vanishes: {number(last.grad_norm, 2)} at layer {last.name}, "
+            f"{number(first.grad_norm, 2)} at layer {first.name}",
             _to_keep_the_signal(case),
         )
     # Small weights shrink the gradient in every layer alike, so there the signal tells.
-    first = layers[0].signal
-    faint = max(1e-3 * min(first, 1), 1e-2 * first * case.stalled)
+    faint = 1e-2 * first.signal if case.stalled else 1e-3 * min(first.signal, 1)
     for index, layer in reversed(list(enumerate(layers, 1))):
         if 0 < layer.signal < faint and layer.dead < 0.85 * layer.units:
             return (
                 index,
-                f"The signal fades, and the gradient with it: rows differ by {number(first, 2)} "
-                f"at layer 1, {number(layer.signal, 2)} at layer {index}",
+                "The signal fades, and the gradient with it: rows differ by "
+                f"{number(first.signal, 2)} at layer {first.name}, "
+                f"{number(layer.signal, 2)} at layer {layer.name}",
                 _to_keep_the_signal(case),
             )
     return None
 
 
 def exploding_gradient(case: Evidence) -> Verdict:
-    norms = [*(layer.grad_norm for layer in case.reading.layers), case.reading.output_grad_norm]
+    norms = [
+        *(layer.grad_norm for layer in case.reading.layers),
+        case.reading.output_grad_norm or 0,
+    ]
     largest = max(math.inf if math.isnan(size) else size for size in norms)
     if case.unexplained < 20 or largest < 100 * max(1, math.sqrt(case.reading.baseline_loss)):
         return None
     index = norms.index(largest) + 1 if largest in norms else 1
-    where = f"layer {index}" if index < len(norms) else "the output layer"
     return (
         index,
-        f"The gradient explodes: its norm is {number(largest, 2)} at {where}, "
+        f"The gradient explodes: its norm is {number(largest, 2)} at {case.place(index)}, "
         f"and the loss {number(case.reading.train.loss, 2)}",
-        "lower the rate with `-`, and redraw with `:` init=he init_gain=1",
+        [_do("lower the rate with {}, and redraw with {}", _LOWER_RATE, Steer(_HE_INIT))],
     )
 
 
@@ -214,13 +231,10 @@ def linear_collapse(case: Evidence) -> Verdict:
         *weights, bias = (number(round(it, 3)) for it in [*collapse.weights[0], collapse.bias[0]])
         terms = [f"{weight}·x{at}" for at, weight in enumerate(weights, 1)]
         single = " + ".join([*terms, bias]).replace("+ -", "− ")
-    return (
-        None,
-        f"The {len(layers) + 1} layers act as one: {single}",
-        "`a` switches to an activation that bends"
-        if by_design
-        else "no unit crosses its bend on this data; `i` redraws the weights",
-    )
+    remedy = _do("no unit crosses its bend on this data; {} redraws the weights", _NEXT_INIT)
+    if by_design:
+        remedy = _do("{} switches to an activation that bends", Nudge("activation", 1))
+    return None, f"The {len(layers) + 1} layers act as one: {single}", [remedy]
 
 
 def overfitting(case: Evidence) -> Verdict:
@@ -236,7 +250,10 @@ def overfitting(case: Evidence) -> Verdict:
         None,
         f"Overfitting: the loss is {number(train.loss, 2)} on the training rows "
         f"and {number(test.loss, 2)} on the test rows",
-        "try `:` weight_decay=0.01; or more rows or fewer units (`e`)",
+        [
+            _do("try {}", Steer({"weight_decay": 0.01})),
+            _do("more rows or fewer units ({})", ByHand("hidden")),
+        ],
     )
 
 
@@ -255,68 +272,14 @@ CHECKS: dict[str, Callable[[Evidence], Verdict]] = {
         overfitting,
     )
 }
-_BITS = {kind: 1 << place for place, kind in enumerate(CHECKS)}
-_DAMAGE = sum(_BITS.values()) - _BITS["linear_collapse"] - _BITS["overfitting"]
 
 
 def diagnose(case: Evidence) -> list[Finding]:
     # Among values that are about to overflow, the other checks' comparisons mean nothing.
     kinds = ("diverged", "exploding_gradient") if case.divergence else CHECKS
-    return [Finding(kind, *verdict) for kind in kinds if (verdict := CHECKS[kind](case))]
-
-
-def as_bits(findings: Iterable[Finding]) -> int:
-    return sum(_BITS[finding.kind] for finding in findings)
-
-
-def with_causes(
-    findings: Iterable[Finding],
-    step: int,
-    history: History,
-    changes: Sequence[tuple[int, str]],
-    undo_step: int | None,
-) -> list[Finding]:
-    """Finish each message, naming the change that the finding followed, if there was one.
-
-    Going back is offered only if `undo_step`, where it leads, is from before the trouble.
-    """
-    told = []
-    for finding in findings:
-        cause, remedy = "", finding.remedy
-        # One sort of damage turns into another, as dead units do into inactive ones under a leak.
-        bits = _DAMAGE if _BITS[finding.kind] & _DAMAGE else _BITS[finding.kind]
-        if onset := history.last_without(bits, step):
-            clear = onset[0]
-            # Trouble that sets in long after a change is not laid at its door.
-            recent = [(at, label) for at, label in changes if clear - 500 <= at <= clear]
-            if recent and history.was_clear(bits, recent[-1][0]):
-                cause = f" It followed {recent[-1][1]} at step {recent[-1][0]:,}."
-                can_undo = undo_step is not None and history.was_clear(bits, undo_step)
-                if can_undo and finding.kind != "diverged":
-                    remedy = f"`u` goes back; or {remedy}"
-        told.append(replace(finding, message=f"{finding.message}.{cause}", remedy=remedy))
-    return told
-
-
-class Steady:
-    """Keeps findings from flickering: one must hold for a while to show, and be gone to go."""
-
-    APPEAR, CLEAR = 0.4, 1.5
-
-    def __init__(self) -> None:
-        self._seen: dict[str, tuple[float, float, Finding]] = {}
-
-    def filter(self, findings: list[Finding], now: float, settled: bool) -> list[Finding]:
-        """When the run stands still (`settled`), what holds now is shown at once."""
-        found = {finding.kind: finding for finding in findings}
-        self._seen = {
-            kind: (first, last, finding)
-            for kind, (first, last, finding) in self._seen.items()
-            if kind in found
-            or (not settled and last - first >= self.APPEAR and now - last < self.CLEAR)
-        }
-        for kind, finding in found.items():
-            first = -math.inf if settled else self._seen.get(kind, (now,))[0]
-            self._seen[kind] = (first, now, finding)
-        held = [self._seen[kind] for kind in CHECKS if kind in self._seen]
-        return [finding for first, last, finding in held if last - first >= self.APPEAR]
+    findings = []
+    for kind in kinds:
+        if verdict := CHECKS[kind](case):
+            layer, message, remedies = verdict
+            findings.append(Finding(kind, layer, f"{message}.", tuple(remedies)))
+    return findings

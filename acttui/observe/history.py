@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.observe.reading import Reading
-from acttui.observe.tally import QUANTILES
+from acttui.protocol.probes import Curve, CurvesSeen
+from acttui.protocol.reading import QUANTILES, Reading
 
 LAYER_FIGURES = ("alpha", "dead", "inactive", "saturated", "dormant", "mean", "std", "grad_norm")
 _BUCKETS = 1024
@@ -92,6 +92,21 @@ class History:
     def last_step(self) -> int:
         return int(self.samples["step"][-1]) if len(self.samples) else -1
 
+    def curve(self, since: int = 0) -> Curve:
+        samples = self.samples[np.searchsorted(self.samples["step"], since) :]
+        names = ("step", "train_loss", "test_loss", "dead", "inactive", "grad_norm")
+        return Curve(*(samples[name] for name in names))
+
+    def curves(self) -> CurvesSeen:
+        steps, worst, _ = self.losses.series()
+        return CurvesSeen(self.curve(), (steps, worst))
+
+    def inactive_units(self, hidden: tuple[int, ...], layer: int) -> tuple[Array, Array]:
+        """The steps, and for each a 0 or 1 for each unit of one layer."""
+        first, last = sum(hidden[:layer]), sum(hidden[: layer + 1])
+        bits = np.unpackbits(self.samples["inactive_bits"][:, first // 8 : last // 8 + 1], axis=1)
+        return self.samples["step"], bits[:, first % 8 :][:, : last - first]
+
     def until(self, step: int) -> "History":
         return History(self.samples[self.samples["step"] <= step], self.losses.until(step))
 
@@ -148,11 +163,8 @@ class History:
         findings = self.before_changes(step)["findings"]
         return bool(len(findings) and not findings[-1] & finding_bits)
 
-    def last_without(self, finding_bits: int, step: int) -> tuple[int, int] | None:
-        """The steps between which findings that hold at `step` set in, unless they always held."""
+    def last_without(self, finding_bits: int, step: int) -> int | None:
+        """The last step up to this one with none of these findings, unless they always held."""
         samples = self.before_changes(step)
-        clear = np.flatnonzero(samples["findings"] & finding_bits == 0)
-        if not len(clear):
-            return None
-        steps = np.append(samples["step"], step)
-        return int(steps[clear[-1]]), int(steps[clear[-1] + 1])
+        clear = samples["step"][samples["findings"] & finding_bits == 0]
+        return int(clear[-1]) if len(clear) else None

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.observe.reading import Collapse, Fit, LayerReading, UnitState
+from acttui.protocol.reading import QUANTILES, Collapse, Fit, LayerReading, UnitState
 
-QUANTILES = np.linspace(0.01, 0.99, 25)
 _SAMPLE_VALUES = 8192
 
 
@@ -25,6 +24,7 @@ class LayerTally:
 
     def __init__(
         self,
+        name: str,
         activation: str,
         alpha: float | None,
         *,
@@ -33,7 +33,7 @@ class LayerTally:
         is_linear: bool,
         flat_below: float | None,
     ) -> None:
-        self._activation, self._alpha = activation, alpha
+        self._name, self._activation, self._alpha = name, activation, alpha
         self._rectifier, self._can_die, self._flat_below = rectifier, can_die, flat_below
         self._is_linear = is_linear
         self._rows = self._zeros = self._silent = 0
@@ -42,9 +42,7 @@ class LayerTally:
 
     def _begin(self, z: Array, y: Array, slope: Array) -> None:
         self._off, self._flat, self._size, self._sum, self._squares = np.zeros((5, len(z)))
-        self.first_z, self.first_y, self.first_slope = (
-            values[:, :1].astype(np.float64) for values in (z, y, slope)
-        )
+        self._first_y, self._first_slope = y[:, :1].astype(np.float64), slope[:, :1].copy()
         columns = max(8, _SAMPLE_VALUES // len(z))
         self.z_sample, self.y_sample = z[:, :columns].flatten(), y[:, :columns].flatten()
         self._identical = len(z) > 1 and _all_alike(z[:, :8])  # a quick no, for most layers
@@ -60,12 +58,10 @@ class LayerTally:
         self._zeros += int(np.count_nonzero(y == 0))
         if self._flat_below is not None:
             self._flat += (np.abs(slope) < self._flat_below).sum(1, dtype=np.int32)
-        self.straight = self.straight and bool(
-            (slope == self.first_slope.astype(slope.dtype)).all()
-        )
+        self.straight = self.straight and bool((slope == self._first_slope).all())
         wide = y.astype(np.float64)
         self._size += np.abs(wide).sum(1)
-        wide -= self.first_y  # sums about the first row lose nothing to a large mean
+        wide -= self._first_y  # sums about the first row lose nothing to a large mean
         self._sum += wide.sum(1)
         self._squares += np.vecdot(wide, wide)
 
@@ -84,11 +80,12 @@ class LayerTally:
             states[inactive] = UnitState.DEAD if self._can_die else UnitState.INACTIVE
 
         offsets = self._sum / self._rows
-        means = self.first_y[:, 0] + offsets
+        means = self._first_y[:, 0] + offsets
         within = max(float((self._squares / self._rows - offsets**2).mean()), 0.0)
         values = self._rows * len(firing)
         ordered = np.sort(self.z_sample)
         return LayerReading(
+            name=self._name,
             activation=self._activation,
             alpha=self._alpha,
             rectifier=self._rectifier,
@@ -143,7 +140,7 @@ class FitTally:
 
     def fit(self) -> Fit:
         if not self._rows:
-            return Fit(math.nan, math.nan, None)
+            return Fit()
         loss = self._loss / self._rows
         if self._confusion is None:
             return Fit(loss, 1 - loss / self._variance if self._variance else math.nan, None)
@@ -151,26 +148,16 @@ class FitTally:
         return Fit(loss, score, self._confusion)
 
 
-def find_collapse(
-    matrices: list[Array], layers: list[LayerTally], x: Array, logits: Array
-) -> Collapse | None:
-    """Multiply the layers out, if every unit is a straight line on the data, and check the result.
+def find_collapse(weights: Array, x: Array, logits: Array) -> Collapse | None:
+    """Is a network the one linear layer with these weights, on the rows `x` that gave `logits`?
 
-    `matrices` are (inputs + 1, outputs); `x` is (inputs + 1, rows) and gave `logits`.
+    `weights` are (outputs, inputs): the logits' slopes on any one of the rows.
     """
-    if not layers or not all(layer.straight for layer in layers):
+    if not weights.any():  # constant, which is another fault
         return None
-    # Going down from the output keeps every product as narrow as the output.
-    single = matrices[-1].astype(np.float64)
-    for layer, matrix in zip(reversed(layers), reversed(matrices[:-1]), strict=True):
-        weights, bias = single[:-1], single[-1]
-        intercept = layer.first_y - layer.first_slope * layer.first_z  # y = slope·z + intercept
-        single = matrix @ (layer.first_slope * weights)
-        single[-1] += bias + (intercept * weights).sum(0)
-    spread = np.ptp(logits, axis=1).max()
-    if not single[:-1].any():  # constant, which is another fault
+    remainders = logits - weights @ x
+    bias = remainders.mean(1)
+    difference = np.abs(remainders - bias[:, None]).max()
+    if not difference < 1e-3 * np.ptp(logits, axis=1).max() + 1e-4:
         return None
-    difference = np.abs(single.T @ x - logits).max()
-    if not difference < 1e-3 * spread + 1e-4:
-        return None
-    return Collapse(single[:-1].T, single[-1], float(difference))
+    return Collapse(weights, bias, float(difference))

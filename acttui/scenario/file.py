@@ -2,7 +2,6 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
 from dataclasses import fields, replace
 from importlib import resources
 from pathlib import Path
@@ -13,28 +12,26 @@ import msgspec
 from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about, unknown
 from acttui.files import read_text
+from acttui.protocol.kinds import Kind, whole
+from acttui.scenario.changes import Event
 from acttui.scenario.result import Expectation
 from acttui.scenario.scenario import Page, Recorded, Scenario, resolve_paths
 from acttui.scenario.settings import (
-    ANY_KEY,
     CHANGEABLE,
+    CONTROLS,
+    MAX_LAYERS,
     MAX_STEPS,
     SETTINGS,
     TEXT,
-    Kind,
     Settings,
-    check_all,
-    checked,
-    whole,
 )
-from acttui.scenario.setup import Change
 from acttui.text import quoted
 
 FORMAT = 1
 _MAX_BYTES = 20_000_000
 _SECTIONS = ("data", "model", "train")
 _TOP_KEYS = ("format", "title", "next", "event", "expect", "page", "recorded", *_SECTIONS)
-_WORDS = Kind(str, "text in quotes")
+_WORDS = Kind("str", "text in quotes")
 T = TypeVar("T")
 
 
@@ -69,7 +66,7 @@ def load_scenario(scenario: str | os.PathLike[str], **settings: Any) -> Scenario
 
 
 def from_document(document: dict[str, Any], name: str, folder: Path) -> Scenario:
-    version = checked("format", document.get("format", FORMAT), whole(1, MAX_STEPS))
+    version = whole(1, MAX_STEPS).checked("format", document.get("format", FORMAT))
     if version > FORMAT:
         raise InputError(f"format {version} needs a newer acttui; this one reads format {FORMAT}")
     values = _settings({k: v for k, v in document.items() if k not in _TOP_KEYS}, "")
@@ -77,7 +74,7 @@ def from_document(document: dict[str, Any], name: str, folder: Path) -> Scenario
         with about(f"[{section}]"):
             values |= _settings(_table(document.get(section, {})), section)
     events = [read_event(table, number) for number, table in _tables(document, "event")]
-    following = checked("next", document["next"], TEXT) if "next" in document else None
+    following = TEXT.checked("next", document["next"]) if "next" in document else None
     if following and following.endswith(".toml"):
         following = str((folder / following).absolute())
     recorded = None
@@ -87,7 +84,7 @@ def from_document(document: dict[str, Any], name: str, folder: Path) -> Scenario
         events = [event.as_made_by_0_1() for event in events]
     return Scenario(
         name,
-        checked("title", document.get("title", ""), _WORDS),
+        _WORDS.checked("title", document.get("title", "")),
         Settings(**resolve_paths(values, folder)),
         tuple(sorted(events, key=lambda event: event.step)),
         tuple(_record(it, Expectation, f"expect {n}") for n, it in _tables(document, "expect")),
@@ -120,21 +117,24 @@ def _settings(table: dict[str, Any], section: str) -> dict[str, Any]:
             )
         if key not in here:
             raise unknown("key", key, here if section else [*here, *_TOP_KEYS])
-    return check_all(table, SETTINGS)
+    return SETTINGS.checked(table)
 
 
-def read_event(table: object, number: int) -> Change:
+def read_event(table: object, number: int) -> Event:
     with about(f"event {number}"):
         values = dict(_table(table))
-        for key in values.keys() - {"step", "note", *ANY_KEY}:
+        for key in values.keys() - {"step", "layer", "note", *CONTROLS}:
             raise unknown("key", key, ["step", "layer", "note", *CHANGEABLE])
         if "step" not in values:
             raise InputError("give the `step` at which it applies")
-        step = checked("step", values.pop("step"), whole(0, MAX_STEPS))
-        layer = values.pop("layer", None)
-        layer = layer if layer is None else checked("layer", layer, ANY_KEY["layer"].kind)
-        note = checked("note", values.pop("note", ""), _WORDS)
-        return Change(step, check_all(values, CHANGEABLE), layer, note)
+        step = whole(0, MAX_STEPS).checked("step", values.pop("step"))
+        layer = (
+            whole(1, MAX_LAYERS).checked("layer", values.pop("layer"))
+            if "layer" in values
+            else None
+        )
+        note = _WORDS.checked("note", values.pop("note", ""))
+        return Event.of(step, CHANGEABLE.checked(values), layer, note)
 
 
 def _record(table: object, kind: type[T], place: str) -> T:
@@ -148,7 +148,7 @@ def _record(table: object, kind: type[T], place: str) -> T:
             raise InputError(str(error).replace("$.", "").replace(" | null", "")) from None
 
 
-def event_table(event: Change) -> dict[str, Any]:
+def event_table(event: Event) -> dict[str, Any]:
     table = {"step": event.step, "layer": event.layer, **event.values, "note": event.note or None}
     return {key: value for key, value in table.items() if value is not None}
 
@@ -164,18 +164,17 @@ _ALWAYS = ("seed", "source", "hidden", "activation", "init", "optimizer", "lr", 
 
 def to_document(scenario: Scenario, folder: Path | None = None) -> dict[str, Any]:
     """The scenario as plain data, with its paths relative to `folder` if one is given."""
-    document: dict[str, Any] = {"format": FORMAT} | (
-        {"title": scenario.title} if scenario.title else {}
-    )
+    document: dict[str, Any] = {"format": FORMAT}
+    if scenario.title:
+        document["title"] = scenario.title
     given = _given(scenario.settings)
-    for name, setting in SETTINGS.items():
+    for name, control in SETTINGS.items():
         if name in given or name in _ALWAYS:
             value = getattr(scenario.settings, name)
             if folder and name in ("source", "weights") and value not in BUILT_IN:
                 value = _relative(Path(value), folder.resolve())
-            (document.setdefault(setting.section, {}) if setting.section else document)[name] = (
-                value
-            )
+            table = document.setdefault(control.section, {}) if control.section else document
+            table[name] = value
     rest = {
         "event": [event_table(event) for event in scenario.events],
         "expect": [_given(expectation) for expectation in scenario.expectations],
@@ -190,18 +189,6 @@ def _relative(path: Path, folder: Path) -> str:
 
 
 def to_toml(scenario: Scenario, folder: Path) -> str:
-    import tomli_w
+    import tomlkit
 
-    def lines(table: Mapping[str, Any]) -> str:
-        # tomli-w gives each item of a list its own line, and folds short events into one list.
-        text = "".join(tomli_w.dumps({key: value}) for key, value in table.items())
-        return text.replace("[\n    ", "[").replace(",\n    ", ", ").replace(",\n]", "]")
-
-    document = to_document(scenario, folder)
-    blocks = [lines({k: v for k, v in document.items() if not isinstance(v, dict | list)})]
-    for key, value in document.items():
-        if isinstance(value, dict):
-            blocks.append(f"[{key}]\n{lines(value)}")
-        elif isinstance(value, list):
-            blocks += [f"[[{key}]]\n{lines(table)}" for table in value]
-    return "\n".join(blocks)
+    return tomlkit.dumps(to_document(scenario, folder))

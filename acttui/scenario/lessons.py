@@ -15,6 +15,12 @@ def course() -> dict[int, str]:
     return dict(sorted((int(found[1]), found[0]) for found in numbered if found))
 
 
+def place_after(name: str) -> int:
+    """The index in the course of the lesson to offer after this one."""
+    found = re.match(r"lesson-(\d+)", name)
+    return int(found[1]) % len(course()) if found else 0
+
+
 def load_lesson(wanted: str) -> Scenario:
     """By number, name or path."""
     by_number = {str(place): name for place, name in course().items()}

@@ -8,8 +8,10 @@ import msgspec
 
 from acttui.data.dataset import Summary
 from acttui.errors import InputError, unknown
-from acttui.observe.diagnosis import CHECKS, Finding
-from acttui.observe.reading import Divergence, LayerReading, Reading
+from acttui.observe.diagnosis import CHECKS
+from acttui.protocol.findings import Finding, as_keys
+from acttui.protocol.reading import Divergence, LayerReading, Reading
+from acttui.scenario.settings import CONTROLS
 from acttui.text import printable
 
 Value = float | int | str | bool | None
@@ -47,6 +49,20 @@ class LayerResult:
             *(count / layer.units for count in counts),
             *map(finite, (layer.mean, layer.std, layer.grad_norm)),
         )
+
+
+@dataclass(frozen=True)
+class FindingResult:
+    kind: str
+    layer: int | None
+    message: str
+    remedy: str
+    """As the dashboard's keys, in backticks."""
+
+    @staticmethod
+    def of(finding: Finding) -> "FindingResult":
+        remedy = as_keys(finding.remedies, CONTROLS)
+        return FindingResult(finding.kind, finding.layer, finding.message, remedy)
 
 
 @dataclass(frozen=True)
@@ -143,7 +159,7 @@ class Result:
     diverged_at: Divergence | None
     data: Summary
     layers: list[LayerResult]
-    findings: list[Finding]
+    findings: list[FindingResult]
     expectations: list[Checked] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """How the run differs from the recording that it came from."""
@@ -153,9 +169,9 @@ class Result:
             return any(finding.kind == metric for finding in self.findings)
         if metric == "findings":
             return len(self.findings)
-        owner = (
-            self.layers[layer - 1] if layer else self.data if metric.startswith("data.") else self
-        )
+        owner: object = self.data if metric.startswith("data.") else self
+        if layer:
+            owner = self.layers[layer - 1]
         value: Value = getattr(owner, metric.removeprefix("data."))
         return value
 

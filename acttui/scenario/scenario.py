@@ -9,9 +9,10 @@ from typing import Any
 
 from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about, unknown
+from acttui.scenario.changes import Event
+from acttui.scenario.in_force import InForce
 from acttui.scenario.result import LAYER_METRICS, METRICS, Expectation
-from acttui.scenario.settings import SETTINGS, Settings, check_all
-from acttui.scenario.setup import Change, Setup
+from acttui.scenario.settings import SETTINGS, Settings
 
 FIGURE = re.compile(r"\{(?:layer(\d{1,3})\.)?([\w.]+)\}")
 
@@ -53,7 +54,7 @@ class Scenario:
     name: str = "run"
     title: str = ""
     settings: Settings = field(default_factory=Settings)
-    events: tuple[Change, ...] = ()
+    events: tuple[Event, ...] = ()
     """In order of step."""
     expectations: tuple[Expectation, ...] = ()
     pages: tuple[Page, ...] = ()
@@ -66,7 +67,7 @@ class Scenario:
 
     def with_settings(self, values: Mapping[str, Any]) -> "Scenario":
         """A checked copy with other settings. Paths are relative to the working folder."""
-        checked = resolve_paths(check_all(values, SETTINGS), Path())
+        checked = resolve_paths(SETTINGS.checked(values), Path())
         settings = replace(self.settings, **checked)
         recorded = self.recorded if settings == self.settings else None
         return replace(self, settings=settings, recorded=recorded).validated()
@@ -81,17 +82,17 @@ class Scenario:
                     f"step {step:,} is outside the run, which ends at step {last:,}; "
                     "move it or raise `steps`"
                 )
-            setup.chosen(layer)
+            in_force.chosen(layer)
 
         with about(self.origin or None):
-            setup = Setup.initial(self.settings)
+            in_force = InForce.at_the_start(self.settings)
             for event in self.events:
                 with about(f"event at step {event.step:,}"):
                     check_place(event.step, event.layer)
-                    setup = setup.after(event)
+                    in_force = in_force.after(event)
             for number, expectation in enumerate(self.expectations, 1):
                 with about(f"expect {number}"):
-                    setup.chosen(expectation.layer)
+                    in_force.chosen(expectation.layer)
                     expectation.validate()
             for number, page in enumerate(self.pages, 1):
                 with about(f"page {number}"):

@@ -10,22 +10,22 @@ from safetensors import SafetensorError
 from safetensors.numpy import load
 
 from acttui.arrays import Array
+from acttui.net.layers.base import Named
 from acttui.net.network import Layout
 from acttui.observe.descent import Descent
 from acttui.observe.diagnosis import CHECKS
 from acttui.observe.history import BatchLosses, History, sample_type
 from acttui.store.journal import DamagedError
-from acttui.timeline.timeline import Branch, Checkpoint, Position
-from acttui.train.trainer import Snapshot
-from acttui.train.weights import Tensors
+from acttui.timeline.timeline import Branch, Checkpoint
+from acttui.train.state import ROWS, Snapshot
+from acttui.train.trainer import Position
 from acttui.writing import replacing, save_tensors
 
 START, CURVES = "start.safetensors", "curves.safetensors"
 LATEST, REWIND = "latest.safetensors", "rewind.safetensors"
-_STATE_ROWS = ("value", "momentum", "power")
 
 
-def _checksum(arrays: Tensors) -> int:
+def _checksum(arrays: Named) -> int:
     total = 0
     for name, array in sorted(arrays.items()):
         heading = f"{name}{array.dtype.str}{array.shape}".encode()
@@ -33,13 +33,13 @@ def _checksum(arrays: Tensors) -> int:
     return total
 
 
-def write_arrays(path: Path, arrays: Tensors) -> None:
+def write_arrays(path: Path, arrays: Named) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     with replacing(path) as scratch:
         save_tensors(arrays | {"crc32": np.array([_checksum(arrays)], np.int64)}, scratch, {})
 
 
-def read_arrays(path: Path) -> Tensors:
+def read_arrays(path: Path) -> Named:
     try:
         arrays = load(path.read_bytes())
         if arrays.pop("crc32").tolist() != [_checksum(arrays)]:
@@ -53,7 +53,7 @@ def names_tensor(names: Sequence[str]) -> Array:
     return np.frombuffer(json.dumps(list(names)).encode(), np.uint8)
 
 
-def curve_tensors(branches: list[Branch]) -> Tensors:
+def curve_tensors(branches: list[Branch]) -> Named:
     tensors = {"finding_kinds": names_tensor(list(CHECKS))}
     for branch in branches:
         key = f"branch.{branch.number}"
@@ -64,7 +64,7 @@ def curve_tensors(branches: list[Branch]) -> Tensors:
     return tensors
 
 
-def read_history(tensors: Tensors, branch: int, hidden: tuple[int, ...]) -> History | None:
+def read_history(tensors: Named, branch: int, hidden: tuple[int, ...]) -> History | None:
     """None for a branch that was forked since the curves were written."""
     key = f"branch.{branch}"
     if f"{key}.step" not in tensors:
@@ -86,36 +86,35 @@ def read_history(tensors: Tensors, branch: int, hidden: tuple[int, ...]) -> Hist
     return History(samples, losses)
 
 
-def checkpoint_tensors(checkpoints: list[Checkpoint], layout: Layout) -> Tensors:
+def checkpoint_tensors(checkpoints: list[Checkpoint], layout: Layout) -> Named:
     """Each tensor has a row for each checkpoint."""
     snapshots = [it.snapshot for it in checkpoints]
     tensors = {
         "branch": np.array([it.branch for it in checkpoints]),
         "position": np.array([it.position for it in checkpoints]),
-        "rows_used": np.array([it.cursor for it in snapshots]),
+        "rows_used": np.array([it.rows_used for it in snapshots]),
         "descent.steps": np.array([it.descent.steps for it in snapshots]),
         "descent.sums": np.array([it.descent.sums for it in snapshots]),
     }
-    for place, (name, span) in enumerate(layout.spans.items()):
-        tensors[f"{name}.fresh_at"] = np.array([it.births[place] for it in snapshots])
-        for row, part in enumerate(_STATE_ROWS):
-            tensors[f"{name}.{part}"] = np.array([it.state[row, span] for it in snapshots])
+    for name, span in layout.spans.items():
+        tensors[f"{name}.fresh_at"] = np.array([it.fresh_at[name] for it in snapshots])
+        for row, part in enumerate(ROWS):
+            tensors[f"{name}.{part}"] = np.array([it.buffer[row, span] for it in snapshots])
     return tensors
 
 
-def read_checkpoints(tensors: Tensors, layout: Layout, origin: Snapshot) -> list[Checkpoint]:
+def read_checkpoints(tensors: Named, layout: Layout, origin: Snapshot) -> list[Checkpoint]:
     """A parameter that the file does not name is as it was at the `origin`."""
     checkpoints = []
     for at, branch in enumerate(tensors["branch"].tolist()):
-        state, births = origin.state.copy(), list(origin.births)
-        for place, (name, span) in enumerate(layout.spans.items()):
+        buffer, fresh_at = origin.buffer.copy(), dict(origin.fresh_at)
+        for name, span in layout.spans.items():
             if f"{name}.value" in tensors:
-                births[place] = int(tensors[f"{name}.fresh_at"][at])
-                for row, part in enumerate(_STATE_ROWS):
-                    state[row, span] = tensors[f"{name}.{part}"][at]
+                fresh_at[name] = int(tensors[f"{name}.fresh_at"][at])
+                for row, part in enumerate(ROWS):
+                    buffer[row, span] = tensors[f"{name}.{part}"][at]
         position = Position(*tensors["position"][at].tolist())
         descent = Descent(1, int(tensors["descent.steps"][at]), tensors["descent.sums"][at].copy())
-        cursor = int(tensors["rows_used"][at])
-        snapshot = Snapshot(position.step, cursor, tuple(births), state, descent)
+        snapshot = Snapshot(position.step, int(tensors["rows_used"][at]), fresh_at, buffer, descent)
         checkpoints.append(Checkpoint(branch, position, snapshot))
     return checkpoints

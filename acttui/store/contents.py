@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from acttui.data.dataset import Dataset
+from acttui.net.layers.base import Named
 from acttui.scenario.scenario import Scenario
 from acttui.store.journal import Journal
-from acttui.train.weights import Tensors
 
 
 @dataclass(frozen=True)
@@ -13,8 +13,8 @@ class Contents:
     journal: Journal
     scenario: Scenario
     data: Dataset
-    start: Tensors | None
-    curves: Tensors
-    latest: Tensors | None
-    rewind: Tensors | None
+    start: Named | None
+    curves: Named
+    latest: Named | None
+    rewind: Named | None
     notes: list[str] = field(default_factory=list)

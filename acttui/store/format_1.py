@@ -11,16 +11,16 @@ import numpy as np
 
 from acttui.data.dataset import Progress
 from acttui.errors import InputError
+from acttui.net.layers.base import Named
 from acttui.observe.descent import Descent
 from acttui.scenario.file import event_table, read_event
+from acttui.scenario.in_force import InForce
 from acttui.scenario.settings import Settings
-from acttui.scenario.setup import Setup
 from acttui.store.arrays import names_tensor, read_arrays
 from acttui.store.contents import Contents
 from acttui.store.journal import Journal, SavedBranch, read_journal
+from acttui.train.limits import layer_sizes
 from acttui.train.sources import load_as_format_1
-from acttui.train.trainer import ALTERING_KEYS, layer_sizes
-from acttui.train.weights import Tensors
 
 ARRAYS = "arrays.safetensors"
 _FINDING_KINDS = (
@@ -75,17 +75,17 @@ def _spans(sizes: tuple[int, ...]) -> dict[str, slice]:
     return {name: slice(*span) for name, span in zip(lengths, ends, strict=True)}
 
 
-def _starting_weights(arrays: Tensors, sizes: tuple[int, ...], settings: Settings) -> Tensors:
+def _starting_weights(arrays: Named, sizes: tuple[int, ...], settings: Settings) -> Named:
     values, spans, tensors = arrays["checkpoint.0.state"][0], _spans(sizes), {}
-    for index, layer in enumerate(Setup.initial(settings).layers):
+    for index, layer in enumerate(InForce.at_the_start(settings).layers):
         matrix = values[spans[f"layer{index + 1}.matrix"]].reshape(-1, sizes[index + 1])
         tensors[f"{2 * index}.weight"], tensors[f"{2 * index}.bias"] = matrix[:-1].T, matrix[-1]
-        if layer.learns_alpha:
+        if layer.function.learns_alpha:
             tensors[f"{2 * index + 1}.weight"] = values[spans[f"layer{index + 1}.alpha"]]
     return tensors
 
 
-def _checkpoints(arrays: Tensors, journal: Journal, numbers: range) -> Tensors:
+def _checkpoints(arrays: Named, journal: Journal, numbers: range) -> Named:
     places = np.array([arrays[f"checkpoint.{number}.place"] for number in numbers])
     states = np.array([arrays[f"checkpoint.{number}.state"] for number in numbers])
     descents = [_descent(arrays, journal, *place[:3].tolist()) for place in places]
@@ -103,15 +103,16 @@ def _checkpoints(arrays: Tensors, journal: Journal, numbers: range) -> Tensors:
     return tensors
 
 
-def _descent(arrays: Tensors, journal: Journal, branch: int, step: int, made: int) -> Descent:
+def _descent(arrays: Named, journal: Journal, branch: int, step: int, made: int) -> Descent:
     """As near as the branch's coarser record of batch losses gives it."""
 
     def changes_of(it: SavedBranch) -> list[dict[str, object]]:
         shared = [] if it.parent is None else changes_of(journal.branches[it.parent])
         return shared[: it.start[1]] + it.changes
 
-    changes = changes_of(journal.branches[branch])[:made]
-    altered = max((int(str(it["step"])) for it in changes if it.keys() & ALTERING_KEYS), default=0)
+    events = [read_event(table, 0) for table in changes_of(journal.branches[branch])[:made]]
+    altering = [it.step for it in events if any(change.alters_the_network for change in it.changes)]
+    altered = max(altering, default=0)
     width = int(arrays[f"branch.{branch}.batch_span"][0])
     _, totals, counts = arrays[f"branch.{branch}.batch_losses"][:, :, 0]
     means, descent = totals / np.maximum(counts, 1), Descent()

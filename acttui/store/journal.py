@@ -12,8 +12,8 @@ import acttui
 from acttui.errors import InputError
 from acttui.scenario.file import event_table, from_document, to_document
 from acttui.scenario.scenario import Scenario
-from acttui.timeline.session import Session
-from acttui.timeline.timeline import Position
+from acttui.timeline.branching_run import BranchingRun
+from acttui.train.trainer import Position
 
 FORMAT = 2
 JOURNAL = "run.json"
@@ -66,30 +66,30 @@ class _Envelope(msgspec.Struct):
     run: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
 
-def journal_bytes(session: Session, position: Position) -> bytes:
+def journal_bytes(live: BranchingRun, position: Position) -> bytes:
     branches = [
         SavedBranch(
             it.parent,
             it.start,
             it.end,
             it.diverges,
-            [*map(event_table, it.changes[it.start.made :])],
+            [*map(event_table, it.events[it.start.made :])],
         )
-        for it in session.timeline.branches
+        for it in live.timeline.branches
     ]
     journal = Journal(
         acttui=acttui.__version__,
         saved_at=time.time(),
-        name=session.scenario.name,
-        scenario=to_document(replace(session.scenario, recorded=None)),
-        data_sha256=session.data.sha256,
-        sizes=session.runner.trainer.layout.sizes,
-        branch=session.runner.branch.number,
+        name=live.scenario.name,
+        scenario=to_document(replace(live.scenario, recorded=None)),
+        data_sha256=live.data.sha256,
+        sizes=live.cursor.sizes,
+        branch=live.cursor.branch.number,
         position=position,
         branches=branches,
-        data=session.data.identity,
-        has_start=session.start is not None,
-        scenario_file=session.scenario.file,
+        data=live.data.identity,
+        has_start=live.start is not None,
+        scenario_file=live.scenario.file,
     )
     run = msgspec.json.encode(journal)
     return msgspec.json.encode(_Envelope(FORMAT, zlib.crc32(run), msgspec.Raw(run)))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from acttui.data.dataset import Progress, unwatched
 from acttui.errors import about
+from acttui.net.layers.base import Named
 from acttui.scenario.file import read_event
 from acttui.store.arrays import (
     CURVES,
@@ -20,27 +21,27 @@ from acttui.store.format_1 import read_format_1
 from acttui.store.journal import JOURNAL, DamagedError, read_journal
 from acttui.store.kept_data import kept_data
 from acttui.store.runs import SavedRun
-from acttui.timeline.session import Session
-from acttui.timeline.timeline import Branch, Position
-from acttui.train.trainer import blas_threads
-from acttui.train.weights import Tensors
+from acttui.timeline.branching_run import BranchingRun
+from acttui.timeline.timeline import Branch
+from acttui.train.limits import blas_threads
+from acttui.train.trainer import Position
 
 
 @dataclass(frozen=True)
 class Reopened:
-    session: Session
+    run: BranchingRun
     goal: Position
-    """Where the run stood. After a crash the runner is short of it, and must catch up."""
+    """Where the run stood. After a crash the cursor is short of it, and must catch up."""
     notes: list[str]
 
-    def caught_up(self, progress: Progress = unwatched) -> Session:
-        runner = self.session.runner
-        with blas_threads(self.session.scenario.settings.threads):
-            while not runner.reached(self.goal):
-                progress("training to where it stood", runner.trainer.step / max(self.goal.step, 1))
-                runner.stride(self.goal, self.goal.step)
-            runner.recall_divergence()
-        return self.session
+    def caught_up(self, progress: Progress = unwatched) -> BranchingRun:
+        cursor = self.run.cursor
+        with blas_threads(self.run.scenario.settings.threads):
+            while not cursor.reached(self.goal):
+                progress("training to where it stood", cursor.step / max(self.goal.step, 1))
+                cursor.stride(self.goal)
+            cursor.recall_divergence()
+        return self.run
 
 
 def reopen(run: SavedRun, progress: Progress = unwatched) -> Reopened:
@@ -52,7 +53,7 @@ def reopen(run: SavedRun, progress: Progress = unwatched) -> Reopened:
 def _read_format_2(folder: Path, progress: Progress) -> Contents:
     notes = []
 
-    def checkpoints(name: str) -> Tensors | None:
+    def checkpoints(name: str) -> Named | None:
         try:
             return read_arrays(folder / name) if (folder / name).exists() else None
         except DamagedError:
@@ -69,22 +70,22 @@ def _read_format_2(folder: Path, progress: Progress) -> Contents:
 
 
 def rebuild(saved: Contents) -> Reopened:
-    session = Session(saved.scenario, saved.data, saved.start)
-    timeline, runner = session.timeline, session.runner
-    layout, origin = runner.trainer.layout, timeline.origin.snapshot
+    live = BranchingRun(saved.scenario, saved.data, saved.start)
+    timeline, cursor = live.timeline, live.cursor
+    layout, origin = cursor.state.layout, timeline.origin.snapshot
     goal = Position(*saved.journal.position)
     try:
         timeline.branches[:] = _branches(saved)
-        runner.branch = timeline.branches[0]
+        cursor.follow(timeline.branches[0])
         if saved.rewind:
             timeline.keep(read_checkpoints(saved.rewind, layout, origin))
         if saved.latest:
             (latest,) = read_checkpoints(saved.latest, layout, origin)
-            runner.restore(latest, timeline.branches[latest.branch])
-        runner.head_for(timeline.branches[saved.journal.branch], goal)
+            cursor.go_to(latest, timeline.branches[latest.branch])
+        cursor.head_for(timeline.branches[saved.journal.branch], goal)
     except (KeyError, IndexError, ValueError) as error:
         raise DamagedError(JOURNAL, f"the other files do not match it: {error}") from None
-    return Reopened(session, goal, saved.notes)
+    return Reopened(live, goal, saved.notes)
 
 
 def _branches(saved: Contents) -> list[Branch]:
@@ -95,7 +96,7 @@ def _branches(saved: Contents) -> list[Branch]:
         history = read_history(saved.curves, number, saved.scenario.settings.hidden)
         if it.parent is not None:
             parent = branches[it.parent]
-            changes = parent.changes[: start.made] + changes
+            changes = parent.events[: start.made] + changes
             history = history or parent.history.until(start.step)
         if history is None:
             raise KeyError("the first branch has no curves")

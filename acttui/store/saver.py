@@ -1,4 +1,4 @@
-"""Keeps a session on disk while it runs. docs/saved-runs.md describes the files."""
+"""Keeps a run on disk while it runs. docs/saved-runs.md describes the files."""
 
 import time
 from collections.abc import Iterator
@@ -19,8 +19,8 @@ from acttui.store.journal import JOURNAL, journal_bytes
 from acttui.store.kept_data import keep_data
 from acttui.store.runs import SavedRun
 from acttui.store.space import make_room
-from acttui.timeline.session import Session
-from acttui.timeline.timeline import Position
+from acttui.timeline.branching_run import BranchingRun
+from acttui.train.trainer import Position
 from acttui.writing import PARTIAL, write_whole
 
 _SAVE_EVERY, _REWIND_EVERY = 2.0, 30.0
@@ -30,8 +30,8 @@ _REWIND_BYTES = 16_000_000
 class Saver:
     """A run that is open elsewhere goes on as a copy."""
 
-    def __init__(self, session: Session, resumed: SavedRun | None = None) -> None:
-        self._session = session
+    def __init__(self, live: BranchingRun, resumed: SavedRun | None = None) -> None:
+        self._live = live
         self.run = resumed or SavedRun.new()
         self._lock = self.run.lock()
         try:
@@ -41,22 +41,30 @@ class Saver:
             self.run = SavedRun.new()
             self._lock = self.run.lock()
         self._is_whole = self.run == resumed and not self.run.journal().is_format_1
-        self._saved: object = None
-        self.saved_step = session.runner.trainer.step if resumed else None
+        self._saved: tuple[int, ...] = ()
+        self._noted: tuple[int, ...] = ()
+        self.saved_step = live.cursor.step if resumed else None
         """The step of the last good save, if there has been one."""
         self._journal_due = self._arrays_due = 0.0
         self._rewind_due = time.monotonic() + _REWIND_EVERY
         self.problem = ""
         """Why the last save failed, if it did."""
 
-    def _state(self, position: Position) -> object:
-        return self._session.runner.branch.number, position, len(self._session.timeline.branches)
+    def _state(self, position: Position) -> tuple[int, ...]:
+        return (
+            position.step,
+            position.made,
+            self._live.cursor.branch.number,
+            len(self._live.timeline.branches),
+        )
 
-    def note(self, position: Position) -> None:
-        """Write the journal, which is small. Call it before a change is shown."""
-        if self._state(position) != self._saved:
+    def note(self, position: Position, is_moving: bool) -> None:
+        """Write the journal, which is small, before a change is shown. Mere steps can wait."""
+        state, skipped = self._state(position), int(is_moving)
+        if self._noted and state[skipped:] != self._noted[skipped:]:
             with self._saving():
                 self._write_journal(position)
+        self._noted = state
 
     def save_if_due(self, position: Position) -> None:
         started = time.monotonic()
@@ -95,34 +103,34 @@ class Saver:
             self.problem = str(error)
 
     def _write_journal(self, position: Position) -> None:
-        session, folder = self._session, self.run.folder
+        live, folder = self._live, self.run.folder
         if not self._lock.is_locked:
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             self._lock.acquire()
         # A run is listed once it has a journal, so what it cannot open without goes first.
         if not self._is_whole:
-            keep_data(session.data, folder)
-            if session.start:
-                write_arrays(folder / START, session.start)
-            write_arrays(folder / CURVES, curve_tensors(session.timeline.branches))
+            keep_data(live.data, folder)
+            if live.start:
+                write_arrays(folder / START, live.start)
+            write_arrays(folder / CURVES, curve_tensors(live.timeline.branches))
             if (folder / ARRAYS).exists():
                 self._write_arrays(rewind=True)
-        write_whole(folder / JOURNAL, journal_bytes(session, position))
+        write_whole(folder / JOURNAL, journal_bytes(live, position))
         (folder / ARRAYS).unlink(missing_ok=True)
         self._is_whole, self._saved, self.saved_step = True, self._state(position), position.step
 
     def _write_arrays(self, rewind: bool) -> None:
         """They may refer only to what the journal holds, so they follow it."""
-        session, folder = self._session, self.run.folder
-        timeline, trainer = session.timeline, session.runner.trainer
-        keep_data(session.data, folder)
+        live, folder = self._live, self.run.folder
+        timeline, layout = live.timeline, live.cursor.state.layout
+        keep_data(live.data, folder)
         write_arrays(folder / CURVES, curve_tensors(timeline.branches))
-        if trainer.step:
-            latest = checkpoint_tensors([session.runner.checkpoint()], trainer.layout)
+        if live.cursor.step:
+            latest = checkpoint_tensors([live.cursor.checkpoint()], layout)
             write_arrays(folder / LATEST, latest)
-        room = _REWIND_BYTES // timeline.origin.snapshot.state.nbytes
+        room = _REWIND_BYTES // timeline.origin.snapshot.buffer.nbytes
         others = sorted(timeline.checkpoints(), key=lambda it: (it.branch, it.position))
         if rewind and room and others:
             spread = others[:: -(-len(others) // room)]
-            write_arrays(folder / REWIND, checkpoint_tensors(spread, trainer.layout))
+            write_arrays(folder / REWIND, checkpoint_tensors(spread, layout))
             self._rewind_due = time.monotonic() + _REWIND_EVERY

@@ -7,7 +7,7 @@ from acttui.errors import InputError
 from acttui.store.arrays import LATEST, REWIND
 from acttui.store.kept_data import files_claimed_by
 from acttui.store.runs import SavedRun, saved_runs
-from acttui.train.trainer import count_parameters
+from acttui.train.limits import count_parameters
 
 KEPT_BYTES = 1_000_000_000
 _MOST_RETRAINING_SECONDS = 60

@@ -1,29 +1,21 @@
 """Branches of a run, and the checkpoints that make any step on them quick to reach."""
 
-from bisect import bisect_right
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
 
 from acttui.errors import InputError
 from acttui.observe.history import History
-from acttui.scenario.setup import Change, Setup
-from acttui.train.trainer import Snapshot, Trainer
+from acttui.scenario.changes import Event
+from acttui.scenario.in_force import InForce
+from acttui.train.state import Snapshot
+from acttui.train.trainer import START, Position, after_events
 
 MAX_BRANCHES = 1000
 CHECKPOINT_BYTES = 128_000_000
 _MOST_CHECKPOINTS = 512
-
-
-class Position(NamedTuple):
-    step: int
-    made: int
-    """How many of the branch's changes have been made."""
-
-
-START = Position(0, 0)
 
 
 @dataclass
@@ -34,28 +26,25 @@ class Branch:
     """Where it leaves its parent."""
     end: Position
     """The furthest that it has been trained."""
-    changes: list[Change]
+    events: list[Event]
     """All of them from step 0, with a scenario's events still to come. Only ever appended to."""
     history: History
     diverges: bool = False
     is_fixed: bool = False
     """A lesson's own branch is never added to, so its pages can always go back to it."""
 
-    def after_changes(self, step: int) -> Position:
-        return Position(step, bisect_right(self.changes, step, key=lambda change: change.step))
+    def after_events(self, step: int) -> Position:
+        return after_events(self.events, step)
 
     def has(self, place: Position) -> bool:
-        return (
-            self.after_changes(place.step - 1).made
-            <= place.made
-            <= self.after_changes(place.step).made
-        )
+        before, after = self.after_events(place.step - 1), self.after_events(place.step)
+        return before.made <= place.made <= after.made
 
     def passes_through(self, other: "Branch", place: Position) -> bool:
         """Is `place` on the other branch also a moment of this one?"""
-        following = self.changes[place.made : place.made + 1]
-        return all(change.step >= place.step for change in following) and (
-            other is self or self.changes[: place.made] == other.changes[: place.made]
+        following = self.events[place.made : place.made + 1]
+        return all(event.step >= place.step for event in following) and (
+            other is self or self.events[: place.made] == other.events[: place.made]
         )
 
 
@@ -67,18 +56,18 @@ class Checkpoint:
 
 
 class Timeline:
-    def __init__(self, setup: Setup, origin: Snapshot, branches: list[Branch]) -> None:
-        self.initial_setup, self.branches = setup, branches
+    def __init__(self, in_force: InForce, origin: Snapshot, branches: list[Branch]) -> None:
+        self.initial, self.branches = in_force, branches
         self.origin = Checkpoint(0, START, origin)
-        self._capacity = min(_MOST_CHECKPOINTS, CHECKPOINT_BYTES // origin.state.nbytes)
+        self._capacity = min(_MOST_CHECKPOINTS, CHECKPOINT_BYTES // origin.buffer.nbytes)
         self._spacing = 64
         self._checkpoints: dict[tuple[int, int], Checkpoint] = {}
 
     def checkpoints(self) -> list[Checkpoint]:
         return list(self._checkpoints.values())
 
-    def setup_at(self, branch: Branch, made: int) -> Setup:
-        return reduce(Setup.after, branch.changes[:made], self.initial_setup)
+    def in_force_at(self, branch: Branch, made: int) -> InForce:
+        return reduce(InForce.after, branch.events[:made], self.initial)
 
     def wants_checkpoint(self, branch: int, step: int) -> bool:
         """Each branch keeps one for each stretch of steps after the one that it began in."""
@@ -104,16 +93,30 @@ class Timeline:
                 return it
         return self.origin
 
-    def fork(self, parent: Branch, place: Position, changes: list[Change]) -> Branch:
-        """A branch that makes `changes` at `place`. Events that have never played still will."""
+    def parting(self, one: Branch, other: Branch) -> int:
+        """The last step that two branches share."""
+        ours, theirs = self._departures(one), self._departures(other)
+        shared = max(ours.keys() & theirs.keys())
+        return int(min(ours[shared], theirs[shared]))
+
+    def _departures(self, branch: Branch) -> dict[int, float]:
+        """For each ancestor, the step at which this line leaves it."""
+        left: dict[int, float] = {branch.number: math.inf}
+        while branch.parent is not None:
+            left[branch.parent] = min(left[branch.number], branch.start.step)
+            branch = self.branches[branch.parent]
+        return left
+
+    def fork(self, parent: Branch, place: Position, events: list[Event]) -> Branch:
+        """A branch that makes `events` at `place`. Events that have never played still will."""
         if len(self.branches) >= MAX_BRANCHES:
             raise InputError(f"this run has {MAX_BRANCHES:,} branches, the limit; start another")
-        own = parent.changes[: place.made] + changes
-        setup = reduce(Setup.after, own, self.initial_setup)
-        for event in parent.changes[parent.end.made :]:
+        own = parent.events[: place.made] + events
+        in_force = reduce(InForce.after, own, self.initial)
+        for event in parent.events[parent.end.made :]:
             if event.step > place.step:
                 with suppress(InputError):  # such as an α for an activation that is now tanh
-                    setup = setup.after(event)
+                    in_force = in_force.after(event)
                     own.append(event)
         history = parent.history.until(place.step)
         self.branches.append(Branch(len(self.branches), parent.number, place, place, own, history))
@@ -124,80 +127,3 @@ def leads_to(source: Branch, place: Position, branch: Branch, goal: Position) ->
     return (
         place.step <= goal.step and place.made <= goal.made and branch.passes_through(source, place)
     )
-
-
-class Runner:
-    """A trainer that stands somewhere on a branch."""
-
-    def __init__(self, timeline: Timeline, trainer: Trainer, branch: Branch, made: int = 0) -> None:
-        self.timeline, self.trainer, self.branch, self._made = timeline, trainer, branch, made
-
-    @property
-    def position(self) -> Position:
-        return Position(self.trainer.step, self._made)
-
-    @property
-    def made(self) -> list[Change]:
-        return self.branch.changes[: self._made]
-
-    @property
-    def due(self) -> Change | None:
-        """The branch's next change, if this is its step."""
-        waiting = self.branch.changes[self._made : self._made + 1]
-        return waiting[0] if waiting and waiting[0].step == self.trainer.step else None
-
-    def checkpoint(self) -> Checkpoint:
-        return Checkpoint(self.branch.number, self.position, self.trainer.snapshot())
-
-    def restore(self, checkpoint: Checkpoint, branch: Branch) -> None:
-        self.branch, self._made = branch, checkpoint.position.made
-        self.trainer.restore(checkpoint.snapshot, self.timeline.setup_at(branch, self._made))
-
-    def head_for(self, branch: Branch, goal: Position, *, skip_ahead: bool = True) -> None:
-        """Get onto `branch`, at or before `goal`. `stride` covers the rest of the way."""
-        nearest = self.timeline.nearest(branch, goal)
-        on_the_way = leads_to(self.branch, self.position, branch, goal)
-        if not on_the_way or (skip_ahead and nearest.position > self.position):
-            self.restore(nearest, branch)
-        self.branch = branch
-        self.trainer.diverged.clear()
-
-    def stride(self, goal: Position, most: int) -> None:
-        """Make the change that is due, or else up to `most` updates, towards `goal`."""
-        branch, trainer = self.branch, self.trainer
-        if self.due and self._made < goal.made:
-            trainer.apply(self.due)
-            self._made += 1
-        else:
-            stop = min(
-                [goal.step, *(it.step for it in branch.changes[self._made : self._made + 1])]
-            )
-            branch.history.losses.add(trainer.step, trainer.advance(min(most, stop - trainer.step)))
-            if self.timeline.wants_checkpoint(branch.number, trainer.step):
-                self.timeline.keep([self.checkpoint()])
-        if self.position > branch.end or trainer.stopped:
-            branch.end, branch.diverges = self.position, trainer.stopped
-
-    def reached(self, goal: Position) -> bool:
-        return self.position >= goal or self.trainer.stopped
-
-    def run_to(self, goal: Position) -> None:
-        while not self.reached(goal):
-            self.stride(goal, goal.step)
-
-    def recall_divergence(self) -> None:
-        """At the end of a branch that diverged, try the step again, which shows where it fails."""
-        if self.branch.diverges and self.position == self.branch.end and not self.trainer.stopped:
-            self.trainer.advance(1)
-
-    def steer(self, changes: list[Change]) -> None:
-        """Make changes here. Where the branch already has a future, that starts a new one."""
-        branch, here = self.branch, self.position
-        if not changes or branch.changes[here.made : here.made + len(changes)] != changes:
-            at_its_end = here >= branch.end and here.made == len(branch.changes)
-            if changes and at_its_end and not branch.is_fixed:
-                branch.changes += changes
-            else:
-                self.branch = self.timeline.fork(branch, here, changes)
-        self.trainer.diverged.clear()
-        self.run_to(Position(here.step, here.made + len(changes)))

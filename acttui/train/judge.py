@@ -1,51 +1,46 @@
 """From a reading to findings and a result, the same way for live and headless runs."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 import acttui
-from acttui.observe.diagnosis import Evidence, Finding, as_bits, diagnose, with_causes
+from acttui.net.optimizers import OPTIMIZERS
+from acttui.observe.diagnosis import Evidence
 from acttui.observe.history import History
-from acttui.observe.reading import Reading
-from acttui.scenario.result import Checked, Result, figures
+from acttui.observe.monitor import examine
+from acttui.protocol.findings import Finding
+from acttui.protocol.reading import Reading
+from acttui.scenario.in_force import last_gesture
+from acttui.scenario.result import Checked, FindingResult, Result, figures
 from acttui.scenario.scenario import Recorded, Scenario
-from acttui.scenario.setup import Change, Setup, last_gesture
+from acttui.train.measure import measure
 from acttui.train.trainer import Trainer
 from acttui.train.weights import weights_sha256
 
-_SAFE_RATES = {"sgd": 0.03, "momentum": 0.01, "rmsprop": 0.001, "adam": 0.003}
-
 
 def evidence(trainer: Trainer, reading: Reading, member: int = 0) -> Evidence:
-    layers = trainer.setup.layers
+    layers = trainer.in_force.layers
     fastest = max(layers, key=lambda layer: layer.lr)
+    safe_rate = OPTIMIZERS[fastest.optimizer].safe_rate
     return Evidence(
         reading=reading,
         step=trainer.step_of(member),
-        stalled=trainer.descent.stalled(member),
+        stalled=trainer.state.descent.stalled(member),
         divergence=trainer.diverged.get(member),
-        lr=fastest.lr,
-        safe_lr=_SAFE_RATES[fastest.optimizer],
+        safer_rate=safe_rate if fastest.lr >= 30 * safe_rate else None,
         init_bias=min(layer.init_bias for layer in layers),
         he_init=all(layer.init.startswith("he") and layer.init_gain == 1 for layer in layers),
     )
 
 
-def examine(
-    case: Evidence, history: History, initial: Setup, changes: Sequence[Change], record: bool = True
+def findings_of(
+    trainer: Trainer, case: Evidence, history: History, record: bool = True
 ) -> list[Finding]:
-    """Diagnose, and `record` the reading in the history. `changes` are those made so far."""
-    findings = diagnose(case)
-    if record:
-        history.add(case.step, case.reading, as_bits(findings))
-    if not findings:
-        return []
-    labels = [(change.step, change.label) for change in changes if change.values]
-    undone = last_gesture(initial, changes)
-    undo_step = None if undone is None else changes[undone].step
-    return with_causes(findings, case.step, history, labels, undo_step)
+    events = trainer.events_made
+    undone = last_gesture(trainer.initial, events)
+    undo_step = None if undone is None else events[undone].step
+    return examine(case, history, [event.mark for event in events], undo_step, record)
 
 
 def make_result(
@@ -53,7 +48,6 @@ def make_result(
     trainer: Trainer,
     reading: Reading,
     findings: list[Finding],
-    seconds: float,
     member: int = 0,
 ) -> Result:
     divergence, summary = trainer.diverged.get(member), trainer.data.summary
@@ -63,13 +57,20 @@ def make_result(
         passed=divergence is None,
         step=trainer.step_of(member),
         seed=trainer.seeds[member],
-        weights_sha256=weights_sha256(trainer.network(member).params, trainer.setup),
-        train_seconds=seconds,
+        weights_sha256=weights_sha256(trainer.network(member)),
+        train_seconds=0.0,
         diverged_at=divergence,
         data=summary,
-        findings=findings,
+        findings=[FindingResult.of(finding) for finding in findings],
         **figures(reading, summary.task == "regression"),
     )
+
+
+def result_now(name: str, trainer: Trainer, history: History, member: int = 0) -> Result:
+    """Measured on every row, and recorded in the history."""
+    reading = measure(trainer.network(member), trainer.data)
+    findings = findings_of(trainer, evidence(trainer, reading, member), history)
+    return make_result(name, trainer, reading, findings, member)
 
 
 def conclude(result: Result, scenario: Scenario, earlier: dict[int, Checked]) -> Result:
@@ -86,7 +87,7 @@ def conclude(result: Result, scenario: Scenario, earlier: dict[int, Checked]) ->
 
 
 def fingerprint(trainer: Trainer, member: int = 0) -> Recorded:
-    weights = weights_sha256(trainer.network(member).params, trainer.setup)
+    weights = weights_sha256(trainer.network(member))
     return Recorded(acttui.__version__, np.__version__, trainer.data.sha256, weights)
 
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.data.dataset import Dataset, Rows
-from acttui.net.backprop import HiddenLayer, Pass
-from acttui.net.heads import HEADS, Linear
-from acttui.net.network import Network, Parameters
-from acttui.observe.reading import Collapse, Reading
+from acttui.net.backprop import Pass, input_slopes
+from acttui.net.heads import HEADS
+from acttui.net.layers.activated import Activated
+from acttui.net.layers.base import Named, Site
+from acttui.net.network import Network
 from acttui.observe.tally import FitTally, LayerTally, find_collapse, norm
-from acttui.scenario.setup import Setup
+from acttui.protocol.reading import Collapse, Reading
 
 _WORK_IN_A_SLICE = 60_000_000  # a few milliseconds
 _VALUES_IN_A_LAYER = 32_000  # stays in a core's cache
@@ -20,60 +21,51 @@ _VALUES_IN_A_LAYER = 32_000  # stays in a core's cache
 
 def work_per_row(network: Network) -> int:
     """Roughly, in multiplications. Measuring a unit costs about as much as 150 weights."""
-    return sum(matrix.size + 150 * matrix.shape[1] for matrix in network.params.matrices)
+    return sum(matrix.size + 150 * matrix.shape[1] for matrix in network.matrices)
 
 
 def slice_rows(network: Network) -> int:
-    widest = max(matrix.shape[1] for matrix in network.params.matrices)
-    return max(
-        32, min(_WORK_IN_A_SLICE // work_per_row(network), _VALUES_IN_A_LAYER // widest, 2048)
-    )
+    in_time = _WORK_IN_A_SLICE // work_per_row(network)
+    in_cache = _VALUES_IN_A_LAYER // max(network.sizes[1:])
+    return max(32, min(in_time, in_cache, 2048))
 
 
 @dataclass(frozen=True)
 class Trace:
-    layers: list[HiddenLayer]
+    sites: list[Site]
     logits: Array
 
 
 def trace(network: Network, x: Array) -> Trace:
     """A forward pass over (rows, inputs + 1), with every layer's z and y."""
-    backprop = Pass(network, Linear(), len(x), network.params)  # no gradient is written
-    logits = np.empty((network.params.matrices[-1].shape[1], len(x)), x.dtype)
+    backprop = Pass(network, len(x), network.params, training=False)  # no gradient is written
+    logits = np.empty((network.sizes[-1], len(x)), x.dtype)
     with np.errstate(all="ignore"):
         backprop.forward(x.T, logits)
-    return Trace(backprop.hidden, logits)
+    return Trace(backprop.sites, logits)
 
 
-def alphas_in_use(network: Network, setup: Setup) -> list[float | None]:
-    return [
-        float(stored) if layer.learns_alpha else layer.alpha
-        for layer, stored in zip(setup.hidden, network.params.alphas, strict=True)
-    ]
+def _tally_for(layer: Activated, params: Named) -> LayerTally:
+    function, alpha = layer.function, layer.alpha_in_use(params)
+    return LayerTally(
+        str(layer.number),
+        function.name,
+        alpha,
+        rectifier=function.rectifier,
+        can_die=function.can_die(alpha),
+        is_linear=function.is_linear(alpha),
+        flat_below=function.flat_below(alpha),
+    )
 
 
 class Measurement:
     """Of the whole data set, or of the first `most_rows` of each part, which are shuffled."""
 
-    def __init__(
-        self, network: Network, setup: Setup, data: Dataset, most_rows: int | None = None
-    ) -> None:
+    def __init__(self, network: Network, data: Dataset, most_rows: int | None = None) -> None:
         self._network, self._data, self._head = network, data, HEADS[data.summary.task]
         # Test rows need no backward pass, so three times as many cost the same.
         self._train, self._test = data.train[:most_rows], data.test[: most_rows and 3 * most_rows]
-        self.layers = [
-            LayerTally(
-                function.name,
-                alpha,
-                rectifier=function.rectifier,
-                can_die=function.can_die(alpha),
-                is_linear=function.is_linear(alpha),
-                flat_below=function.flat_below(alpha),
-            )
-            for function, alpha in zip(
-                network.activations, alphas_in_use(network, setup), strict=True
-            )
-        ]
+        self.layers = [_tally_for(layer, network.params) for layer in network.activations]
         self._train_fit, self._test_fit = map(self._fit_tally, (self._train, self._test))
         self._gradients: list[Array] = []
         self._collapse: Collapse | None = None
@@ -85,16 +77,14 @@ class Measurement:
 
     def slices(self) -> Iterator[None]:
         """Does the work, pausing after each slice of rows."""
-        size, params = slice_rows(self._network), self._network.params
-        grads = Parameters(
-            *([np.empty_like(a) for a in part] for part in (params.matrices, params.alphas))
-        )
+        size = slice_rows(self._network)
+        grads = Network(self._network.layers, self._network.blank())
         passes: dict[int, Pass] = {}
         for rows, fit in ((self._train, self._train_fit), (self._test, self._test_fit)):
             for start in range(0, len(rows), size):
                 part = rows[start : start + size]
                 if len(part) not in passes:
-                    passes[len(part)] = Pass(self._network, self._head, len(part), grads)
+                    passes[len(part)] = Pass(self._network, len(part), grads.params, training=False)
                 backprop, x, targets = passes[len(part)], part.x.T, part.targets.T
                 logits = np.empty(targets.shape, x.dtype)
                 with np.errstate(all="ignore"):
@@ -102,37 +92,43 @@ class Measurement:
                     wide = logits.astype(np.float64)
                     fit.add(wide, targets, self._head.losses(wide, targets))
                     if rows is self._train:
-                        backprop.backward(x, logits, targets)
-                        self._add_layers(backprop, grads, len(part) / len(rows))
-                        if start == 0:
-                            self._collapse = find_collapse(params.matrices, self.layers, x, wide)
+                        self._head.differentiator(backprop.output_delta)(logits, targets)
+                        backprop.backward()
+                        self._add_layers(backprop.sites, grads, len(part) / len(rows))
+                        if start == 0 and self._is_straight():
+                            slopes = input_slopes(self._network, x[:, :1]).astype(np.float64)
+                            self._collapse = find_collapse(slopes, x[:-1], wide)
                 yield
 
-    def _add_layers(self, backprop: Pass, grads: Parameters, share: float) -> None:
-        for tally, layer in zip(self.layers, backprop.hidden, strict=True):
-            tally.add(layer.z, layer.y, layer.slope)
+    def _is_straight(self) -> bool:
+        return bool(self.layers) and all(tally.straight for tally in self.layers)
+
+    def _add_layers(self, sites: list[Site], grads: Network, share: float) -> None:
+        for tally, site in zip(self.layers, sites, strict=True):
+            tally.add(site.z, site.y, site.slope)
         parts = [matrix[:-1] * share for matrix in grads.matrices]
         for part, earlier in zip(parts, self._gradients, strict=False):
             part += earlier
         self._gradients = parts
 
     def reading(self, seen_firing: list[Array] | None = None) -> Reading:
+        data = self._data
         with np.errstate(all="ignore"):
             layers = tuple(
                 tally.reading(norm(self._gradients[at]), seen_firing[at] if seen_firing else None)
                 for at, tally in enumerate(self.layers)
             )
             return Reading(
-                exact=(len(self._train), len(self._test))
-                == (len(self._data.train), len(self._data.test)),
                 layers=layers,
                 train=self._train_fit.fit(),
                 test=self._test_fit.fit(),
                 test_rows=len(self._test),
-                baseline_loss=self._data.baseline_loss,
+                exact=(len(self._train), len(self._test)) == (len(data.train), len(data.test)),
+                is_chain=True,
+                baseline_loss=data.baseline_loss,
                 output_range=self._train_fit.output_range,
                 output_grad_norm=norm(self._gradients[-1]),
-                collapse=self._collapse if all(tally.straight for tally in self.layers) else None,
+                collapse=self._collapse if self._is_straight() else None,
             )
 
     def finish(self) -> "Measurement":
@@ -141,6 +137,6 @@ class Measurement:
         return self
 
 
-def measure(network: Network, setup: Setup, data: Dataset) -> Reading:
+def measure(network: Network, data: Dataset) -> Reading:
     """Exact figures, over every row."""
-    return Measurement(network, setup, data).finish().reading()
+    return Measurement(network, data).finish().reading()

@@ -20,10 +20,11 @@ from acttui.errors import InputError, about
 from acttui.net.heads import HEADS
 from acttui.net.network import Layout, Network
 from acttui.observe.tally import predicted_classes
+from acttui.scenario.changes import Event
+from acttui.scenario.in_force import InForce
 from acttui.scenario.scenario import Scenario
-from acttui.scenario.setup import Change, Setup
+from acttui.train.limits import check_size
 from acttui.train.measure import slice_rows, trace
-from acttui.train.trainer import check_size
 from acttui.train.weights import put_weights, read_weights
 
 _FAR = 30
@@ -44,19 +45,21 @@ class Model:
                     "name them as `weights` in a scenario, and predict from that"
                 )
             fitted, shape = file.preprocessing, file.shape
-            network = {"hidden": shape.sizes[1:-1], "activation": shape.activations}
-            setup = Setup.initial(Scenario().with_settings(network).settings)
-            for layer, alpha in enumerate(shape.alphas, 1):
+            described = {"hidden": shape.sizes[1:-1], "activation": shape.activations}
+            in_force = InForce.at_the_start(Scenario().with_settings(described).settings)
+            for number, alpha in enumerate(shape.alphas, 1):
                 if alpha is not None:
-                    setup = setup.after(Change(0, {"alpha": alpha}, layer))
-            layout = Layout((len(fitted.mean), *shape.sizes[1:-1], fitted.outputs))
-            check_size(layout.sizes, 1, 1)
-            dtype = np.result_type(np.float32, *file.tensors.values())
-            params = layout.views(np.zeros(layout.size, dtype))
-            for stored, hidden in zip(params.alphas, setup.hidden, strict=True):
-                stored[...] = hidden.alpha or 0
-            put_weights(file.tensors, params, setup)
-        return Model(Network(params, [layer.function for layer in setup.hidden]), fitted)
+                    in_force = in_force.after(Event.of(0, {"alpha": alpha}, number))
+            sizes = (len(fitted.mean), *shape.sizes[1:-1], fitted.outputs)
+            check_size(sizes, 1, 1)
+            layers = in_force.network_layers(sizes)
+            layout, dtype = Layout(layers), np.result_type(np.float32, *file.tensors.values())
+            network = Network(layers, layout.views(np.empty(layout.size, dtype)))
+            for layer in layers:
+                for name, slot in layer.slots().items():
+                    network.params[name][...] = slot.initial
+            put_weights(file.tensors, network)
+        return Model(network, fitted)
 
     @property
     def heading(self) -> list[str]:
@@ -64,7 +67,7 @@ class Model:
 
     def logits(self, raw: Array, progress: Progress) -> Array:
         """(outputs, rows)"""
-        dtype, size = self.network.params.matrices[0].dtype, slice_rows(self.network)
+        dtype, size = self.network.matrices[0].dtype, slice_rows(self.network)
         logits = np.empty((self.preprocessing.outputs, len(raw)), dtype)
         for start in range(0, len(raw), size):
             progress("predicting", start / len(raw))

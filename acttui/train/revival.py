@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.data.dataset import Rows
-from acttui.net.heads import Head
+from acttui.data.dataset import Dataset, Rows
+from acttui.net.heads import HEADS, Head
 from acttui.net.network import Network
 from acttui.observe.tally import predicted_classes
-from acttui.train.measure import trace
+from acttui.train.measure import measure, trace
 
 Draw = Callable[[int], Array]
 """Gives a fresh matrix for the layer with that index."""
@@ -25,9 +25,30 @@ _RIDGE = 1e-8
 _BENT_SHARES = (0.25, 0.05, 0.01, 0)
 
 
-def replace_units(network: Network, units: dict[int, Array], draw: Draw, outgoing: bool) -> None:
+def revive(
+    network: Network, data: Dataset, chosen: range, method: str, draw: Draw
+) -> dict[int, Array]:
+    """Gives the units that it changed, by the index of their layer."""
+    idle, relied_on = {}, {}
+    for index, layer in enumerate(measure(network, data).layers):
+        units = np.flatnonzero(layer.firing == 0)
+        if index not in chosen or not layer.rectifier or not len(units):
+            continue
+        if method == "redo" and not layer.can_die:
+            relied_on[index] = units
+        else:
+            idle[index] = units
+    _replace_units(network, idle, draw, outgoing=method == "redraw")
+    if not relied_on:
+        return idle
+    with np.errstate(all="ignore"):
+        head = HEADS[data.summary.task]
+        return idle | _revive_keeping_the_fit(network, head, data.train, relied_on, draw)
+
+
+def _replace_units(network: Network, units: dict[int, Array], draw: Draw, outgoing: bool) -> None:
     """New incoming weights and a zero bias, with `outgoing` weights that are new or else zero."""
-    matrices = network.params.matrices
+    matrices = network.matrices
     for index, chosen in units.items():
         matrices[index][:, chosen] = draw(index)[:, chosen]
         matrices[index][-1, chosen] = 0
@@ -36,23 +57,23 @@ def replace_units(network: Network, units: dict[int, Array], draw: Draw, outgoin
         matrices[index + 1][chosen] = draw(index + 1)[chosen] if outgoing else 0
 
 
-def revive_keeping_the_fit(
+def _revive_keeping_the_fit(
     network: Network, head: Head, train: Rows, inactive: dict[int, Array], draw: Draw
 ) -> dict[int, Array]:
     """Gives the units that it changed. It leaves a layer alone if every way would hurt the fit."""
-    units_in_all = sum(matrix.shape[1] for matrix in network.params.matrices)
+    units_in_all = sum(matrix.shape[1] for matrix in network.matrices)
     rows = train[: min(2 * _FITTED_ROWS, _MOST_VALUES // units_in_all)]
     loss, accuracy = _fit(network, head, rows)
     revived = {}
     for index, units in inactive.items():
-        matrix, above = network.params.matrices[index : index + 2]
+        matrix, above = network.matrices[index : index + 2]
         kept_matrix, kept_above = matrix.copy(), above.copy()
-        before = trace(network, rows.x[:_FITTED_ROWS]).layers
-        x = before[index - 1].y_and_ones if index else rows.x[:_FITTED_ROWS].T
-        wanted = above.T.astype(np.float64) @ before[index].y_and_ones
+        before = trace(network, rows.x[:_FITTED_ROWS]).sites
+        x = _with_ones(before[index - 1].y) if index else rows.x[:_FITTED_ROWS].T
+        wanted = above.T @ _with_ones(before[index].y)
         for incoming in _ways_to_wake(x, kept_matrix[:, units], draw(index)[:, units]):
             matrix[:, units], above[units] = incoming, 0
-            y = trace(network, rows.x[:_FITTED_ROWS]).layers[index].y_and_ones.astype(np.float64)
+            y = _with_ones(trace(network, rows.x[:_FITTED_ROWS]).sites[index].y)
             above += _least_squares(y, wanted - above.T @ y)
             new_loss, new_accuracy = _fit(network, head, rows)
             if new_loss <= 1.1 * loss + 0.01 and new_accuracy >= accuracy - 0.01:
@@ -60,6 +81,10 @@ def revive_keeping_the_fit(
                 break
             matrix[...], above[...] = kept_matrix, kept_above
     return revived
+
+
+def _with_ones(y: Array) -> Array:
+    return np.vstack([y, np.ones(y.shape[1])])
 
 
 def _ways_to_wake(x: Array, old: Array, fresh: Array) -> Iterator[Array]:
@@ -96,4 +121,4 @@ def _fit(network: Network, head: Head, rows: Rows) -> tuple[float, float]:
     """The loss, and the accuracy. With one output that is not a class, only the loss counts."""
     logits, targets = trace(network, rows.x).logits.astype(np.float64), rows.targets.T
     right = predicted_classes(logits) == predicted_classes(targets)
-    return float(head.losses(logits, targets).mean()), float(right.mean()) * head.classifies
+    return float(head.losses(logits, targets).mean()), float(right.mean()) if head.classifies else 0

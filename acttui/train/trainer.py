@@ -1,281 +1,270 @@
-"""A network in training: its whole state, and the changes that can be made to it."""
+"""The one loop that trains and applies changes: live, in a replay and in a comparison."""
 
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from acttui.arrays import CACHE_LINE, Array, aligned_zeros
+from acttui.arrays import Array
 from acttui.data.dataset import Dataset
-from acttui.errors import InputError, about
+from acttui.errors import about
 from acttui.net.activations import leaky
 from acttui.net.heads import HEADS
 from acttui.net.initializers import INITIALIZERS, Fan
-from acttui.net.network import Layout, Network, Parameters
+from acttui.net.layers.base import Layer, Named
+from acttui.net.network import Layout, Network
 from acttui.net.optimizers import FLUSH_EVERY, flush_tiny
 from acttui.observe.descent import Descent
-from acttui.observe.reading import Divergence
-from acttui.scenario.settings import Settings
-from acttui.scenario.setup import INIT_KEYS, Change, Setup
+from acttui.observe.history import BatchLosses
+from acttui.protocol.reading import Divergence
+from acttui.scenario.changes import Event, Redraw, Revive, SwitchActivation, SwitchOptimizer
+from acttui.scenario.in_force import InForce
+from acttui.scenario.scenario import Scenario
 from acttui.train.batches import INIT_STREAM, REVIVE_STREAM, RowOrder, random_stream
-from acttui.train.measure import measure
-from acttui.train.revival import replace_units, revive_keeping_the_fit
-from acttui.train.stepper import Stepper
-from acttui.train.weights import Tensors, put_weights
-
-MAX_PARAMETERS = 64_000_000
-MAX_BATCH_VALUES = 100_000_000
-ALTERING_KEYS = frozenset({"activation", "alpha", "revive", *INIT_KEYS})
+from acttui.train.limits import check_size, layer_sizes
+from acttui.train.revival import revive
+from acttui.train.state import Snapshot, State
+from acttui.train.update_loop import UpdateLoop
+from acttui.train.weights import put_starting_weights
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """Everything that changes as a run goes on, but for the setup."""
-
+class Position(NamedTuple):
     step: int
-    cursor: int
-    births: tuple[int, ...]
-    state: Array
-    descent: Descent
+    made: int
+    """How many of the events have been made."""
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+START = Position(0, 0)
 
 
-def blas_threads(count: int) -> AbstractContextManager[object]:
-    """More threads gain nothing on small networks, and lose much on a busy machine."""
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=count, user_api="blas")
-    return limit
-
-
-def layer_sizes(settings: Settings, data: Dataset) -> tuple[int, ...]:
-    return (data.summary.features, *settings.hidden, data.outputs)
-
-
-def count_parameters(sizes: tuple[int, ...]) -> int:
-    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
-
-
-def check_size(sizes: tuple[int, ...], batch_size: int, rows: int) -> None:
-    if (count := count_parameters(sizes)) > MAX_PARAMETERS:
-        raise InputError(
-            f"the network is too large: {count:,} parameters, and the memory limit is "
-            f"{MAX_PARAMETERS:,}; make `hidden` smaller"
-        )
-    if min(batch_size or rows, rows) > (most := MAX_BATCH_VALUES // sum(sizes[1:])):
-        raise InputError(f"the batch is too large for memory; set `batch_size` from 1 to {most:,}")
+def after_events(events: Sequence[Event], step: int) -> Position:
+    return Position(step, bisect_right(events, step, key=lambda event: event.step))
 
 
 class Trainer:
-    """Trains one network for each seed, side by side, under the same changes."""
+    """Takes one network for each seed, side by side, through a list of events."""
 
     def __init__(
         self,
-        settings: Settings,
+        scenario: Scenario,
         data: Dataset,
         seeds: tuple[int, ...] = (),
-        start: Tensors | None = None,
+        start: Named | None = None,
     ) -> None:
-        """With no `start`, the weights are drawn."""
-        self.data, self.start, self.head = data, start, HEADS[data.summary.task]
-        self.seeds = seeds or (settings.seed,)
-        self.setup = self.initial_setup = Setup.initial(settings)
-        sizes = layer_sizes(settings, data)
-        check_size(sizes, settings.batch_size, len(data.train))
-        self.layout = Layout(sizes, len(self.seeds))
-        # Three rows: the parameters, and the optimizer's two running sums.
-        padded = -(-self.layout.size // CACHE_LINE) * CACHE_LINE
-        self._state = aligned_zeros((3, padded), settings.dtype)[:, : self.layout.size]
-        self._before = np.empty_like(self._state)
-        self._params, *self._sums = map(self.layout.views, self._state)
-        self.step = self._cursor = 0
-        # For each matrix and then each α, the step at which its optimizer state was fresh.
-        self._births = [0] * (2 * len(self.setup.layers) - 1)
-        self._order = RowOrder(len(data.train), self.seeds)
-        self._stepper: Stepper | None = None
-        self.descent = Descent(len(self.seeds))
+        """`start` takes the place of the scenario's weights file."""
+        settings = scenario.settings
+        self.data, self.head = data, HEADS[data.summary.task]
+        self.seeds, self.sizes = seeds or (settings.seed,), layer_sizes(settings, data)
+        self.events: Sequence[Event] = scenario.events
+        self.made, self.losses = 0, BatchLosses(len(self.seeds))
         self.diverged: dict[int, Divergence] = {}
-        self._last_finite: dict[int, Parameters] = {}
+        self._last_finite: dict[int, Network] = {}
+        self._loop: UpdateLoop | None = None
+        self._order = RowOrder(len(data.train), self.seeds)
+        self.initial = InForce.at_the_start(settings)
+        with about(scenario.origin or None):
+            batch_sizes = [it.values.get("batch_size", settings.batch_size) for it in self.events]
+            for batch_size in {settings.batch_size, *batch_sizes}:
+                check_size(self.sizes, batch_size, len(data.train))
+            self._enforce(self.initial)
+            layout = Layout(self._layers, len(self.seeds))
+            self.state = State(layout, settings.dtype, len(self.seeds))
+            self._params = layout.views(self.state.buffer[0])
+            self._before = np.empty_like(self.state.buffer)
+            for layer in self._layers:
+                self._reset(layer)
+            self._redraw(range(len(self.sizes) - 1))
+            self.start = put_starting_weights(scenario, start, Network(self._layers, self._params))
 
-        for index in range(len(self.setup.hidden)):
-            self._set_alpha(index)
-        for index in range(len(self.setup.layers)):
-            self._redraw(index)
-        if start:
-            with about(f"weights: {settings.weights}" if settings.weights else None):
-                put_weights(start, self._params, self.setup)
+    @property
+    def step(self) -> int:
+        return self.state.step
 
-    def network(self, member: int = 0) -> Network:
-        """A view of one seed's network; for one that diverged, of its last finite weights."""
-        overtaken = member in self.diverged and len(self.seeds) > 1
-        params = self._last_finite[member] if overtaken else self._params.member(member)
-        return Network(params, [layer.function for layer in self.setup.hidden])
+    @property
+    def position(self) -> Position:
+        return Position(self.state.step, self.made)
 
-    def step_of(self, member: int) -> int:
-        return self.diverged[member].step - 1 if member in self.diverged else self.step
+    @property
+    def events_made(self) -> Sequence[Event]:
+        return self.events[: self.made]
+
+    @property
+    def due(self) -> Event | None:
+        """The next event, if this is its step."""
+        is_due = self.made < len(self.events) and self.events[self.made].step == self.step
+        return self.events[self.made] if is_due else None
 
     @property
     def stopped(self) -> bool:
         return len(self.diverged) == len(self.seeds)
 
-    def snapshot(self) -> Snapshot:
-        births, state = tuple(self._births), self._state.copy()
-        return Snapshot(self.step, self._cursor, births, state, self.descent.copy())
+    def step_of(self, member: int) -> int:
+        return self.diverged[member].step - 1 if member in self.diverged else self.step
 
-    def restore(self, snapshot: Snapshot, setup: Setup) -> None:
-        if (setup, list(snapshot.births)) != (self.setup, self._births):
-            self._stepper = None
-        self.step, self._cursor, self.setup = snapshot.step, snapshot.cursor, setup
-        self._births, self._state[...] = list(snapshot.births), snapshot.state
-        self.diverged, self.descent = {}, snapshot.descent.copy()
+    def network(self, member: int = 0) -> Network:
+        """A view of one seed's network; for one that diverged, of its last finite weights."""
+        if len(self.seeds) == 1:
+            return Network(self._layers, self._params)
+        if member in self.diverged:
+            return self._last_finite[member]
+        return Network(self._layers, {name: it[member] for name, it in self._params.items()})
+
+    def reached(self, goal: Position) -> bool:
+        return self.position >= goal or self.stopped
+
+    def run_to(self, goal: Position) -> None:
+        while not self.reached(goal):
+            self.stride(goal)
+
+    def stride(self, goal: Position) -> None:
+        """Make the event that is due, or else some updates, towards `goal`."""
+        if self.due and self.made < goal.made:
+            self.apply(self.due)
+            self.made += 1
+            return
+        stop = goal.step
+        if self.made < len(self.events):
+            stop = min(stop, self.events[self.made].step)
+        step = self.step
+        self.losses.add(step, self.advance(stop - step))
 
     def advance(self, most: int) -> Array:
         """Make between 1 and `most` updates, or none if the next diverges.
 
         Gives each batch's loss, (updates, seeds). How a run is cut into calls changes nothing.
         """
+        state = self.state
         with np.errstate(all="ignore"):
-            stepper = self._stepper = self._stepper or self._make_stepper()
-            count = min(most, stepper.most_steps, FLUSH_EVERY - self.step % FLUSH_EVERY)
+            if self._loop is None:
+                self._loop = self._new_loop()
+            loop = self._loop
+            count = min(most, loop.most_steps, FLUSH_EVERY - state.step % FLUSH_EVERY)
             # Checking every step would cost as much as a small step, so look afterwards, and
             # if anything has overflowed go back and close in on the step that did it.
-            self._before[...] = self._state
+            self._before[...] = state.buffer
             while True:
-                losses = stepper.run(self.step, count, self._order, self._cursor)
+                losses = loop.run(state.step, count, self._order, state.rows_used)
                 broken = self._newly_broken()
                 if not broken or count == 1:
                     break
-                self._state[...], count = self._before, count // 2
+                state.buffer[...], count = self._before, count // 2
             for member in broken:
-                self._note_divergence(member, stepper)
+                self._note_divergence(member, loop)
         if self.stopped:
-            self._state[...] = self._before
+            state.buffer[...] = self._before
             return np.empty((0, len(self.seeds)))
-        self.step += count
-        self._cursor += count * stepper.batch * stepper.shuffles
-        if self.step % FLUSH_EVERY == 0:
-            flush_tiny(self._state)
+        state.step += count
+        if loop.shuffles:
+            state.rows_used += count * loop.batch
+        if state.step % FLUSH_EVERY == 0:
+            flush_tiny(state.buffer)
         losses = losses.reshape(count, -1)
-        self.descent.add(losses)
+        state.descent.add(losses)
         return losses
 
-    def next_update(self) -> Parameters:
+    def apply(self, event: Event) -> None:
+        self._enforce(self.checked(event))
+        chosen, network = self.in_force.chosen(event.layer), Network(self._layers, self._params)
+        for change in event.changes:
+            match change:
+                case SwitchActivation():
+                    for layer in network.activations[chosen.start : chosen.stop]:
+                        self._reset(layer)
+                case SwitchOptimizer():
+                    for name in self._parameters_of(chosen):
+                        self.state.forget(name)
+                case Redraw():
+                    self._redraw(chosen)
+                case Revive(method):
+                    for member in set(range(len(self.seeds))) - self.diverged.keys():
+                        self._revive(member, chosen, method)
+            if change.alters_the_network:  # it must show afresh that it is stuck
+                self.state.descent = Descent(len(self.seeds))
+
+    def checked(self, event: Event) -> InForce:
+        """The settings after an event, which is refused if it cannot apply."""
+        in_force = self.in_force.after(event)
+        check_size(self.sizes, in_force.batch_size, len(self.data.train))
+        return in_force
+
+    def restore(self, snapshot: Snapshot, in_force: InForce) -> None:
+        if (in_force, snapshot.fresh_at) != (self.in_force, self.state.fresh_at):
+            self._enforce(in_force)
+        self.state.restore(snapshot)
+        self.diverged = {}
+
+    def next_update(self) -> Network:
         """What the next step would add to the weights. The run is left as it was."""
-        now, diverged = self.snapshot(), dict(self.diverged)
+        now, diverged = self.state.snapshot(), dict(self.diverged)
         self.advance(1)
-        update = self._state[0] - now.state[0]
+        update = self.state.buffer[0] - now.buffer[0]
         if self.stopped:
             update[...] = np.inf
-        self.restore(now, self.setup)
+        self.restore(now, self.in_force)
         self.diverged = diverged
-        return self.layout.views(update)
+        return Network(self._layers, self.state.layout.views(update))
 
-    def apply(self, change: Change) -> None:
-        setup = self.setup.after(change)
-        check_size(self.layout.sizes, setup.batch_size, len(self.data.train))
-        self.setup, self._stepper = setup, None
-        keys, chosen = change.values.keys(), setup.chosen(change.layer)
-        hidden = [index for index in chosen if index < len(setup.hidden)]
-        for index in hidden if keys & {"activation", "alpha"} else ():
-            self._set_alpha(index)
-        for index in chosen if keys & INIT_KEYS else ():
-            self._redraw(index)
-        if "optimizer" in keys:
-            for part in [*chosen, *(len(setup.layers) + index for index in hidden)]:
-                self._forget(part)
-        if "revive" in keys:
-            for member in range(len(self.seeds)):
-                self._revive(member, hidden, change.values["revive"])
-        if keys & ALTERING_KEYS:  # it must show afresh that it is stuck
-            self.descent = Descent(len(self.seeds))
+    def _enforce(self, in_force: InForce) -> None:
+        self.in_force, self._layers = in_force, in_force.network_layers(self.sizes)
+        self._loop = None
 
-    def _make_stepper(self) -> Stepper:
-        network = Network(self._params, [layer.function for layer in self.setup.hidden])
-        births, rows = tuple(self._births), self.data.train
-        return Stepper(network, self.head, self.layout, self._state, self.setup, births, rows)
+    def _new_loop(self) -> UpdateLoop:
+        network = Network(self._layers, self._params)
+        return UpdateLoop(network, self.head, self.state, self.in_force, self.data.train)
 
-    def _forget(self, part: int) -> None:
-        """Clear the optimizer's state for one matrix or α."""
-        self._state[1:, [*self.layout.matrix_spans, *self.layout.alpha_spans][part]] = 0
-        self._births[part] = self.step
+    def _parameters_of(self, chosen: range) -> list[str]:
+        return [name for it in self._layers if it.number - 1 in chosen for name in it.slots()]
 
-    def _set_alpha(self, index: int) -> None:
-        self._params.alphas[index][...] = self.setup.layers[index].alpha or 0
-        self._forget(len(self.setup.layers) + index)
+    def _reset(self, layer: Layer) -> None:
+        for name, slot in layer.slots().items():
+            self._params[name][...] = slot.initial
+            self.state.forget(name)
 
     def _draw(self, index: int, member: int, stream: int) -> Array:
-        layer, hidden = self.setup.layers[index], self.setup.hidden
+        """A fresh matrix for one layer of one seed's network."""
+        layer, hidden = self.in_force.layers[index], self.in_force.hidden
         nearest = hidden[min(index, len(hidden) - 1)] if hidden else layer
         leak = (nearest.alpha or 0) if nearest.function.value is leaky else 0
-        fan = Fan(
-            self.layout.sizes[index], self.layout.sizes[index + 1], leak=leak, first=index == 0
-        )
+        fan = Fan(self.sizes[index], self.sizes[index + 1], leak=leak, first=index == 0)
         rng = random_stream(self.seeds[member], stream, self.step, index)
         bias = layer.init_bias if index < len(hidden) else 0
         return INITIALIZERS[layer.init].matrix(rng, fan, layer.init_gain, bias)
 
-    def _redraw(self, index: int) -> None:
-        matrices = self._params.matrices[index]
-        for member, matrix in enumerate(matrices if self.layout.lead else [matrices]):
-            matrix[...] = self._draw(index, member, INIT_STREAM)
-        self._forget(index)
+    def _redraw(self, chosen: range) -> None:
+        for layer in Network(self._layers, self._params).linears[chosen.start : chosen.stop]:
+            stack = self._params[layer.matrix]
+            for member, matrix in enumerate(stack if len(self.seeds) > 1 else [stack]):
+                matrix[...] = self._draw(layer.number - 1, member, INIT_STREAM)
+            self.state.forget(layer.matrix)
 
-    def _revive(self, member: int, chosen: list[int], method: str) -> None:
-        if member in self.diverged:
-            return
-        network = self.network(member)
-        layers = measure(network, self.setup, self.data).layers
-        plain, relied_on = {}, {}
-        for index in chosen:
-            units = np.flatnonzero(layers[index].firing == 0)
-            if not layers[index].rectifier or not len(units):
-                continue
-            if method == "redo" and not layers[index].can_die:
-                relied_on[index] = units
-            else:
-                plain[index] = units
-
+    def _revive(self, member: int, chosen: range, method: str) -> None:
         def draw(index: int) -> Array:
             return self._draw(index, member, REVIVE_STREAM)
 
-        replace_units(network, plain, draw, outgoing=method == "redraw")
-        if relied_on:
-            with np.errstate(all="ignore"):
-                plain |= revive_keeping_the_fit(
-                    network, self.head, self.data.train, relied_on, draw
-                )
-        for sums in self._sums:
-            matrices = sums.member(member).matrices
-            for index, units in plain.items():
+        revived = revive(self.network(member), self.data, chosen, method, draw)
+        for sums in self.state.buffer[1:]:
+            matrices = Network(self._layers, self.state.layout.views(sums, member)).matrices
+            for index, units in revived.items():
                 matrices[index][:, units] = matrices[index + 1][units] = 0
 
-    def _finite(self) -> Parameters:
-        """For each parameter, whether it and its optimizer state are finite."""
-        return self.layout.views(np.logical_and.reduce(np.isfinite(self._state)))
-
     def _newly_broken(self) -> list[int]:
-        if np.isfinite(self._state).all():
+        finite = np.isfinite(self.state.buffer)
+        if finite.all():
             return []
-        parts = self._finite()
-        sound = np.all(
-            [part.reshape(len(self.seeds), -1).all(1) for part in parts.matrices + parts.alphas], 0
-        )
+        parts = self.state.layout.views(np.logical_and.reduce(finite)).values()
+        sound = np.all([part.reshape(len(self.seeds), -1).all(1) for part in parts], 0)
         return [int(member) for member in np.flatnonzero(~sound) if member not in self.diverged]
 
-    def _note_divergence(self, member: int, stepper: Stepper) -> None:
+    def _note_divergence(self, member: int, loop: UpdateLoop) -> None:
         """Blame the first layer whose output overflowed, or else the last whose update did."""
-        at = (member,) if self.layout.lead else ()
-        outputs = [np.isfinite(layer.y[at]).all() for layer in stepper.backprop.hidden]
-        parts = self._finite().member(member)
-        blamed = [index for index, fine in enumerate(outputs) if not fine][:1] or [
-            index
-            for index, matrix in enumerate(parts.matrices)
-            if not (matrix.all() and all(parts.alphas[index : index + 1]))
-        ]
-        self.diverged[member] = Divergence(self.step + 1, blamed[-1] + 1)
-        self._last_finite[member] = self.layout.views(self._before[0]).member(member).copy()
+        at = (member,) if len(self.seeds) > 1 else ()
+        outputs = [site.y[at] for site in loop.backprop.sites]
+        overflowed = [number for number, y in enumerate(outputs, 1) if not np.isfinite(y).all()]
+        broken = set(self.state.not_finite(member))
+        updated = [layer.number for layer in self._layers if broken & layer.slots().keys()]
+        self.diverged[member] = Divergence(
+            self.step + 1, overflowed[0] if overflowed else updated[-1]
+        )
+        last = self.state.layout.views(self._before[0], member)
+        self._last_finite[member] = Network(self._layers, last).copy()

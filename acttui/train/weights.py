@@ -15,19 +15,20 @@ from safetensors import SafetensorError, deserialize
 from safetensors.numpy import save
 
 from acttui.arrays import Array
+from acttui.data import prepared_file
 from acttui.data.cells import MISSING_NUMBER, TOTALS, missing_values
 from acttui.data.preprocessing import Preprocessing
 from acttui.errors import InputError, about
 from acttui.files import read_bytes
-from acttui.net.network import Parameters
-from acttui.scenario.setup import Setup
+from acttui.net.layers.base import Named
+from acttui.net.layers.linear import Linear
+from acttui.net.network import Network
+from acttui.scenario.scenario import Scenario
 from acttui.text import listing, quoted
 
 CARD_KEY, CARD_FORMAT = "acttui", 2
 _MAX_BYTES = 600_000_000
 _TYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
-
-Tensors = dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -41,31 +42,32 @@ class Shape:
 
 @dataclass(frozen=True)
 class WeightsFile:
-    tensors: Tensors
+    tensors: Named
     preprocessing: Preprocessing | None = None
     shape: Shape | None = None
     """Both are None for a file from elsewhere."""
 
 
-def named_tensors(params: Parameters, setup: Setup) -> Tensors:
+def named_tensors(network: Network) -> Named:
     """Views of the parameters, in PyTorch's order and shapes."""
-    tensors = {}
-    for index, (matrix, layer) in enumerate(zip(params.matrices, setup.layers, strict=True)):
-        tensors[f"{2 * index}.weight"] = matrix[..., :-1, :].mT
-        tensors[f"{2 * index}.bias"] = matrix[..., -1, :]
-        if layer.learns_alpha:
-            tensors[f"{2 * index + 1}.weight"] = params.alphas[index].reshape(*matrix.shape[:-2], 1)
-    return tensors
+    return {
+        f"{place}.{name}": tensor
+        for place, layer in enumerate(network.layers)
+        for name, tensor in layer.torch_tensors(network.params).items()
+    }
 
 
-def weights_sha256(params: Parameters, setup: Setup) -> str:
+def weights_sha256(network: Network) -> str:
     digest = hashlib.sha256()
-    for tensor in named_tensors(params, setup).values():
+    for tensor in named_tensors(network).values():
         digest.update(tensor.tobytes())
     return digest.hexdigest()
 
 
-def weights_bytes(tensors: Tensors, fitted: Preprocessing, shape: Shape) -> bytes:
+def weights_bytes(network: Network, fitted: Preprocessing) -> bytes:
+    names = tuple(layer.function.name for layer in network.activations)
+    alphas = tuple(layer.alpha_in_use(network.params) for layer in network.activations)
+    shape, tensors = Shape(network.sizes, names, alphas), named_tensors(network)
     card = {
         "format": CARD_FORMAT,
         **msgspec.to_builtins(shape),
@@ -117,18 +119,41 @@ def _read_card(card: str) -> tuple[Preprocessing, Shape]:
         raise InputError(f"the preprocessing in it is damaged ({error})") from None
 
 
-def put_weights(stored: Tensors, params: Parameters, setup: Setup) -> None:
-    """Copy weights into `params`. A PReLU that has no α among them keeps its own."""
-    wanted = named_tensors(params, setup)
+def put_starting_weights(scenario: Scenario, start: Named | None, network: Network) -> Named | None:
+    """Copy in `start`, or else the scenario's weights file. Gives those, if there were any."""
+    path = scenario.settings.weights
+    file = read_weights(path) if path and not start else None
+    start = file.tensors if file else start
+    with about(f"weights: {path}" if path else None):
+        if start is not None:
+            put_weights(start, network)
+        if file and not file.preprocessing and not _says_how_to_scale(scenario):
+            raise InputError(
+                "the file does not say how its inputs were scaled; "
+                "set standardize=false for the raw values, or standardize=true to scale them"
+            )
+    return start
+
+
+def _says_how_to_scale(scenario: Scenario) -> bool:
+    settings = scenario.settings
+    is_prepared = settings.source.endswith(prepared_file.SUFFIX)
+    is_old_recording = bool(scenario.recorded and scenario.recorded.is_from_0_1)
+    return settings.standardize is not None or settings.refit or is_prepared or is_old_recording
+
+
+def put_weights(stored: Named, network: Network) -> None:
+    """A PReLU that has no α among them keeps its own."""
+    wanted = named_tensors(network)
     if extra := sorted(stored.keys() - wanted.keys()):
         raise InputError(
             f"the network has no place for {listing([quoted(key) for key in extra])}; "
             "make `hidden` and `activation` match the file"
         )
-    stack = params.matrices[0].ndim - 2
+    stack = network.matrices[0].ndim - 2
     for key, tensor in wanted.items():
         if key not in stored:
-            if int(key.partition(".")[0]) % 2:
+            if not isinstance(network.layers[int(key.partition(".")[0])], Linear):
                 continue
             raise InputError(f"{key} is missing; make `hidden` match the file")
         if stored[key].shape != tensor.shape[stack:]:

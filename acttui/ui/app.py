@@ -1,4 +1,4 @@
-"""The application: it joins the dashboard to the worker, and always leaves the terminal whole."""
+"""The application: it joins the dashboard to a server, and always leaves the terminal whole."""
 
 import asyncio
 import os
@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar
 
@@ -17,24 +18,23 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.theme import Theme
 
-from acttui.live import commands
-from acttui.live.frame import Closed, Opened
-from acttui.live.link import Link
+from acttui.protocol.commands import Command
+from acttui.protocol.messages import Closed, Opened, Quit, Report, Request
+from acttui.protocol.wire import Connection, encode, read_report
 from acttui.ui import split_sequences
 from acttui.ui.appearance import DARK, LIGHT, Preferences, palette_for
 from acttui.ui.dashboard import Dashboard
-from acttui.ui.keys import ALL_KEYS
-from acttui.ui.lesson import Lesson
 from acttui.ui.type_ahead import OrderedKeysApp
 
 _LAST_ANSWER_WITHIN = 1.0
 _FORCED_EXIT_AFTER = 2.5
 
 
-class FromWorker(Message):
-    def __init__(self, content: object) -> None:
+class Reported(Message):
+    def __init__(self, report: Report | None) -> None:
+        """None once the server has gone."""
         super().__init__()
-        self.content = content
+        self.report = report
 
 
 class Acttui(OrderedKeysApp):
@@ -42,12 +42,11 @@ class Acttui(OrderedKeysApp):
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
-    def __init__(
-        self, link: Link, fps: float = 15, lesson: Lesson | None = None, menu: bool = False
-    ) -> None:
+    def __init__(self, connection: Connection, fps: float = 15, menu: bool = False) -> None:
+        """With `menu`, the list of lessons opens first."""
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
-        self._link, self._menu = link, menu
-        self.dashboard = Dashboard(link.send, fps, lesson)
+        self._connection, self._menu = connection, menu
+        self.dashboard = Dashboard(self._send, fps)
         pacer = self.dashboard.pacer
         split_sequences.install(self.driver_class, lambda: pacer.awaiting(time.monotonic()))
         self._preferences = Preferences.load()
@@ -69,29 +68,34 @@ class Acttui(OrderedKeysApp):
     def get_default_screen(self) -> Screen[Any]:
         return self.dashboard
 
-    async def on_mount(self) -> None:
+    def on_mount(self) -> None:
         self._restyle()
         self.theme_changed_signal.subscribe(self, self._theme_chosen)
         self._listener.start()
         if not self.is_headless:
             self.set_interval(1, self._check_terminal)
-        if self._menu:
-            await self.dashboard.action_lessons()
+
+    def _send(self, request: Request | Command) -> None:
+        with suppress(OSError):  # a server that has gone is noticed by the listener
+            self._connection.send_bytes(encode(request))
 
     def _listen(self) -> None:
-        while (message := self._link.receive()) is not None:
-            self._opened |= isinstance(message, Opened)
-            if isinstance(message, Closed):
-                self._closed_with = message
-                break
-            self.post_message(FromWorker(message))
-        self.post_message(FromWorker(None))
+        with suppress(EOFError, OSError):
+            while not isinstance(report := read_report(self._connection.recv_bytes()), Closed):
+                self._opened |= isinstance(report, Opened)
+                self.post_message(Reported(report))
+            self._closed_with = report
+        self.post_message(Reported(None))
 
-    def on_from_worker(self, message: FromWorker) -> None:
-        if message.content is None:
+    async def on_reported(self, message: Reported) -> None:
+        if message.report is None:
             self._leave()
-        else:
-            self.dashboard.receive(message.content)
+            return
+        self.dashboard.receive(message.report)
+        if self._menu and self.dashboard.frame:
+            self._menu = False
+            await self.dashboard.action_lessons()
+        self.release_keys()
 
     def on_cursor_position(self, event: events.CursorPosition) -> None:
         self.dashboard.pacer.answered(time.monotonic())
@@ -121,13 +125,12 @@ class Acttui(OrderedKeysApp):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         yield SystemCommand("Theme", "choose the colours", self.action_change_theme)
-        for key in ALL_KEYS if screen is self.dashboard else ():
-            if key.action != "app.command_palette":
-                yield SystemCommand(
-                    key.help,
-                    f"key {key.shown}".replace("[", "\\["),
-                    partial(screen.run_action, key.action),
-                )
+        if screen is not self.dashboard:
+            return
+        for name, key in self.dashboard.keys.items():
+            if name == key.names[0] and key.does != "app.command_palette":
+                shown = f"key {key.shown}".replace("[", "\\[")
+                yield SystemCommand(key.help, shown, partial(self.dashboard.action_press, name))
 
     async def action_quit(self) -> None:
         self._asked_to_quit = True
@@ -136,7 +139,7 @@ class Acttui(OrderedKeysApp):
     def _leave(self) -> None:
         if not self.dashboard.closing:
             self.dashboard.closing = True
-            self._link.send(commands.Quit())
+            self._send(Quit())
             self.run_worker(self._exit_when_answered())
 
     async def _exit_when_answered(self) -> None:
@@ -150,14 +153,15 @@ class Acttui(OrderedKeysApp):
             self._interrupted()
 
     def _interrupted(self, *_: object) -> None:
-        """Leave in order if the terminal allows it. The worker saves the run either way."""
+        """Leave in order if the terminal allows it. The subject is closed either way."""
         if self._watchdog.ident is None:
             self._watchdog.start()
             self.call_later(self.action_quit)
             if self._loop:
                 self._loop.call_soon_threadsafe(lambda: None)  # wakes it
 
-    def run_to_the_end(self) -> Closed:
+    def run_to_the_end(self) -> Closed | None:
+        """Gives the subject's last word, or None if it went without one."""
         for name in ("SIGTERM", "SIGHUP", "SIGINT"):
             if hasattr(signal, name):
                 signal.signal(getattr(signal, name), self._interrupted)
@@ -165,22 +169,17 @@ class Acttui(OrderedKeysApp):
             self.run()
         finally:
             self._watchdog.cancel()
-            closed = self.close_worker()
+            self.hang_up()
         if self.return_code:
             sys.exit(self.return_code)
-        return closed
+        return self._closed_with
 
-    def close_worker(self) -> Closed:
-        """Wait for the worker to save the run and have its last word."""
-        if not self._opened and (self._asked_to_quit or self._listener.ident is None):
-            self._link.abandon()
-            return self._closed_with or Closed(
-                None, notes=("Stopped while loading; nothing was trained.",)
-            )
-        self._link.send(commands.Quit())
-        self._listener.join()
-        self._link.close()
-        lost = (
-            "the training process stopped unexpectedly; `acttui resume` goes on from its last save"
-        )
-        return self._closed_with or Closed(None, errors=(lost,), crashed=True)
+    @property
+    def left_while_loading(self) -> bool:
+        return not self._opened and (self._asked_to_quit or self._listener.ident is None)
+
+    def hang_up(self) -> None:
+        """Wait for the subject to close, unless it never opened."""
+        if not self.left_while_loading:
+            self._send(Quit())
+            self._listener.join()

@@ -1,10 +1,13 @@
 """What a view draws from: the latest frame, and what the user has chosen to look at."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from acttui.live.frame import Frame, Opened
-from acttui.live.probes import Probe
+from acttui.protocol.frame import Frame
+from acttui.protocol.messages import Opened
+from acttui.protocol.probes import Probe
+from acttui.protocol.run_info import DataInfo
 
 T = TypeVar("T")
 
@@ -24,7 +27,10 @@ class Selection:
 @dataclass
 class Context:
     run: Opened
+    keys: Collection[str]
+    """The names of those that the subject's offers give a meaning."""
     frame: Frame
+    seen: Mapping[Probe[Any], Any]
     chosen: Selection
     plain: bool = False
     """Is the font one without braille?"""
@@ -33,14 +39,18 @@ class Context:
     """The action that a view gives to the enter key."""
 
     def ask(self, probe: Probe[T]) -> T | None:
-        """What the probe saw, or None until the worker has been asked for it."""
-        self.asked.add(probe)
-        seen: T | None = self.frame.seen.get(probe)
+        """What the probe saw, or None until the subject has answered it, if it ever does."""
+        if self.run.can(type(probe)):
+            self.asked.add(probe)
+        seen: T | None = self.seen.get(probe)
         return seen
+
+    def if_key(self, key: str, hint: str) -> str:
+        return hint if key in self.keys else ""
 
     @property
     def complete(self) -> bool:
-        return self.asked <= self.frame.seen.keys()
+        return self.asked <= self.seen.keys()
 
     @property
     def shown_layer(self) -> int:
@@ -48,8 +58,12 @@ class Context:
         return (self.chosen.layer or 1) - 1
 
     @property
+    def data(self) -> DataInfo:
+        return self.run.info.data
+
+    @property
     def regression(self) -> bool:
-        return self.run.data.task == "regression"
+        return not self.data.classes
 
     @property
     def about(self) -> str:
@@ -67,3 +81,8 @@ def window(total: int, room: int, focus: int) -> range:
     room = max(room, 1)
     start = max(min(focus // room * room, total - room), 0)
     return range(start, min(start + room, total))
+
+
+def extent_text(shown: range, total: int) -> str:
+    """Nothing, if all are shown."""
+    return f"{shown.start + 1}–{shown.stop} of {total}" if len(shown) < total else ""

@@ -1,17 +1,15 @@
 """What each key and click does."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
 from textual import events
-from textual.binding import BindingType
 
 from acttui.errors import InputError
-from acttui.guard import Guard
-from acttui.live import commands
-from acttui.live.frame import Frame, Notice, Question
-from acttui.ui import keys
+from acttui.protocol import commands
+from acttui.protocol.messages import LessonOver, Notice, Question, Report, Update
 from acttui.ui.display import Display
-from acttui.ui.lesson import open_lesson
 from acttui.ui.views import VIEWS
 
 if TYPE_CHECKING:
@@ -21,8 +19,16 @@ if TYPE_CHECKING:
 class Dashboard(Display):
     """Dialogs are imported when opened, which keeps their widgets out of the start-up time."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [*keys.BINDINGS]
     _holding: "Dialog[Any] | None" = None
+
+    async def action_press(self, name: str) -> None:
+        does = self.keys[name].does if name in self.keys else None
+        if isinstance(does, commands.Nudge | commands.Steer):
+            self.send(replace(does, layer=self.chosen.layer))
+        elif isinstance(does, commands.Command):
+            self.send(does)
+        elif does:
+            await self.run_action(does)
 
     async def on_mouse_down(self, event: events.MouseDown) -> None:
         if action := self.canvas.action_at(event.screen_x, event.screen_y):
@@ -34,57 +40,38 @@ class Dashboard(Display):
     def on_mouse_scroll_up(self) -> None:
         self.action_move(-1)
 
-    def receive(self, message: object) -> None:
-        if isinstance(message, Question):
-            from acttui.ui.dialogs.confirm import Confirm
+    def receive(self, report: Report) -> None:
+        if isinstance(report, Question):
+            from acttui.ui.dialogs.confirm import YesOrNo
 
-            self.call_later(self._ask, Confirm(message))
-            return
-        if isinstance(message, Frame) and self._holding:
-            self._holding.show_step(message.position.step)
-        super().receive(message)
+            self.call_later(self._ask, YesOrNo(report))
+        elif isinstance(report, LessonOver):
+            self.call_later(self.action_lessons, report.next_lesson, has_ended=True)
+        else:
+            if isinstance(report, Update) and self._holding:
+                self._holding.show_step(report.frame.step)
+            super().receive(report)
 
     async def _ask(self, dialog: "Dialog[Any]", then: Any = None, hold: bool = False) -> None:
         """Open a dialog. Unless it is cancelled, its answer is a command, or goes to `then`.
 
         One that is about this step can `hold` the run there.
         """
+        holds = hold and self.run is not None and self.run.can(commands.Hold)
 
         def answered(answer: Any) -> None:
-            if answer is not None:
+            if isinstance(answer, InputError):
+                self.tell(Notice(str(answer), is_error=True))
+            elif answer is not None:
                 (then or self.send)(answer)
-            if hold:
+            if holds:
                 self._holding = None
                 self.send(commands.Hold(on=False))
 
-        if hold:
+        if holds:
             self._holding = dialog
             self.send(commands.Hold(on=True))
         await self.app.push_screen(dialog, answered)
-
-    def action_nudge(self, setting: str, direction: int) -> None:
-        self.send(commands.Nudge(setting, direction, self.chosen.layer))
-
-    def action_revive(self, method: str) -> None:
-        self.send(commands.Steer({"revive": method}, self.chosen.layer))
-
-    def action_pause(self) -> None:
-        self.send(commands.TogglePause())
-
-    def action_step(self) -> None:
-        self.send(commands.StepOnce())
-
-    def action_speed(self, direction: int) -> None:
-        self.send(commands.ChangeSpeed(direction))
-
-    def action_travel(self, direction: int, distance: str = "stride") -> None:
-        self.send(commands.Travel(direction, distance))
-
-    def action_undo(self) -> None:
-        self.send(commands.Undo())
-
-    def action_restart(self) -> None:
-        self.send(commands.Restart())
 
     def action_jump(self, branch: int, step: int, made: int) -> None:
         self.send(commands.Jump(branch, step, made))
@@ -92,37 +79,33 @@ class Dashboard(Display):
     def action_seek(self, column: int, columns: int, last_step: float) -> None:
         if frame := self.frame:
             step = min(round((column + 0.5) / columns * last_step), frame.end)
-            self.action_jump(frame.branch, step, sum(it.step <= step for it in frame.changes))
+            self.action_jump(frame.branch, step, sum(it.step <= step for it in frame.marks))
 
     def action_choose_future(self, index: int) -> None:
         self.send(commands.ChooseFuture(index))
 
-    def action_choose(self, choice: int) -> None:
-        if self.lesson:
-            self.lesson.choose(choice)
-            self.redraw()
-
-    def action_next_choice(self, direction: int) -> None:
-        if self.lesson:
-            self.action_choose((self.lesson.choice or 0) + direction)
+    def action_choose_answer(self, number: int | None = None) -> None:
+        if self.frame and self.frame.card:
+            self.send(commands.ChooseAnswer(number))
 
     def action_view(self, name: str) -> None:
         self.chosen.view, self.chosen.row = name, None
         self.redraw()
 
     def action_move(self, direction: int) -> None:
-        chosen = self.chosen
-        if self.frame and self.frame.futures and chosen.view == "overview":
+        chosen, frame = self.chosen, self.frame
+        if frame and frame.race and chosen.view == "overview":
             self.send(commands.NextFuture(direction))
         elif VIEWS[chosen.view].is_list:
             chosen.row = max((chosen.row or 0) + direction, 0)
             self.redraw()
-        elif self.run:
-            chosen.layer = ((chosen.layer or 0) + direction) % (len(self.run.sizes) - 1) or None
+        elif frame:
+            places = len(frame.reading.layers) + 1  # the first is all of them
+            chosen.layer = ((chosen.layer or 0) + direction) % places or None
             self.redraw()
 
     def action_choose_layer(self, layer: int) -> None:
-        if self.run and layer < len(self.run.sizes) - 1:
+        if self.frame and layer <= len(self.frame.reading.layers):
             self.chosen.layer = None if layer == self.chosen.layer else layer
             self.redraw()
 
@@ -138,68 +121,42 @@ class Dashboard(Display):
         self.redraw()
 
     async def action_enter(self) -> None:
-        lesson = self.lesson
-        if self.frame and self.frame.futures:
+        if self.frame and self.frame.race:
             self.send(commands.EndWhatIf(adopt=True))
-        elif lesson is None:
-            if self.on_enter_key:
-                await self.run_action(self.on_enter_key)
-        elif lesson.whereabouts not in ("here", "working"):
-            if self.run and self.run.scenario != lesson.scenario:
-                self.turn_page(lesson.index)
-            else:
-                self.action_jump(0, *lesson.position)
-        elif not lesson.is_last_page:
-            self.turn_page(lesson.index + 1)
-        elif lesson.scenario.next:
-            self.start_lesson(lesson.scenario.next)
-        else:
-            self.lesson = None
-            self.redraw()
-            await self.action_lessons(after=lesson.scenario.name)
+        elif self.frame and self.frame.card:
+            self.send(commands.TurnPage(1))
+        elif self.on_enter_key:
+            await self.run_action(self.on_enter_key)
 
     def action_page_back(self) -> None:
-        if self.lesson:
-            self.turn_page(max(self.lesson.index - 1, 0))
+        if self.frame and self.frame.card:
+            self.send(commands.TurnPage(-1))
 
     def action_escape(self) -> None:
-        if self.frame and self.frame.futures:
+        if self.frame and self.frame.race:
             self.send(commands.EndWhatIf(adopt=False))
         else:
             self.chosen.layer = None
             self.tell(None)
 
-    def start_lesson(self, name: str) -> None:
-        try:
-            self.lesson = open_lesson(name) if name else None
-        except InputError as error:
-            self.tell(Notice(str(error), is_error=True))
-            return
-        if self.lesson:
-            self.send(commands.Open(self.lesson.scenario, as_lesson=True))
-        self.redraw()
-
-    async def action_lessons(self, after: str = "") -> None:
+    async def action_lessons(self, first: int = 0, has_ended: bool = False) -> None:
         from acttui.ui.dialogs.lessons import LessonMenu
 
-        await self._ask(LessonMenu(after, in_lesson=self.lesson is not None), self.start_lesson)
+        if self.run:
+            in_lesson = bool(self.frame and self.frame.card) and not has_ended
+            await self._ask(LessonMenu(self.run.info.lessons, first, in_lesson))
 
     async def action_type_settings(self) -> None:
         from acttui.ui.dialogs.settings_line import SettingsLine
 
-        await self._ask(SettingsLine(), self._steer_by_line)
-
-    def _steer_by_line(self, answer: dict[str, Any] | InputError) -> None:
-        if isinstance(answer, InputError):
-            self.tell(Notice(str(answer), is_error=True))
-        else:
-            self.send(commands.Steer(answer, answer.pop("layer", self.chosen.layer)))
+        if self.run:
+            await self._ask(SettingsLine(self.run.info.controls, self.chosen.layer))
 
     async def action_edit(self) -> None:
         from acttui.ui.dialogs.edit import EditForm
 
-        if self.frame:
-            await self._ask(EditForm(self.frame.settings))
+        if self.run and self.frame:
+            await self._ask(EditForm(self.run.info.controls, self.frame))
 
     async def action_what_if(self) -> None:
         from acttui.ui.dialogs.what_if import WhatIfForm
@@ -208,36 +165,42 @@ class Dashboard(Display):
             self.chosen.view = "overview"
             self.send(command)
 
-        if self.frame:
-            await self._ask(WhatIfForm(self.frame, self.chosen.layer), fork, hold=True)
+        if self.run and self.frame:
+            form = WhatIfForm(self.run.info, self.frame, self.chosen.layer)
+            await self._ask(form, fork, hold=True)
 
     async def action_save(self) -> None:
-        from acttui.ui.dialogs.save import SCREEN, SaveForm
+        from acttui.ui.dialogs.save import SCREEN, SaveForm, guard_for
+
+        if not (self.run and self.frame):
+            return
+        info = self.run.info
+
+        def save_screen(export: commands.Export) -> None:
+            try:
+                output = guard_for(info, export.overwrite).allow(Path(export.path))
+                output.write(self.app.export_screenshot())
+                self.tell(Notice(f"Wrote {export.path}."))
+            except InputError as error:
+                self.tell(Notice(str(error), is_error=True))
 
         def write(export: commands.Export) -> None:
-            if export.kind == SCREEN:
-                self.call_after_refresh(self._save_screen, export)
+            if export.kind == SCREEN.name:
+                self.call_after_refresh(save_screen, export)
             else:
                 self.send(export)
 
-        if self.run and self.frame:
-            await self._ask(SaveForm(self.run, self.frame.position.step), write, hold=True)
-
-    def _save_screen(self, export: commands.Export) -> None:
-        guard = Guard(self.run.protected if self.run else (), export.overwrite)
-        try:
-            guard.allow(export.path).write(self.app.export_screenshot())
-            self.tell(Notice(f"Wrote {export.path}."))
-        except InputError as error:
-            self.tell(Notice(str(error), is_error=True))
+        await self._ask(SaveForm(info, self.frame.step), write, hold=True)
 
     async def action_help(self) -> None:
         from acttui.ui.dialogs.reader import help_screen
 
-        await self._ask(help_screen())
+        if self.run:
+            await self._ask(help_screen(self.run))
 
     async def action_diagnosis(self) -> None:
         from acttui.ui.dialogs.reader import findings_screen
 
-        if self.frame and not (self.lesson and self.lesson.hides_findings):
-            await self._ask(findings_screen(self.frame))
+        frame = self.frame
+        if self.run and frame and not (frame.card and frame.card.hides_findings):
+            await self._ask(findings_screen(self.run, frame))

@@ -12,39 +12,45 @@ from textual.timer import Timer
 from acttui.draw.canvas import Canvas
 from acttui.draw.encode import finished
 from acttui.draw.palette import Palette
-from acttui.live import commands
-from acttui.live.frame import Frame, Loading, Notice, Opened
-from acttui.live.probes import Probe, Standing
+from acttui.errors import unknown
+from acttui.protocol.commands import Command
+from acttui.protocol.frame import Card, Frame
+from acttui.protocol.messages import Confirm, Loading, Look, Notice, Opened, Report, Request, Update
+from acttui.protocol.probes import Probe
+from acttui.protocol.wire import packed, read_answers
+from acttui.ui.canvas_widget import CanvasWidget
 from acttui.ui.context import Context, Selection
-from acttui.ui.lesson import Lesson
+from acttui.ui.keys import Key, keys_by_name
 from acttui.ui.pacing import ASK_CURSOR_POSITION, Pacer
 from acttui.ui.page import SMALLEST, draw_loading, draw_page, draw_too_small
-from acttui.ui.surface import Surface
+from acttui.ui.views import offered_views
 
 _NOTICE_SECONDS = 8
 
 
 class Display(Screen[None]):
-    def __init__(self, send: Callable[[object], None], fps: float, lesson: Lesson | None) -> None:
+    def __init__(self, send: Callable[[Request | Command], None], fps: float) -> None:
         super().__init__()
-        self._send, self.pacer, self.lesson = send, Pacer(fps), lesson
-        self.surface, self.canvas = Surface(), Canvas(0, 0, Palette())
+        self._send, self.pacer = send, Pacer(fps)
+        self.widget, self.canvas = CanvasWidget(), Canvas(0, 0, Palette())
         self.palette, self.plain = Palette(), False
         self.chosen = Selection()
         self.run: Opened | None = None
+        self.keys: dict[str, Key] = {}
         self.frame: Frame | None = None
+        self._seen: dict[Probe[Any], Any] = {}
         self.on_enter_key: str | None = None
         self.closing = False
         self._loading: Loading | None = Loading("starting", 0)
         self._notice: Notice | None = None
         self._probes: frozenset[Probe[Any]] = frozenset()
-        self._commands_sent = 0
+        self._commands_sent = self._carried_out = self._page_turn = 0
         self._stale = self._key_waiting = self._frame_asked = False
         self._wake: Timer | None = None
         self._notice_timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        yield self.surface
+        yield self.widget
 
     def on_mount(self) -> None:
         # Asked before anything is drawn, so the answer times the link with nothing queued on it.
@@ -53,51 +59,50 @@ class Display(Screen[None]):
     def on_resize(self, event: events.Resize) -> None:
         self.redraw()
 
-    def send(self, command: object) -> None:
+    def send(self, command: Command | Confirm) -> None:
         self._commands_sent += 1
         self._key_waiting, self._notice = True, None
         self._send(command)
 
-    @property
-    def caught_up(self) -> bool:
-        """Does the latest frame reflect every command sent?"""
-        return self.frame is not None and self.frame.answered >= self._commands_sent
-
-    def receive(self, message: object) -> None:
-        match message:
-            case Loading():
-                self._loading = message
+    def receive(self, report: Report) -> None:
+        match report:
             case Opened():
-                self._opened(message)
+                self._begin_run(report)
                 return
             case Notice():
-                self.tell(message, redraw=False)
+                self.tell(report, redraw=False)
                 return
-            case Frame():
-                self.frame, self._loading, self._frame_asked = message, None, False
-                lesson, result = self.lesson, message.seen.get(Standing())
-                if lesson and self.run and lesson.follow(self.run, message, result, self.caught_up):
-                    self.turn_page(lesson.index + 1)
+            case Loading():
+                self._loading = report
+            case Update(frame, answers, carried_out):
+                self.frame, self._seen, self._carried_out = (
+                    frame,
+                    read_answers(answers),
+                    carried_out,
+                )
+                self._loading, self._frame_asked = None, False
+                if (self.chosen.layer or 0) > len(frame.reading.layers):
+                    self.chosen.layer = None
+                if frame.card and frame.card.turn != self._page_turn:
+                    self._look_where_it_says(frame.card)
         self._stale = True
         self.pump()
 
-    def _opened(self, run: Opened) -> None:
-        self.run, self.frame, self._probes, self._key_waiting = run, None, frozenset(), True
-        self.chosen.row = None
-        if (self.chosen.layer or 0) > len(run.sizes) - 2:
-            self.chosen.layer = None
-        if self.lesson and run.scenario == self.lesson.scenario:
-            self.turn_page(self.lesson.index)
+    def _begin_run(self, run: Opened) -> None:
+        self.run, self.keys, self.frame = run, keys_by_name(run), None
+        self._probes, self._key_waiting, self.chosen.row = frozenset(), True, None
+        if self.chosen.view not in offered_views(run):
+            self.chosen.view = "overview"
+        if run.info.greeting:
+            self.tell(Notice(run.info.greeting), redraw=False)
 
-    def turn_page(self, index: int) -> None:
-        """Go to a page of the lesson, from wherever the learner has got to."""
-        if self.lesson and self.run and index < len(self.lesson.scenario.pages):
-            jump, page = self.lesson.turn_to(index), self.lesson.page
-            if self.run.scenario != self.lesson.scenario:
-                self.send(commands.Open(self.lesson.scenario, as_lesson=True))
-                return
-            self.chosen.view, self.chosen.layer, self.chosen.row = page.view, page.layer, None
-            self.send(jump)
+    def _look_where_it_says(self, card: Card) -> None:
+        self._page_turn, self.chosen.layer, self.chosen.row = card.turn, card.layer, None
+        views = offered_views(self.run) if self.run else {}
+        if card.view in views:
+            self.chosen.view = card.view
+        else:
+            self.tell(Notice(str(unknown("view", card.view, views)), is_error=True), redraw=False)
 
     def tell(self, notice: Notice | None, *, redraw: bool = True) -> None:
         self._notice = notice
@@ -139,7 +144,7 @@ class Display(Screen[None]):
     def _look(self, at_once: bool) -> None:
         if self.run:
             self._frame_asked = True
-            self._send(commands.Look(self.run.run, self._probes, at_once))
+            self._send(Look(self.run.run, [*map(packed, self._probes)], at_once))
 
     def _draw(self) -> None:
         width, height = self.app.size
@@ -151,17 +156,18 @@ class Display(Screen[None]):
         elif self._loading:
             draw_loading(canvas.area, self._loading)
         elif self.run and self.frame:
-            context = Context(self.run, self.frame, self.chosen, self.plain)
-            draw_page(canvas.area, context, self._notice, self.lesson)
+            context = Context(self.run, self.keys, self.frame, self._seen, self.chosen, self.plain)
+            draw_page(canvas.area, context, self._notice)
             self._probes, self.on_enter_key = frozenset(context.asked), context.on_enter
             if not context.complete:  # a half-drawn page would only flash
                 self._look(at_once=True)
                 return
         else:
             return
-        self.canvas, self._key_waiting = canvas, self._key_waiting and not self.caught_up
-        self._note_sent(self.surface.show(finished(canvas.cells, self.plain)))
+        self.canvas = canvas
+        self._key_waiting &= self.frame is None or self._carried_out < self._commands_sent
+        self._note_sent(self.widget.show(finished(canvas.cells, self.plain)))
 
     def _note_sent(self, size: int) -> None:
         if self.pacer.sent(time.monotonic(), size):
-            self.surface.write(ASK_CURSOR_POSITION)
+            self.widget.write(ASK_CURSOR_POSITION)

@@ -1,78 +1,103 @@
-"""Every key. The bindings, the help screen and the command palette all come from this table."""
+"""Every key. What they do, the help screen and the command palette all come from this table.
+
+A setting's keys come with its control. A key is there only if the subject can do what it asks.
+"""
 
 from dataclasses import dataclass
 
-from textual.binding import Binding
+from acttui.protocol import commands
+from acttui.protocol.commands import Command
+from acttui.protocol.controls import Control, ControlKey, badges
+from acttui.protocol.messages import Opened
+from acttui.protocol.probes import Curves
+from acttui.ui.views import offered_views
 
-from acttui.ui.views import VIEWS
+_ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
+_SHOWN = _ARROWS | {"escape": "esc", "f1": "F1"}
 
 
 @dataclass(frozen=True)
 class Key:
-    shown: str
     keys: str
-    action: str
+    """Separated by spaces."""
+    does: Command | str
+    """A command for the subject, or one of the dashboard's own actions."""
     help: str
+    needs: type | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return self.keys.split()
+
+    @property
+    def shown(self) -> str:
+        return " ".join(_SHOWN.get(name, name) for name in self.names)
+
+    def is_offered(self, run: Opened) -> bool:
+        needs = type(self.does) if isinstance(self.does, Command) else self.needs
+        return needs is None or run.can(needs)
 
 
-KEYS = {
-    "Steer": [
-        Key("a", "a", "nudge('activation', 1)", "next activation"),
-        Key("A", "A", "nudge('activation', -1)", "previous activation"),
-        Key("]", "right_square_bracket", "nudge('alpha', 1)", "α up"),
-        Key("[", "left_square_bracket", "nudge('alpha', -1)", "α down"),
-        Key("i", "i", "nudge('init', 1)", "next init; redraws weights"),
-        Key("I", "I", "nudge('init', -1)", "previous init"),
-        Key("+ =", "plus,equals_sign", "nudge('lr', 1)", "learning rate up"),
-        Key("-", "minus", "nudge('lr', -1)", "learning rate down"),
-        Key("o", "o", "nudge('optimizer', 1)", "next optimizer"),
-        Key("O", "O", "nudge('optimizer', -1)", "previous optimizer"),
-        Key("r", "r", "revive('redo')", "revive units; keeps the fit"),
-        Key("ctrl+r", "ctrl+r", "revive('redraw')", "revive; redraw both sides"),
-        Key(":", "colon", "type_settings", "type settings: lr=3e-3"),
-        Key("e", "e", "edit", "edit data and network"),
-    ],
-    "Time": [
-        Key("space", "space", "pause", "pause, go on"),
-        Key(".", "full_stop", "step", "one step"),
-        Key(">", "greater_than_sign", "speed(1)", "faster"),
-        Key("<", "less_than_sign", "speed(-1)", "slower"),
-        Key("←", "left", "travel(-1)", "back in time"),
-        Key("→", "right", "travel(1)", "forward in time"),
-        Key(",", "comma", "travel(-1, 'step')", "one step back"),
-        Key("home", "home", "travel(-1, 'end')", "to step 0"),
-        Key("end", "end", "travel(1, 'end')", "to the latest step"),
-        Key("u", "u", "undo", "to before the last change"),
-        Key("f", "f", "what_if", "what if: fork from here"),
-        Key("R", "R", "restart", "restart from same weights"),
-    ],
-    "Look": [
-        *(
-            Key(str(n), str(n), f"view('{name}')", f"{name} view")
-            for n, name in enumerate(VIEWS, 1)
-        ),
-        Key("↓ j", "down,j", "move(1)", "next layer or row"),
-        Key("↑ k", "up,k", "move(-1)", "previous layer or row"),
-        Key("n", "n", "next_item(1)", "next unit or example"),
-        Key("N", "N", "next_item(-1)", "previous unit or example"),
-        Key("l", "l", "log_scale", "log or linear loss"),
-        Key("d", "d", "diagnosis", "every finding in full"),
-    ],
-    "More": [
-        Key("enter", "enter", "enter", "next page; adopt; jump"),
-        Key("tab", "tab", "next_choice(1)", "a lesson's next answer"),
-        Key("esc", "escape", "escape", "leave what-if; all layers"),
-        Key("b", "b", "page_back", "a lesson's previous page"),
-        Key("L", "L", "lessons", "lessons"),
-        Key("w", "w", "save", "save, export"),
-        Key("t", "t", "app.light_or_dark", "light or dark"),
-        Key("g", "g", "app.glyphs", "braille or plain glyphs"),
-        Key("ctrl+p", "ctrl+p", "app.command_palette", "commands and themes"),
-        Key("? F1", "question_mark,f1", "help", "help"),
-        Key("q ctrl+c", "q", "app.quit", "quit; the run is saved"),
-    ],
-}
-ALL_KEYS = [key for group in KEYS.values() for key in group]
+_TIME = [
+    Key("space", commands.TogglePause(), "pause, go on"),
+    Key(".", commands.StepOnce(), "one step"),
+    Key(">", commands.ChangeSpeed(1), "faster"),
+    Key("<", commands.ChangeSpeed(-1), "slower"),
+    Key("left", commands.Travel(-1), "back in time"),
+    Key("right", commands.Travel(1), "forward in time"),
+    Key(",", commands.Travel(-1, "step"), "one step back"),
+    Key("home", commands.Travel(-1, "end"), "to step 0"),
+    Key("end", commands.Travel(1, "end"), "to the latest step"),
+    Key("u", commands.Undo(), "to before the last change"),
+    Key("f", "what_if", "what if: fork from here", commands.WhatIf),
+    Key("R", commands.Restart(), "restart from same weights"),
+]
+_LOOK = [
+    Key("down j", "move(1)", "next layer or row"),
+    Key("up k", "move(-1)", "previous layer or row"),
+    Key("n", "next_item(1)", "next unit or example"),
+    Key("N", "next_item(-1)", "previous unit or example"),
+    Key("l", "log_scale", "log or linear loss", Curves),
+    Key("d", "diagnosis", "every finding in full"),
+]
+_MORE = [
+    Key("enter", "enter", "next page; adopt; jump", commands.Jump),
+    Key("tab", "choose_answer", "a lesson's next answer", commands.ChooseAnswer),
+    Key("escape", "escape", "leave what-if; all layers"),
+    Key("b", "page_back", "a lesson's previous page", commands.TurnPage),
+    Key("L", "lessons", "lessons", commands.Learn),
+    Key("w", "save", "save, export"),
+    Key("t", "app.light_or_dark", "light or dark"),
+    Key("g", "app.glyphs", "braille or plain glyphs"),
+    Key("ctrl+p", "app.command_palette", "commands and themes"),
+    Key("? f1", "help", "help"),
+]
 
-# With priority, a key is acted on before the next is read, so fast typing reaches a new dialog.
-BINDINGS = [Binding(key.keys, key.action, key.help, priority=True) for key in ALL_KEYS]
+
+def _control_key(control: Control, key: ControlKey) -> Key:
+    if key.direction:
+        return Key(key.keys, commands.Nudge(control.name, key.direction), key.help)
+    return Key(key.keys, commands.Steer({control.name: key.value}), key.help)
+
+
+def key_groups(run: Opened) -> dict[str, list[Key]]:
+    in_the_header = [control for _, control in badges(run.info.controls)]
+    controls = dict.fromkeys([*in_the_header, *run.info.controls])
+    steer = [_control_key(control, key) for control in controls for key in control.keys]
+    steer.append(Key(":", "type_settings", "type settings: lr=3e-3", commands.Steer))
+    if any(control.form_place for control in controls):
+        steer.append(Key("e", "edit", "edit data and network", commands.Steer))
+    views = [
+        Key(view.key, f"view('{name}')", f"{name} view")
+        for name, view in offered_views(run).items()
+    ]
+    quit_key = Key(
+        "q ctrl+c", "app.quit", "quit; the run is saved" if run.info.is_saved else "quit"
+    )
+    groups = {"Steer": steer, "Time": _TIME, "Look": views + _LOOK, "More": [*_MORE, quit_key]}
+    offered = {name: [it for it in keys if it.is_offered(run)] for name, keys in groups.items()}
+    return {name: keys for name, keys in offered.items() if keys}
+
+
+def keys_by_name(run: Opened) -> dict[str, Key]:
+    return {name: key for keys in key_groups(run).values() for key in keys for name in key.names}

@@ -2,13 +2,12 @@
 
 from acttui.draw.canvas import BOLD, REVERSE, Area
 from acttui.draw.marks import meter
-from acttui.live.frame import Loading, Notice
+from acttui.protocol.messages import Loading, Notice
 from acttui.ui.context import Context
-from acttui.ui.lesson import Lesson
 from acttui.ui.panels.header import draw_header
 from acttui.ui.panels.lesson_card import draw_lesson
 from acttui.ui.panels.messages import draw_messages
-from acttui.ui.views import VIEWS
+from acttui.ui.views import VIEWS, offered_views
 
 SMALLEST = (60, 16)
 
@@ -31,43 +30,44 @@ def draw_loading(area: Area, loading: Loading) -> None:
     middle.centre(4, "q quits", area.palette.dim)
 
 
-def draw_page(area: Area, context: Context, notice: Notice | None, lesson: Lesson | None) -> None:
+def draw_page(area: Area, context: Context, notice: Notice | None) -> None:
     header, rest = area.cut_top(2)
     rest, tabs = rest.cut_bottom(1)
-    if lesson:
-        rest = draw_lesson(rest, context, lesson)
-    cramped_lesson = lesson and area.height < 30
-    body, messages = rest.cut_bottom(
-        1 if cramped_lesson else 4 if area.height >= 44 else 3 if area.width < 120 else 2
-    )
+    if card := context.frame.card:
+        rest = draw_lesson(rest, card)
+    body, messages = rest.cut_bottom(_message_lines(area, has_lesson=card is not None))
     draw_header(header, context)
     VIEWS[context.chosen.view].draw(body, context)
-    draw_messages(messages, context, notice, lesson)
-    _draw_tabs(tabs, context.chosen.view)
+    draw_messages(messages, context, notice)
+    _draw_tabs(tabs, context)
 
 
-def _draw_tabs(area: Area, current: str) -> None:
+def _message_lines(screen: Area, has_lesson: bool) -> int:
+    if has_lesson and screen.height < 30:
+        return 1
+    if screen.height >= 44:
+        return 4
+    return 3 if screen.width < 120 else 2
+
+
+def _draw_tabs(area: Area, context: Context) -> None:
     palette, x = area.palette, 0
-    for place, name in enumerate(VIEWS, 1):
+    for name, view in offered_views(context.run).items():
         start = x
-        if name == current:
-            x = area.text(x, 0, f" {place} {name} ", palette.primary, BOLD | REVERSE)
+        if name == context.chosen.view:
+            x = area.text(x, 0, f" {view.key} {name} ", palette.primary, BOLD | REVERSE)
         else:
             label = f" {name}" if area.width >= 78 else ""
             x = area.text(
-                area.text(x + 1, 0, str(place), palette.accent, BOLD), 0, label, palette.dim
+                area.text(x + 1, 0, view.key, palette.accent, BOLD), 0, label, palette.dim
             )
             x += area.width >= 100
         area.part(start, 0, x - start).on_click(f"view('{name}')")
     end = area.width - 1
-    for key, word, action in (
-        ("q", "quit", "app.quit"),
-        ("?", "help", "help"),
-        ("L", "lessons", "lessons"),
-        ("^p", "commands", "app.command_palette"),
-    ):
-        start = end - len(key) - len(word) - 1
-        if start > x:
-            area.keyed(start, 0, f"`{key}` {word}", palette.dim)
-            area.part(start, 0, end - start).on_click(action)
+    for key, word in {"q": "quit", "?": "help", "L": "lessons", "ctrl+p": "commands"}.items():
+        shown = key.replace("ctrl+", "^")
+        start = end - len(shown) - len(word) - 1
+        if start > x and key in context.keys:
+            area.keyed(start, 0, f"`{shown}` {word}", palette.dim)
+            area.part(start, 0, end - start).on_click(f"press({key!r})")
             end = start - 2

@@ -9,23 +9,48 @@ from textual.app import App
 from textual.await_complete import AwaitComplete
 from textual.screen import ModalScreen
 
+from acttui.ui.dashboard import Dashboard
+
 
 class OrderedKeysApp(App[None]):
     """Textual routes a key at once, but acts on tab, backspace or enter only when it has bubbled
     back up. By then later keys have gone to the wrong field, or to a dialog that is closing. So
-    in a dialog each key waits for the one before it.
+    in a dialog each key waits for the one before it. Keys also wait while there is no frame, as
+    what they mean depends on the subject.
     """
+
+    dashboard: Dashboard
 
     def __init__(self, ansi_color: bool | None) -> None:
         super().__init__(ansi_color=ansi_color)
         self._typed: deque[events.Key] = deque()
+        self._is_feeding = False
 
     async def on_event(self, event: events.Event) -> None:
-        fresh_key = event if isinstance(event, events.Key) and not event.is_forwarded else None
-        if fresh_key and (self._typed or isinstance(self.screen, ModalScreen)):
-            self._typed.append(fresh_key)
-            if len(self._typed) == 1:
-                self.run_worker(self._feed_keys())
+        if not isinstance(event, events.Key) or event.is_forwarded:
+            await super().on_event(event)
+        elif self._is_waiting and event.key in ("q", "ctrl+c"):
+            await self.action_quit()
+        elif self._typed or self._is_waiting or isinstance(self.screen, ModalScreen):
+            self._typed.append(event)
+            self.release_keys()
+        else:
+            await self._act_on(event)
+
+    @property
+    def _is_waiting(self) -> bool:
+        return self.dashboard.frame is None and self.screen is self.dashboard
+
+    def release_keys(self) -> None:
+        if self._typed and not (self._is_feeding or self._is_waiting):
+            self._is_feeding = True
+            self.run_worker(self._feed_keys())
+
+    async def _act_on(self, event: events.Key) -> None:
+        has_modifier = "+" in event.key  # the key itself is called `plus`
+        name = event.key if has_modifier or event.key in self.dashboard.keys else event.character
+        if self.screen is self.dashboard and name and name in self.dashboard.keys:
+            await self.dashboard.action_press(name)
         else:
             await super().on_event(event)
 
@@ -34,11 +59,12 @@ class OrderedKeysApp(App[None]):
         return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
 
     async def _feed_keys(self) -> None:
-        while self._typed:
-            await super().on_event(self._typed[0])
+        while self._typed and not self._is_waiting:
+            await self._act_on(self._typed[0])
             for _ in ("the key", "the message that it causes"):
                 await self._let_bubble()
             self._typed.popleft()
+        self._is_feeding = False
 
     async def _let_bubble(self) -> None:
         for node in (self.focused or self.screen).ancestors_with_self:

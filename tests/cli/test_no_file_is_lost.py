@@ -17,10 +17,9 @@ from acttui.errors import InputError
 from acttui.guard import Guard
 from acttui.store.runs import find_run
 from acttui.store.saver import Saver
-from acttui.timeline.session import Session
-from acttui.timeline.timeline import START
+from acttui.timeline.branching_run import BranchingRun
 from acttui.train.replay import scenario_data
-from acttui.train.trainer import Trainer
+from acttui.train.trainer import START, Trainer
 from tests.support import runs
 from tests.support.cli import cli
 
@@ -80,7 +79,7 @@ def test_an_input_is_never_replaced(command):
     cli("run", "t.csv", "--steps", 1, "--save-weights", "model.safetensors")
     Path("s.toml").write_text('[data]\nsource = "t.csv"\n[model]\nweights = "model.safetensors"')
     plan = acttui.load_scenario("s.toml")
-    Saver(Session(plan, scenario_data(plan))).close(START)
+    Saver(BranchingRun(plan, scenario_data(plan))).close(START)
     before = {path: path.read_bytes() for path in Path().glob("*.*")}
     assert "is an input" in cli(*command.split(), "--force").err
     assert {path: path.read_bytes() for path in Path().glob("*.*")} == before

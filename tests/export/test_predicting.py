@@ -133,7 +133,7 @@ def own_predictions(run):
     """By each row's key, from the rows that the run itself holds."""
     session = reopen(run).caught_up()
     fitted, x = session.data.preprocessing, np.vstack([session.data.train.x, session.data.test.x])
-    logits = trace(session.runner.trainer.network(), x).logits
+    logits = trace(session.cursor.network(), x).logits
     if fitted.task == "regression":
         predicted = logits[0] * fitted.target_scale + fitted.target_mean
     else:

@@ -9,26 +9,34 @@ from itertools import pairwise
 import pytest
 
 import acttui
-from acttui.live import player
 from acttui.scenario.file import shipped_scenarios
 from acttui.scenario.lessons import load_lesson, with_figures
-from acttui.scenario.settings import parse_line
+from acttui.scenario.settings import SETTINGS
+from acttui.subjects.builtin import playback
+from acttui.subjects.builtin.lesson import Lesson
 from tests.support import runs
 from tests.support.desk import at_a_desk
 
 LESSONS = [name for name in shipped_scenarios() if name.startswith("lesson")]
-KEYS = [*["enter"] * 9, *"aA]+-ir.,ubR23", "space", "space", "←", "→", "home", "end", "tab"]
+KEYS = [*["enter"] * 9, *"aA]+-ir.,ubR23", "space", "space", "left", "right", "home", "end", "tab"]
 
 
 @pytest.fixture(autouse=True)
 def quick_pages(monkeypatch):
-    monkeypatch.setattr(player, "_LESSON_SECONDS", 0.01)
+    monkeypatch.setattr(playback, "_LESSON_SECONDS", 0.01)
 
 
 @cache
 def replayed(name, step, made):
     lesson = load_lesson(name)
     return acttui.replay(replace(lesson, events=lesson.events[:made], pages=()), steps=step)
+
+
+@cache
+def position_of(name, index):
+    lesson = Lesson(load_lesson(name))
+    lesson.turn_to(index)
+    return lesson.position
 
 
 def quoted_as(text, result):
@@ -53,22 +61,24 @@ def test_under_random_keys_every_figure_is_the_replays_at_that_page(name):
     rng, checked = random.Random(name), set()
 
     async def play(desk):
-        lesson = desk.lesson
+        lesson, pages = desk.subject.lesson, load_lesson(name).pages
 
-        def check():
-            frame = desk.dashboard.frame
-            if lesson.text is None or frame is None:
+        def check(frame):
+            texts = [text for text, tone in frame.card.paragraphs if tone == "text"]
+            if not texts:
                 return
-            if lesson.whereabouts == "working":
-                assert frame.position.step == lesson.page.step
-                assert lesson.text in " ".join(re.sub(r"\{.*?\}", "", lesson.page.text).split())
+            (text,), page = texts, pages[frame.card.page - 1]
+            place = position_of(name, frame.card.page - 1)
+            if frame.made > place.made:  # at work on the page's task
+                assert frame.step == page.step
+                assert text in " ".join(re.sub(r"\{.*?\}", "", page.text).split())
                 return
-            then = replayed(name, *lesson.position)
-            assert (frame.position.step, frame.reading.train.loss) == (then.step, then.train_loss)
-            figures = read_back(lesson.page.text, lesson.text)
-            assert figures == pytest.approx(quoted_as(lesson.page.text, then), rel=0.06, abs=0.005)
-            assert lesson.text.split() == with_figures(lesson.page.text, then).split()
-            checked.add(lesson.index)
+            then = replayed(name, *place)
+            assert (frame.step, frame.reading.train.loss) == (then.step, then.train_loss)
+            figures = read_back(page.text, text)
+            assert figures == pytest.approx(quoted_as(page.text, then), rel=0.06, abs=0.005)
+            assert text.split() == with_figures(page.text, then).split()
+            checked.add(frame.card.page - 1)
 
         desk.on_frame = check
         for _ in range(60):
@@ -76,10 +86,9 @@ def test_under_random_keys_every_figure_is_the_replays_at_that_page(name):
             await desk.keys(
                 "b" if key == "enter" and lesson.is_last_page else key, turns=rng.randrange(5)
             )
-        for index in range(len(lesson.scenario.pages)):
-            desk.dashboard.turn_page(index)
-            while lesson.whereabouts != "here":
-                desk.turn()
+        await desk.keys(*["b"] * len(pages))
+        for index in range(len(pages)):
+            await desk.go_to_page(index + 1)
 
     at_a_desk(name, play)
     assert checked == set(range(len(load_lesson(name).pages)))
@@ -106,7 +115,7 @@ def test_one_press_too_many_does_not_show_the_next_page():
 
 
 def test_a_pause_or_a_refused_key_on_the_way_to_a_page(monkeypatch):
-    monkeypatch.setattr(player, "_LESSON_SECONDS", 1.5)
+    monkeypatch.setattr(playback, "_LESSON_SECONDS", 1.5)
 
     async def play(desk):
         await desk.keys("space")
@@ -149,7 +158,7 @@ def test_a_repair_counts_only_while_it_holds_and_only_on_the_same_data():
 def test_the_first_remedy_that_a_repair_page_offers_repairs_it(name):
     lesson, step = load_lesson(name), 200
     remedy = replayed(name, step, 0).findings[0].remedy
-    typed = parse_line(re.search(r"`:` ((?:\w+=[\w.]+ ?)+)", remedy)[1])
+    typed = SETTINGS.parse_line(re.search(r"`:` ((?:\w+=[\w.]+ ?)+)", remedy)[1])
     mended = replace(lesson, events=(runs.event(step, **typed),), pages=())
     assert sum(result.passed for result in runs.on_seeds(mended, range(50, 60))) >= 9
 
@@ -168,7 +177,7 @@ def test_a_question_is_answered_once_and_nothing_gives_it_away():
         assert "act as one" not in desk.text
         await desk.keys("enter", "2", "1", "d")
         assert "act as one" not in desk.text
-        assert (desk.lesson.index, desk.screen) == (1, desk.dashboard)
+        assert (desk.subject.lesson.index, desk.screen) == (1, desk.dashboard)
         await desk.keys("tab", "enter")
         assert "act as one" in desk.turn_until("Not this time")
         await desk.keys("b")
@@ -183,9 +192,9 @@ def test_a_question_is_answered_once_and_nothing_gives_it_away():
 def test_the_way_to_the_next_page_never_shows_an_earlier_step(monkeypatch):
     async def play(desk):
         desk.turn_until("A healthy network")
-        monkeypatch.setattr(player, "_LESSON_SECONDS", 0.5)
+        monkeypatch.setattr(playback, "_LESSON_SECONDS", 0.5)
         seen = []
-        desk.on_frame = lambda: seen.append(desk.dashboard.frame.position.step)
+        desk.on_frame = lambda frame: seen.append(frame.step)
         await desk.keys("enter", "+", "+", "+")
         desk.turn_until("Thirty steps later")
         assert min(seen) == 400
@@ -195,7 +204,7 @@ def test_the_way_to_the_next_page_never_shows_an_earlier_step(monkeypatch):
 
 def test_an_instruction_goes_once_something_else_has_been_changed():
     async def play(desk):
-        desk.dashboard.turn_page(3)
+        await desk.go_to_page(4)
         desk.turn_until("Press a to switch")
         await desk.keys("+")
         assert "You are exploring" in desk.text

@@ -40,8 +40,8 @@ class Twin:
 
     def __init__(self, torch, trainer):
         self.torch, self.trainer, self.step = torch, trainer, 0
-        sizes, layers = trainer.layout.sizes, []
-        for index, layer in enumerate(trainer.setup.layers):
+        sizes, layers = trainer.sizes, []
+        for index, layer in enumerate(trainer.in_force.layers):
             layers += [torch.nn.Linear(*sizes[index : index + 2]), module(torch, layer.activation)]
         self.model = torch.nn.Sequential(*layers[:-1]).double()
         self.model.load_state_dict({k: torch.tensor(v) for k, v in runs.tensors(trainer).items()})
@@ -68,7 +68,7 @@ class Twin:
         }[self.trainer.data.summary.task](self.model(self.x[rows]), self.y[rows])
 
     def train_both(self, steps, l2=0.0, l1=0.0):
-        order, batch = RowOrder(len(self.x), self.trainer.seeds), self.trainer.setup.batch_size
+        order, batch = RowOrder(len(self.x), self.trainer.seeds), self.trainer.in_force.batch_size
         weights = [it.weight for it in self.model[::2]]
         for _ in range(steps):
             rows = order.read(self.step * batch, batch)[0] if batch else slice(None)
@@ -88,7 +88,7 @@ class Twin:
 def twin(torch, **settings):
     trainer = runs.trainer(**{"hidden": [9, 6], "dtype": "float64", "lr": 0.003} | settings)
     made = Twin(torch, trainer)
-    made.use(trainer.setup.layers[0].optimizer, trainer.setup.layers[0].lr)
+    made.use(trainer.in_force.layers[0].optimizer, trainer.in_force.layers[0].lr)
     return made
 
 

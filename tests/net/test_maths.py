@@ -9,6 +9,8 @@ from acttui.net.activations import ACTIVATIONS
 from acttui.net.backprop import Pass
 from acttui.net.heads import HEADS
 from acttui.net.initializers import INITIALIZERS, Fan
+from acttui.net.layers.activated import Activated
+from acttui.net.layers.linear import Linear
 from acttui.net.network import Layout, Network
 from acttui.net.optimizers import FLUSH_EVERY
 from tests.support import runs
@@ -30,18 +32,22 @@ CASES = [(name, default_alpha(name)) for name in ACTIVATIONS] + [
 def test_gradients_match_finite_differences(name, alpha, task):
     rng, head, rows = np.random.default_rng(0), HEADS[task], 7
     outputs = 3 if task == "multiclass" else 1
-    layout = Layout((3, 5, 4, outputs))
+    layers = (
+        *(Linear(1, 3, 5), Activated(1, ACTIVATIONS[name], alpha)),
+        *(Linear(2, 5, 4), Activated(2, ACTIVATIONS[name], alpha)),
+        Linear(3, 4, outputs),
+    )
+    layout = Layout(layers)
     flat, gradient = rng.normal(0, 0.7, layout.size), np.zeros(layout.size)
     params = layout.views(flat)
-    for stored in params.alphas:
-        stored[...] = alpha or 0
+    params["layer1.alpha"][...] = params["layer2.alpha"][...] = alpha or 0
     x = np.vstack([rng.normal(size=(3, rows)), np.ones(rows)])
     targets = {
         "binary": rng.integers(2, size=(1, rows)).astype(float),
         "multiclass": np.eye(3)[:, rng.integers(3, size=rows)],
         "regression": rng.normal(size=(1, rows)),
     }[task]
-    backprop = Pass(Network(params, [ACTIVATIONS[name]] * 2), head, rows, layout.views(gradient))
+    backprop = Pass(Network(layers, params), rows, layout.views(gradient), training=True)
     logits = np.empty((outputs, rows))
 
     def loss(index, nudge):
@@ -51,8 +57,9 @@ def test_gradients_match_finite_differences(name, alpha, task):
         return head.losses(logits, targets).mean()
 
     backprop.forward(x, logits)
-    backprop.backward(x, logits, targets)
-    trained = layout.size if name == "prelu" else layout.alpha_spans[0].start
+    head.differentiator(backprop.output_delta)(logits, targets)
+    backprop.backward()
+    trained = layout.size if name == "prelu" else layout.spans["layer1.alpha"].start
     expected = [(loss(index, 1e-6) - loss(index, -1e-6)) / 2e-6 for index in range(trained)]
     np.testing.assert_allclose(gradient[:trained], expected, rtol=1e-5, atol=1e-7)
 
@@ -135,7 +142,7 @@ def test_one_sgd_step_by_hand():
     trainer = runs.trainer(
         source="xor4", hidden=[], init="zeros", optimizer="sgd", lr=1, standardize=False
     )
-    trainer.network().params.matrices[0][0] = math.log(3)  # so p is 3/4 where x₁ = 1, else 1/2
+    trainer.network().matrices[0][0] = math.log(3)  # so p is 3/4 where x₁ = 1, else 1/2
     weights = runs.tensors(runs.train(trainer, 1))
     errors = np.array([0.5 - 0, 0.5 - 1, 0.75 - 1, 0.75 - 0]) / 4
     np.testing.assert_allclose(
@@ -146,8 +153,8 @@ def test_one_sgd_step_by_hand():
 
 def test_dead_units_leave_no_subnormal_numbers():
     trainer = runs.train(runs.trainer(source="moons", weight_decay=0.01), 50)
-    trainer.network().params.matrices[0][-1] = -1e4
+    trainer.network().matrices[0][-1] = -1e4
     for _ in range(3000 // 100):
-        state = np.abs(runs.train(trainer, 100).snapshot().state)
+        state = np.abs(runs.train(trainer, 100).state.buffer)
         assert not ((state > 0) & (state < np.finfo("float32").tiny))[1].any()
     assert trainer.step > 10 * FLUSH_EVERY

@@ -6,10 +6,11 @@ from sklearn import metrics
 
 import acttui
 from acttui.observe.descent import Descent
-from acttui.observe.diagnosis import Finding, Steady
 from acttui.observe.histogram import histogram
 from acttui.observe.history import BatchLosses, History
+from acttui.observe.monitor import Steady
 from acttui.observe.tally import LayerTally
+from acttui.protocol.findings import Finding
 from acttui.train.measure import measure, slice_rows
 from tests.support import runs
 from tests.support.runs import event
@@ -43,7 +44,7 @@ def test_unit_states_are_exact_over_many_slices(name):
         assert (layer.mean, layer.std) == pytest.approx((y.mean(), y.std()))
     assert sum(layer.inactive for layer in done.result.layers) > 0
     predicted = (y @ weights["4.weight"].T + weights["4.bias"]).argmax(1)
-    confusion = measure(done.trainer.network(), done.trainer.setup, data).train.confusion
+    confusion = measure(done.trainer.network(), data).train.confusion
     assert (confusion == metrics.confusion_matrix(data.train.targets.argmax(1), predicted)).all()
 
 
@@ -68,7 +69,7 @@ def test_the_collapsed_layer_is_the_product_of_the_layers():
     )
     w, collapse = (
         runs.tensors(trainer),
-        measure(trainer.network(), trainer.setup, trainer.data).collapse,
+        measure(trainer.network(), trainer.data).collapse,
     )
     np.testing.assert_allclose(collapse.weights, w["4.weight"] @ w["2.weight"] @ w["0.weight"])
     np.testing.assert_allclose(
@@ -167,7 +168,7 @@ def test_thinning_the_history_keeps_its_spike_and_its_ends():
     from dataclasses import replace
 
     trainer, history = runs.trainer(hidden=[4]), History.empty((4,))
-    reading = measure(trainer.network(), trainer.setup, trainer.data)
+    reading = measure(trainer.network(), trainer.data)
     for step in range(5000):
         history.add(
             step, replace(reading, train=replace(reading.train, loss=9 if step == 1234 else 1)), 0
@@ -209,7 +210,9 @@ def test_a_cure_is_not_blamed_for_the_damage_that_came_before_it():
 def test_units_that_are_alike_on_the_first_rows_only_are_not_symmetric():
     z = np.zeros((4, 50))
     z[:, 40] = np.arange(4)
-    tally = LayerTally("relu", None, rectifier=True, can_die=True, is_linear=False, flat_below=None)
+    tally = LayerTally(
+        "1", "relu", None, rectifier=True, can_die=True, is_linear=False, flat_below=None
+    )
     tally.add(z, z, z)
     assert not tally.reading(0).identical
 

@@ -7,9 +7,10 @@ import pytest
 from safetensors.numpy import save_file
 
 import acttui
+from acttui.protocol.kinds import show_value
 from acttui.scenario.file import shipped_scenarios
 from acttui.scenario.lessons import course, load_lesson
-from acttui.scenario.settings import SETTINGS, Settings, parse_line, parse_value, show_value
+from acttui.scenario.settings import SETTINGS, Settings
 from tests.support import runs
 from tests.support.cli import cli
 
@@ -172,13 +173,13 @@ def test_the_api_refuses_bad_settings():
 
 
 def test_typed_settings():
-    assert parse_line(
-        "activation=elu lr=3e-3, hidden=8, 4x2 layer = 2 train.l1=.5 standardize=false"
+    assert SETTINGS.parse_line(
+        "activation=elu lr=3e-3, hidden=8, 4x2 seed = 2 train.l1=.5 standardize=false"
     ) == {
         "activation": "elu",
         "lr": 0.003,
         "hidden": (8, 4, 4),
-        "layer": 2,
+        "seed": 2,
         "l1": 0.5,
         "standardize": False,
     }
@@ -188,4 +189,6 @@ def test_typed_settings():
     "name", [name for name in SETTINGS if getattr(Settings(), name) is not None]
 )
 def test_a_shown_value_can_be_typed_back(name):
-    assert parse_value(name, show_value(getattr(Settings(), name))) == getattr(Settings(), name)
+    assert SETTINGS[name].kind.parsed(name, show_value(getattr(Settings(), name))) == getattr(
+        Settings(), name
+    )

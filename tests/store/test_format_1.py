@@ -12,7 +12,7 @@ import acttui
 from acttui.store.folders import runs_folder
 from acttui.store.reopen import reopen
 from acttui.store.runs import SavedRun
-from acttui.timeline.timeline import START
+from acttui.train.trainer import START
 from tests.support import runs
 from tests.support.cli import cli
 
@@ -27,14 +27,14 @@ def installed(name):
 def test_a_run_on_a_shipped_table():
     run, known = installed("saved-run-format-1")
     reopened = reopen(run)
-    session = reopened.session
-    assert runs.sha(session.runner.trainer) == known["weights_sha256"]
-    assert list(session.runner.position) == list(reopened.goal) == known["position"]
-    branches = session.timeline.branches
-    assert [[change.label for change in it.changes] for it in branches] == known["changes"]
+    live = reopened.run
+    assert runs.sha(live.cursor) == known["weights_sha256"]
+    assert list(live.cursor.position) == list(reopened.goal) == known["position"]
+    branches = live.timeline.branches
+    assert [[event.mark.label for event in it.events] for it in branches] == known["changes"]
     assert [it.history.samples["train_loss"].tolist() for it in branches] == known["train_losses"]
-    runs.go_to(session, reopened.goal.step + 20)
-    assert session.outcome().result.train_loss == pytest.approx(known["loss_20_steps_on"], rel=1e-6)
+    runs.go_to(live, reopened.goal.step + 20)
+    assert live.outcome().result.train_loss == pytest.approx(known["loss_20_steps_on"], rel=1e-6)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -45,14 +45,14 @@ def test_it_migrates_and_every_branch_trains_again_to_where_it_ended(name):
     assert not (run.folder / "arrays.safetensors").exists()
     (run.folder / "table.csv").unlink(missing_ok=True)
 
-    session = reopen(run).session
-    assert runs.sha(session.runner.trainer) == known["weights_sha256"]
-    assert session.outcome().result.test_loss == pytest.approx(known["test_loss"], rel=1e-9)
-    for branch, loss in zip(session.timeline.branches, known["ends"], strict=True):
-        session.runner.restore(session.timeline.origin, branch)
-        assert session.runner.position == START
-        session.runner.run_to(branch.end)
-        assert session.outcome().result.train_loss == pytest.approx(loss, rel=1e-6)
+    live = reopen(run).run
+    assert runs.sha(live.cursor) == known["weights_sha256"]
+    assert live.outcome().result.test_loss == pytest.approx(known["test_loss"], rel=1e-9)
+    for branch, loss in zip(live.timeline.branches, known["ends"], strict=True):
+        live.cursor.go_to(live.timeline.origin, branch)
+        assert live.cursor.position == START
+        live.cursor.run_to(branch.end)
+        assert live.outcome().result.train_loss == pytest.approx(loss, rel=1e-6)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -91,4 +91,4 @@ def test_its_data_is_never_fitted_again_behind_it():
     )
     assert run.journal().is_format_1
     assert cli("resume", "old", "--data", "moved.csv").status == 0
-    assert runs.sha(reopen(run).session.runner.trainer) == known["weights_sha256"]
+    assert runs.sha(reopen(run).run.cursor) == known["weights_sha256"]

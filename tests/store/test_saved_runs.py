@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import acttui
-from acttui.live import commands as c
+from acttui.protocol import commands as c
+from acttui.protocol.messages import Confirm
 from acttui.store import space
 from acttui.store.arrays import read_arrays, write_arrays
 from acttui.store.folders import data_folder, runs_folder
@@ -40,9 +41,9 @@ def test_list_name_resume_and_remove():
 
 
 def test_headless_resume_finishes_the_scenario():
-    session = runs.session(runs.event(50, lr=0.01), steps=80)
+    session = runs.branching(runs.event(50, lr=0.01), steps=80)
     runs.go_to(session, 20)
-    Saver(session).close(session.runner.position)
+    Saver(session).close(session.cursor.position)
     assert cli("resume", "--record", "run.toml").status == 0
     assert (
         runs.result(runs.event(50, lr=0.01), steps=80).weights_sha256
@@ -51,7 +52,7 @@ def test_headless_resume_finishes_the_scenario():
 
 
 def weights_of(run):
-    return runs.sha(reopen(run).caught_up().runner.trainer)
+    return runs.sha(reopen(run).caught_up().cursor)
 
 
 def test_no_run_is_deleted_however_many_there_are():
@@ -94,13 +95,14 @@ def test_when_that_is_not_enough_the_user_is_told_and_chooses(monkeypatch):
 
 def test_two_instances_do_not_collide():
     run = save()
-    first, second = Bench(run.folder), Bench(run.folder)
-    assert first.worker.saver.run == run != second.worker.saver.run
+    first, second = Bench(run.id), Bench(run.id)
+    assert first.subject.live.saver.run == run != second.subject.live.saver.run
     assert "copy" in second.notices[0].text
     first.do(c.Nudge("lr", 1, None))
     second.do(c.Nudge("activation", 1, None))
     labels = [
-        reopen(it.worker.saver.run).session.runner.branch.changes[0].label for it in (first, second)
+        reopen(it.subject.live.saver.run).run.cursor.branch.events[0].mark.label
+        for it in (first, second)
     ]
     assert labels == ["lr 0.01", "leaky_relu"]
     assert "open in another acttui" in cli("runs", "remove", run.id).err
@@ -143,7 +145,7 @@ def test_a_disk_that_takes_no_more_gives_a_notice_and_keeps_the_last_save(monkey
         broken.setattr(Path, "write_bytes", half_write)
         bench.train(3)
         assert "Not being saved" in bench.text()
-        assert bench.frame.position.step == 6
+        assert bench.frame.step == 6
         assert contents(find_run(None).folder) == before
     bench.train(1)
     assert "Not being saved" not in bench.text()
@@ -152,7 +154,7 @@ def test_a_disk_that_takes_no_more_gives_a_notice_and_keeps_the_last_save(monkey
 def test_a_state_folder_that_cannot_be_made():
     runs_folder().parent.parent.write_text("a file in the way")
     bench = Bench(runs.scenario(steps=30))
-    assert bench.run_to_the_end().position.step == 30
+    assert bench.run_to_the_end().step == 30
     assert "Not being saved" in bench.text()
 
 
@@ -165,11 +167,11 @@ def test_a_new_run_asks_first_while_the_old_one_cannot_be_saved(monkeypatch):
 
     monkeypatch.setattr(Path, "write_bytes", refuse)
     bench.train(4)
-    assert bench.do(c.Steer({"seed": 3})).position.step == 7
+    assert bench.do(c.Steer({"seed": 3})).step == 7
     (question,) = bench.questions
     assert "step 7, could not be saved" in question.text
     assert "last save is from step 3" in question.text
-    bench.do(c.Confirmed(question.command))
+    bench.do(Confirm())
     assert (bench.run.scenario.settings.seed, "not saved" in bench.notices[-1].text) == (3, True)
 
 
@@ -184,14 +186,14 @@ def test_damaged_checkpoints_are_trained_again():
 def test_figures_and_findings_are_stored_by_name():
     bench = Bench(runs.scenario(init="zeros"))
     bench.train(3)
-    bench.worker.saver.close(bench.worker.player.bookmark)
+    bench.subject.live.saver.close(bench.playback.bookmark)
     path = find_run(None).folder / "curves.safetensors"
     curves = read_arrays(path)
     del curves["branch.0.dormant"]
     curves["branch.0.from_the_future"] = curves["branch.0.dead"]
     write_arrays(path, curves)
-    samples = reopen(find_run(None)).session.runner.branch.history.samples
-    ours = bench.session.runner.branch.history.samples
+    samples = reopen(find_run(None)).run.cursor.branch.history.samples
+    ours = bench.run.cursor.branch.history.samples
     assert samples["findings"].any()
     assert samples[["step", "findings"]].tolist() == ours[["step", "findings"]].tolist()
 
@@ -231,7 +233,7 @@ def test_runs_on_the_same_data_share_one_copy_until_the_last_is_removed():
     first, second = save(source="penguins"), save(source="penguins", seed=1)
     first.remove()
     assert len([*data_folder().iterdir()]) == 1
-    assert reopen(second).session.data.summary.train_rows == 276
+    assert reopen(second).run.data.summary.train_rows == 276
     second.remove()
     assert not [*data_folder().iterdir()]
 
@@ -255,7 +257,7 @@ def test_training_on_from_new_data_is_asked_for():
     assert cli("resume", "--data", "more.csv").status == 0
 
     old, new = (reopen(run).caught_up() for run in (first, find_run(None)))
-    assert runs.sha(new.runner.trainer) == runs.sha(old.runner.trainer)
+    assert runs.sha(new.cursor) == runs.sha(old.cursor)
     assert len(new.data.train) + len(new.data.test) == 100
     assert new.outcome().result.test_r2 > 0.95
     assert not set(map(bytes, new.data.test.x)) & set(map(bytes, old.data.train.x))

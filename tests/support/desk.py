@@ -1,4 +1,4 @@
-"""The real dashboard in this process, with a worker that takes its turns when it is told to."""
+"""The real dashboard in this process, with a server that takes its turns when it is told to."""
 
 import asyncio
 from contextlib import asynccontextmanager
@@ -6,24 +6,22 @@ from contextlib import asynccontextmanager
 import numpy as np
 from textual.app import App
 
-from acttui.live import commands
-from acttui.live.worker import Worker
+from acttui.protocol import commands
+from acttui.protocol.messages import Update
+from acttui.scenario.lessons import load_lesson
+from acttui.subjects.server import Server
 from acttui.ui.dashboard import Dashboard
-from acttui.ui.keys import ALL_KEYS
-from acttui.ui.lesson import open_lesson
-from tests.support.pages import Pipe
-
-ACTIONS = {key.shown.split()[0]: key.action for key in ALL_KEYS}
+from tests.support.pages import Pipe, built_in
 
 
 class Desk(App):
-    def __init__(self, lesson):
+    def __init__(self, subject):
         super().__init__()
-        self.lesson, self._pipe = open_lesson(lesson), Pipe()
-        self.worker = Worker(self._pipe)
-        self.dashboard = Dashboard(self._pipe.to_worker.append, 60, self.lesson)
+        self.subject, self._pipe = subject, Pipe()
+        self.server = Server(subject, self._pipe)
+        self.dashboard = Dashboard(self._pipe.post, 60)
         self.dashboard.pacer.delay = lambda *_, **__: 0
-        self.on_frame = lambda: None
+        self.on_frame = lambda frame: None
 
     def get_default_screen(self):
         return self.dashboard
@@ -31,10 +29,11 @@ class Desk(App):
     def turn(self, times=1):
         for _ in range(times):
             with np.errstate(all="ignore"):
-                self.worker.turn()
-            while self._pipe.from_worker:
-                self.dashboard.receive(self._pipe.from_worker.pop(0))
-                self.on_frame()
+                self.server.turn()
+            for report in self._pipe.reports():
+                self.dashboard.receive(report)
+                if isinstance(report, Update):
+                    self.on_frame(report.frame)
 
     def turn_until(self, words):
         for _ in range(100_000):
@@ -45,8 +44,17 @@ class Desk(App):
 
     async def keys(self, *keys, turns=3):
         for key in keys:
-            await self.dashboard.run_action(ACTIONS[key])
+            assert key in self.dashboard.keys
+            await self.dashboard.action_press(key)
             self.turn(turns)
+
+    async def go_to_page(self, page):
+        """Onwards, reading each one."""
+        while self.subject.lesson.whereabouts != "here":
+            self.turn()
+        if self.dashboard.frame.card.page < page:
+            await self.keys("enter")
+            await self.go_to_page(page)
 
     def type_settings(self, **values):
         self.dashboard.send(commands.Steer(values))
@@ -61,9 +69,8 @@ class Desk(App):
 
 @asynccontextmanager
 async def desk(lesson):
-    app = Desk(lesson)
+    app = Desk(built_in(load_lesson(lesson), as_lesson=True))
     async with app.run_test(size=(120, 36)):
-        app.worker.open(commands.Open(app.lesson.scenario, speed=np.inf, as_lesson=True))
         app.turn(4)
         yield app
 

@@ -1,4 +1,4 @@
-"""Dashboard pages drawn in this process, from a real worker over a pipe that is only a list."""
+"""Dashboard pages drawn in this process, from a real server over a pipe that is only a list."""
 
 from collections import deque
 
@@ -6,66 +6,89 @@ import numpy as np
 
 from acttui.draw.canvas import Canvas
 from acttui.draw.encode import finished
-from acttui.live import commands
-from acttui.live.frame import Frame, Notice, Opened, Question
-from acttui.live.worker import Worker
+from acttui.protocol import commands
+from acttui.protocol.messages import Look, Notice, Opened, Question, Update
+from acttui.protocol.wire import encode, packed, read_answers, read_report
+from acttui.subjects.builtin.launch import Launch
+from acttui.subjects.builtin.subject import BuiltIn
+from acttui.subjects.server import Server
 from acttui.ui.appearance import DARK, palette_for
 from acttui.ui.context import Context, Selection
+from acttui.ui.keys import keys_by_name
 from acttui.ui.page import draw_page
 
 COLOURS = palette_for(DARK, "truecolor", no_color=False)
 
 
 class Pipe:
-    def __init__(self):
-        self.to_worker, self.from_worker = deque(), []
+    """The server's end is a `Connection`; the test's is `post` and `reports`."""
 
-    def send(self, message):
-        self.from_worker.append(message)
+    def __init__(self):
+        self._to_server, self._from_server = deque(), deque()
+
+    def send_bytes(self, contents):
+        self._from_server.append(contents)
 
     def poll(self, timeout):
-        return bool(self.to_worker)
+        return bool(self._to_server)
 
-    def recv(self):
-        return self.to_worker.popleft()
+    def recv_bytes(self):
+        return self._to_server.popleft()
+
+    def post(self, request):
+        self._to_server.append(encode(request))
+
+    def reports(self):
+        while self._from_server:
+            yield read_report(self._from_server.popleft())
+
+
+def built_in(what, **options):
+    launch = Launch(what, **{"speed": np.inf, "paused": True} | options)
+    with np.errstate(all="ignore"):
+        return BuiltIn(Launch.from_bytes(launch.to_bytes()))
 
 
 class Bench:
     """Stands where the Textual app does."""
 
     def __init__(self, what, **options):
-        self._pipe = Pipe()
-        self.worker, self.chosen = Worker(self._pipe), Selection()
-        self.worker.open(commands.Open(what, **{"speed": np.inf, "paused": True} | options))
+        self._pipe, self.subject = Pipe(), built_in(what, **options)
+        self.server, self.chosen = Server(self.subject, self._pipe), Selection()
         self.notices, self.questions = [], []
         self.settle()
 
     @property
-    def session(self):
-        return self.worker.player.session
+    def run(self):
+        return self.subject.live.run
+
+    @property
+    def playback(self):
+        return self.subject.live.playback
 
     def turn(self):
         with np.errstate(all="ignore"):
-            self.worker.turn()
-        for message in self._pipe.from_worker:
-            if isinstance(message, Opened):
-                self.run = message
-            elif isinstance(message, Frame):
-                self.frame = message
-            elif isinstance(message, Notice):
-                self.notices.append(message)
-            elif isinstance(message, Question):
-                self.questions.append(message)
-        self._pipe.from_worker.clear()
+            self.server.turn()
+        for report in self._pipe.reports():
+            if isinstance(report, Opened):
+                self.opened = report
+                if report.info.greeting:
+                    self.notices.append(Notice(report.info.greeting))
+            elif isinstance(report, Update):
+                self.frame, self.seen = report.frame, read_answers(report.answers)
+            elif isinstance(report, Notice):
+                self.notices.append(report)
+            elif isinstance(report, Question):
+                self.questions.append(report)
 
     def post(self, command):
-        self._pipe.to_worker.append(command)
+        self._pipe.post(command)
         self.turn()
 
     def settle(self):
-        """Until the worker has come to rest and sent its frame."""
+        """Until the subject has come to rest and sent its frame."""
         self.turn()
-        while self.worker.player.goal is not None and self.worker.player.moving:
+        while self.playback.goal is not None and self.playback.moving:
             self.turn()
         self.turn()
 
@@ -82,23 +105,21 @@ class Bench:
 
     def run_to_the_end(self):
         self.post(commands.TogglePause())
-        while self.worker.player.moving:
+        while self.playback.moving:
             self.turn()
         return self.look()
 
-    def look(self, probes=frozenset()):
-        self.post(commands.Look(self.run.run, frozenset(probes), at_once=True))
+    def look(self, probes=()):
+        self.post(Look(self.opened.run, [*map(packed, probes)], at_once=True))
         self.turn()
         return self.frame
 
     def page(self, view="overview", size=(120, 36), palette=COLOURS, plain=False):
-        self.chosen.view = view
+        self.chosen.view, keys = view, keys_by_name(self.opened)
         for _ in range(4):
-            canvas, context = (
-                Canvas(*size, palette),
-                Context(self.run, self.frame, self.chosen, plain),
-            )
-            draw_page(canvas.area, context, None, None)
+            canvas = Canvas(*size, palette)
+            context = Context(self.opened, keys, self.frame, self.seen, self.chosen, plain)
+            draw_page(canvas.area, context, None)
             if context.complete:
                 finished(canvas.cells, plain)
                 return canvas

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from acttui.scenario.changes import Event
 from acttui.scenario.scenario import Scenario
-from acttui.scenario.setup import Change
 from acttui.store.saver import Saver
-from acttui.timeline.session import Session
-from acttui.train.replay import Replay, build_trainer, scenario_data
+from acttui.timeline.branching_run import BranchingRun
+from acttui.train.replay import Replay, scenario_data
+from acttui.train.trainer import Trainer
 from acttui.train.weights import named_tensors, weights_sha256
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -18,7 +19,7 @@ def table(name):
 
 
 def event(step, layer=None, **values):
-    return Change(step, values, layer)
+    return Event.of(step, values, layer)
 
 
 def scenario(*events, **settings):
@@ -46,12 +47,12 @@ def dataset(**settings):
 
 def trainer(**settings):
     plan = scenario(**settings)
-    return build_trainer(plan, scenario_data(plan))
+    return Trainer(plan, scenario_data(plan))
 
 
-def session(*events, **settings):
+def branching(*events, **settings):
     plan = scenario(*events, **settings)
-    return Session(plan, scenario_data(plan))
+    return BranchingRun(plan, scenario_data(plan))
 
 
 def train(a_trainer, steps):
@@ -61,25 +62,25 @@ def train(a_trainer, steps):
     return a_trainer
 
 
-def go_to(a_session, step):
-    for runner in a_session.runners:
-        goal = runner.branch.after_changes(step)
-        runner.head_for(runner.branch, goal)
-        runner.run_to(goal)
+def go_to(run, step):
+    for cursor in run.cursors:
+        goal = cursor.branch.after_events(step)
+        cursor.head_for(cursor.branch, goal)
+        cursor.run_to(goal)
 
 
 def saved(*events, at=20, **settings):
-    a_session = session(*events, **{"hidden": [4]} | settings)
-    go_to(a_session, at)
-    saver = Saver(a_session)
-    saver.close(a_session.runner.position)
+    run = branching(*events, **{"hidden": [4]} | settings)
+    go_to(run, at)
+    saver = Saver(run)
+    saver.close(run.cursor.position)
     return saver.run
 
 
 def tensors(a_trainer):
-    named = named_tensors(a_trainer.network().params, a_trainer.setup)
+    named = named_tensors(a_trainer.network())
     return {key: value.copy() for key, value in named.items()}
 
 
 def sha(a_trainer):
-    return weights_sha256(a_trainer.network().params, a_trainer.setup)
+    return weights_sha256(a_trainer.network())

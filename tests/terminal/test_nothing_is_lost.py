@@ -80,12 +80,14 @@ def test_a_kill_in_the_middle_of_a_save():
         terminal.wait_exit()
     assert any(folder.glob(".partial-*"))
     reopened = reopen(find_run(None))
-    runner = reopened.session.runner
-    runner.run_to(reopened.goal)
-    assert [change.label for change in runner.made] == ["leaky_relu"]
+    cursor = reopened.run.cursor
+    cursor.run_to(reopened.goal)
+    assert [event.mark.label for event in cursor.events_made] == ["leaky_relu"]
     assert (
-        runs.sha(runner.trainer)
-        == runs.result(*runner.made, hidden=[1024, 1024], steps=reopened.goal.step).weights_sha256
+        runs.sha(cursor)
+        == runs.result(
+            *cursor.events_made, hidden=[1024, 1024], steps=reopened.goal.step
+        ).weights_sha256
     )
 
 

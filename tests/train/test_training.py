@@ -30,7 +30,7 @@ def test_the_bits_do_not_depend_on_how_a_run_is_cut_up_or_measured():
             min(rng.integers(1, 20), (waiting[0].step if waiting else 600) - trainer.step)
         )
         trainer.next_update()
-        measure(trainer.network(), trainer.setup, trainer.data)
+        measure(trainer.network(), trainer.data)
     assert runs.sha(trainer) == plain.weights_sha256
     assert runs.result(*EVENTS, steps=600, seed=1).weights_sha256 != plain.weights_sha256
 
@@ -112,10 +112,10 @@ def test_each_epoch_uses_every_row_once():
 
 def test_an_activation_switch_keeps_weights_and_resets_alpha():
     trainer = runs.train(runs.trainer(activation="leaky_relu", alpha=0.3), 20)
-    before = trainer.snapshot().state[:, :-2].copy()
+    before = trainer.state.buffer[:, :-2].copy()
     trainer.apply(event(20, layer=2, activation="elu"))
-    assert (trainer.snapshot().state[:, :-2] == before).all()
-    assert [(it.activation, it.alpha) for it in trainer.setup.hidden] == [
+    assert (trainer.state.buffer[:, :-2] == before).all()
+    assert [(it.activation, it.alpha) for it in trainer.in_force.hidden] == [
         ("leaky_relu", 0.3),
         ("elu", 1),
     ]
@@ -145,10 +145,13 @@ def test_revival(method):
     trainer = runs.outcome(event(200, lr=0.1), source="digits", lr=0.01, steps=260).trainer
     x, before = trainer.data.train.x, runs.tensors(trainer)
     logits = trace(trainer.network(), x).logits
-    dead = [it.firing == 0 for it in measure(trainer.network(), trainer.setup, trainer.data).layers]
+    dead = [it.firing == 0 for it in measure(trainer.network(), trainer.data).layers]
     assert all(0 < units.sum() < 32 for units in dead)
     trainer.apply(event(260, revive=method))
-    after, sums = runs.tensors(trainer), trainer.layout.views(trainer.snapshot().state[2]).matrices
+    after, sums = (
+        runs.tensors(trainer),
+        [*trainer.state.layout.views(trainer.state.buffer[2]).values()],
+    )
     assert (after["0.weight"][dead[0]] != before["0.weight"][dead[0]]).all()
     assert (after["0.weight"][~dead[0]] == before["0.weight"][~dead[0]]).all()
     assert not after["0.bias"][dead[0]].any()

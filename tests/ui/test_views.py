@@ -8,7 +8,7 @@ import pytest
 import acttui
 from acttui.draw.canvas import INK, PAPER
 from acttui.draw.palette import DEFAULT, Palette
-from acttui.live import commands as c
+from acttui.protocol import commands as c
 from acttui.ui.appearance import LIGHT, palette_for
 from acttui.ui.views import VIEWS
 from tests.export.test_exports import hostile_table
@@ -126,7 +126,7 @@ def test_the_light_theme_has_enough_contrast():
 def test_one_bad_batch_shows_on_the_loss_chart():
     bench = Bench(runs.scenario(steps=300))
     bench.run_to_the_end()
-    bench.session.runner.branch.history.losses.table[0, 150] = 1e6
+    bench.run.cursor.branch.history.losses.table[0, 150] = 1e6
     top = bench.page().lines()[3]
     assert re.search("1M.*[\u2801-\u28ff]", top)
 
@@ -135,7 +135,7 @@ def test_only_what_is_on_screen_is_computed():
     bench = Bench(runs.scenario())
     bench.page("units")
     bench.page("history")
-    assert {type(probe).__name__ for probe in bench.frame.seen} == {"Curves", "Moments"}
+    assert {type(probe).__name__ for probe in bench.seen} == {"Curves", "Moments"}
 
 
 def test_users_words_stay_text():
@@ -148,7 +148,7 @@ def test_users_words_stay_text():
 def test_a_what_if_lists_each_future():
     bench = Bench(runs.scenario(steps=50))
     bench.do(c.WhatIf("lr", [0.001, 1e30], None))
-    while bench.worker.player.moving:
+    while bench.playback.moving:
         bench.turn()
     bench.look()
     assert re.search(r"A lr 0.001 +0\.\d+.*\n.*B lr 1e\+30 +diverged", bench.text(size=(80, 24)))
@@ -183,10 +183,10 @@ def test_a_constant_network_has_a_blank_map():
 def test_futures_are_lettered_in_the_order_of_their_losses():
     bench = Bench(runs.scenario(source="digits", steps=400))
     bench.do(c.WhatIf("activation", ["relu", "tanh", "sigmoid", "gelu", "elu", "linear"], None))
-    while bench.worker.player.moving:
+    while bench.playback.moving:
         bench.turn()
     losses = dict(
-        zip("ABCDEF", (it.reading.train.loss for it in bench.look().futures), strict=True)
+        zip("ABCDEF", (it.reading.train.loss for it in bench.look().race.futures), strict=True)
     )
     rows = [re.findall("[A-F]", line[7:44]) for line in bench.page(size=(80, 24)).lines()[3:10]]
     assert [it for row in reversed(rows) for it in row] == sorted(losses, key=losses.get)

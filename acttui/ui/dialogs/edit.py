@@ -1,6 +1,7 @@
 """The `e` form: data, network and the settings that have no key of their own."""
 
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any, ClassVar
 
 from textual import events
@@ -10,19 +11,19 @@ from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input, Label, Static
 
-from acttui.data.catalogue import BUILT_IN
-from acttui.live.commands import Steer
-from acttui.scenario.settings import CHANGEABLE, SETTINGS, Settings, parse_value, show_value
+from acttui.protocol.commands import Steer
+from acttui.protocol.controls import Control, Controls
+from acttui.protocol.frame import Frame
+from acttui.protocol.kinds import show_value
 from acttui.ui.dialogs.dialog import Form
 
-_GROUPS = {
-    "These start a new run; this one stays saved": (
-        *("source", "hidden", "target", "features", "samples", "noise"),
-        *("classes", "test_fraction", "seed", "data_seed"),
-    ),
-    "These redraw the weights; the step count goes on": ("init_gain", "init_bias"),
-    "These apply as the run goes on": ("batch_size", "lr", "weight_decay", "l1"),
-}
+
+def _consequence(control: Control) -> str:
+    if control.scope == "run":
+        return "These start a new run; this one stays saved"
+    if control.redraws:
+        return "These redraw the weights; the step count goes on"
+    return "These apply as the run goes on"
 
 
 class EditForm(Form[Steer]):
@@ -32,34 +33,35 @@ class EditForm(Form[Steer]):
     ]
     heading, hint = "Edit", "tab or ↑↓ moves · → completes · enter applies · esc cancels"
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, controls: Iterable[Control], frame: Frame) -> None:
         super().__init__()
-        self._before = {name: show_value(getattr(settings, name)) for name in SETTINGS}
+        places = {control: control.form_place for control in controls if control.form_place}
+        self._controls = Controls(sorted(places, key=places.__getitem__))
+        self._before = {name: show_value(frame.values[name][0]) for name in self._controls}
 
     def contents(self) -> Iterable[Widget]:
-        for heading, names in _GROUPS.items():
+        for heading, group in groupby(self._controls.values(), _consequence):
             yield Label(heading, classes="heading")
-            yield Grid(*(part for name in names for part in self._field(name)), classes="fields")
+            yield Grid(*(part for it in group for part in self._field(it)), classes="fields")
         yield Static(id="about", classes="aside", markup=False)
         yield self.problem_line()
 
-    def _field(self, name: str) -> tuple[Widget, Widget]:
-        words = BUILT_IN if name == "source" else SETTINGS[name].kind.choices
-        field = Input(self._before[name], name=name, suggester=SuggestFromList(words), compact=True)
-        return Label(name), field
+    def _field(self, control: Control) -> tuple[Widget, Widget]:
+        name, words = control.name, SuggestFromList(control.suggestions or control.kind.choices)
+        return Label(name), Input(self._before[name], name=name, suggester=words, compact=True)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if name := event.widget.name:
-            wants = ", ".join(BUILT_IN) if name == "source" else SETTINGS[name].kind.wants
-            self.query_one("#about", Static).update(f"{SETTINGS[name].help}: {wants}")
+        if control := self._controls.get(event.widget.name or ""):
+            wants = ", ".join(control.suggestions) or control.kind.wants
+            self.query_one("#about", Static).update(f"{control.help}: {wants}")
 
     def answer(self) -> Steer | None:
         values: dict[str, Any] = {}
         for field in self.query(Input):
-            name, text = field.name or "", field.value.strip()
-            if text != self._before[name]:
-                back_to_default = (
-                    not text and getattr(Settings(), name) is None and name not in CHANGEABLE
+            control, text = self._controls[field.name or ""], field.value.strip()
+            if text != self._before[control.name]:
+                is_cleared = not text and control.default is None and control.scope == "run"
+                values[control.name] = (
+                    None if is_cleared else control.kind.parsed(control.name, text)
                 )
-                values[name] = None if back_to_default else parse_value(name, text)
         return Steer(values) if values else None

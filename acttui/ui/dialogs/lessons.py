@@ -1,39 +1,28 @@
 """The menu of lessons."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from textual.widget import Widget
 from textual.widgets import OptionList, Static
-from textual.widgets.option_list import Option
 
-from acttui.scenario.file import load_scenario
-from acttui.scenario.lessons import course
+from acttui.protocol.commands import Learn
 from acttui.ui.dialogs.dialog import Dialog
 
 
-class LessonMenu(Dialog[str]):
-    """Answers with a lesson's name, or with nothing to leave the lesson in progress."""
-
+class LessonMenu(Dialog[Learn]):
     AUTO_FOCUS = "OptionList"
     heading, hint = "Lessons", "↑↓ choose · enter starts · esc closes"
 
-    def __init__(self, after: str, in_lesson: bool) -> None:
+    def __init__(self, lessons: Sequence[tuple[str, str]], first: int, in_lesson: bool) -> None:
         super().__init__()
-        self._names = [*course().values(), *[""] * in_lesson]
-        done = re.match(r"lesson-(\d+)", after)
-        self._first = int(done[1]) % len(course()) if done else 0
+        self._first, self._names = first, [name for name, _ in lessons]
+        self._labels = [f"{place:>2}  {title}" for place, (_, title) in enumerate(lessons, 1)]
+        if in_lesson:
+            self._names.append("")
+            self._labels.append("    Leave this lesson, and keep the run")
 
     def contents(self) -> Iterable[Widget]:
-        options = [
-            Option(
-                f"{place:>2}  {load_scenario(name).title}"
-                if name
-                else "    Leave this lesson, and keep the run"
-            )
-            for place, name in enumerate(self._names, 1)
-        ]
-        menu = OptionList(*options, markup=False, compact=True)
+        menu = OptionList(*self._labels, markup=False, compact=True)
         menu.highlighted = self._first
         yield menu
         yield Static(
@@ -42,4 +31,4 @@ class LessonMenu(Dialog[str]):
         )
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.close(self._names[event.option_index])
+        self.close(Learn(self._names[event.option_index]))

@@ -10,10 +10,12 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from acttui.draw.canvas import without_marks
-from acttui.live.frame import Frame
+from acttui.protocol.frame import Frame
+from acttui.protocol.messages import Opened
 from acttui.text import number
 from acttui.ui.dialogs.dialog import Dialog
-from acttui.ui.keys import KEYS, Key
+from acttui.ui.keys import Key, key_groups
+from acttui.ui.panels.messages import remedy_in_keys
 
 _WORDS = {
     "z": "a unit's input: its weighted sum plus its bias",
@@ -40,16 +42,14 @@ class Reader(Dialog[None]):
         yield Static(Content("\n").join(self._lines))
 
 
-def help_screen() -> Reader:
+def help_screen(run: Opened) -> Reader:
     def cell(key: Key | None, width: int) -> Content:
-        return (
-            Content.assemble((f"{key.shown:>{width}} ", _KEY), f"{key.help:<28}")
-            if key
-            else Content(" " * (width + 29))
-        )
+        shown, told = (key.shown, key.help) if key else ("", "")
+        return Content.assemble((f"{shown:>{width}} ", _KEY), f"{told:<28}")
 
-    groups, lines = list(KEYS.items()), []
-    for (left_name, left), (right_name, right) in zip(groups[::2], groups[1::2], strict=True):
+    groups, lines = list(key_groups(run).items()), []
+    pairs = zip_longest(groups[::2], groups[1::2], fillvalue=("", list[Key]()))
+    for (left_name, left), (right_name, right) in pairs:
         lines.append(Content.styled(f"{'':7}{left_name:<37}{right_name}", _HEADING))
         lines += [(cell(a, 6) + cell(b, 8)).rstrip() for a, b in zip_longest(left, right)]
         lines.append(Content())
@@ -59,25 +59,24 @@ def help_screen() -> Reader:
     return Reader("Help", lines)
 
 
-def findings_screen(frame: Frame) -> Reader:
+def findings_screen(run: Opened, frame: Frame) -> Reader:
     lines = []
     for finding in frame.findings:
         kind = Content.styled(finding.kind.replace("_", " "), "bold $error")
-        lines += [
-            kind,
-            Content(finding.message),
-            Content(f"→ {without_marks(finding.remedy)}"),
-            Content(),
-        ]
+        lines += [kind, Content(finding.message)]
+        if remedy := remedy_in_keys(finding, run):
+            lines.append(Content(f"→ {without_marks(remedy)}"))
+        lines.append(Content())
     if collapse := frame.reading.collapse:
         lines.append(
             Content.styled("The single layer that gives the same outputs (scaled inputs)", _HEADING)
         )
         for weights, bias in zip(collapse.weights[:12], collapse.bias, strict=False):
-            shown = "".join(f"{number(w, 2):>8}" for w in weights[:6]) + " …" * (len(weights) > 6)
-            lines.append(Content(f"w {shown}   b {number(bias, 2)}"))
+            shown = "".join(f"{number(w, 2):>8}" for w in weights[:6])
+            more = " …" if len(weights) > 6 else ""
+            lines.append(Content(f"w {shown}{more}   b {number(bias, 2)}"))
         lines.append(
             Content(f"Its logits are within {number(collapse.error, 2)} of the network's.")
         )
     nothing = "A possible fault is being checked." if frame.checking else "Nothing looks wrong."
-    return Reader(f"Findings at step {frame.position.step:,}", lines or [Content(nothing)])
+    return Reader(f"Findings at step {frame.step:,}", lines or [Content(nothing)])

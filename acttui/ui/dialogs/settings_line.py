@@ -1,41 +1,59 @@
 """The `:` line."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input
 
 from acttui.errors import InputError
-from acttui.scenario.settings import ANY_KEY, CHANGEABLE, parse_line
+from acttui.protocol.commands import Steer
+from acttui.protocol.controls import Control, Controls
+from acttui.protocol.kinds import whole
 from acttui.ui.dialogs.dialog import Form
+
+_LAYER = Control("layer", whole(1, 100_000), "the layer that the other settings are for", "run")
+_EXAMPLES = ("activation=elu lr=3e-3", "layer=2 alpha=0.2", "hidden=16,16")
 
 
 class _Completer(Suggester):
+    def __init__(self, controls: Controls) -> None:
+        super().__init__(case_sensitive=True)
+        self._controls = controls
+
     async def get_suggestion(self, value: str) -> str | None:
-        name, equals, start = value.rpartition(" ")[2].partition("=")
+        controls, (name, equals, start) = self._controls, value.rpartition(" ")[2].partition("=")
         if not equals:
-            words, start = [f"{key}=" for key in CHANGEABLE | ANY_KEY], name
+            words, start = [f"{key}=" for key in controls.changeable() | controls], name
         else:
-            words = list(ANY_KEY[name].kind.choices) if name in ANY_KEY else []
+            words = list(controls[name].kind.choices) if name in controls else []
         match = next((word for word in words if start and word.startswith(start)), None)
         return match and value + match[len(start) :]
 
 
-class SettingsLine(Form[dict[str, Any] | InputError]):
+class SettingsLine(Form[Steer | InputError]):
     heading, hint = "Type settings", "→ completes · enter applies · esc cancels"
 
-    def contents(self) -> Iterable[Widget]:
-        example = "activation=elu lr=3e-3     layer=2 alpha=0.2     hidden=16,16"
-        yield Input(placeholder=example, suggester=_Completer(case_sensitive=True), compact=True)
+    def __init__(self, controls: Iterable[Control], layer: int | None) -> None:
+        super().__init__()
+        self._controls, self._layer = Controls([*controls, _LAYER]), layer
 
-    def answer(self) -> dict[str, Any] | InputError | None:
+    def contents(self) -> Iterable[Widget]:
+        examples = (it for it in _EXAMPLES if not isinstance(self._read(it), InputError))
+        completer = _Completer(self._controls)
+        yield Input(placeholder="     ".join(examples), suggester=completer, compact=True)
+
+    def answer(self) -> Steer | InputError | None:
         line = self.query_one(Input).value
+        return self._read(line) if line.strip() else None
+
+    def _read(self, line: str) -> Steer | InputError:
+        """What is wrong is shown on the dashboard, so that the next keys are not taken as text."""
         try:
-            values = parse_line(line) if line.strip() else None
+            values = self._controls.parse_line(line)
         except InputError as error:
             return error
-        if values and values.keys() == {"layer"}:
+        layer = values.pop("layer", self._layer)
+        if not values:
             return InputError("say what to change in that layer, such as layer=2 activation=elu")
-        return values
+        return Steer(values, layer)

@@ -22,7 +22,7 @@ class _Table:
 
     @staticmethod
     def within(width: int, height: int, context: Context) -> "_Table":
-        classes, counts = context.run.data.classes, _counts(context)
+        classes, counts = context.data.classes, _counts(context)
         size, needed = len(classes), _count_width(counts)
         gutter = min(max(map(len, classes)), width // 4) + 1
         # Names give way to numbers, down to three letters.
@@ -46,7 +46,7 @@ def _count_width(counts: Array) -> int:
 
 
 def wanted_width(context: Context) -> int:
-    return 2 + 4 + len(context.run.data.classes) * _count_width(_counts(context))
+    return 2 + 4 + len(context.data.classes) * _count_width(_counts(context))
 
 
 def shows_shares(width: int, height: int, context: Context) -> bool:
@@ -62,7 +62,7 @@ def _share_text(count: int, total: int) -> str:
 
 
 def draw_confusion(area: Area, context: Context) -> None:
-    palette, classes, counts = area.palette, context.run.data.classes, _counts(context)
+    palette, classes, counts = area.palette, context.data.classes, _counts(context)
     size, totals = len(classes), counts.sum(1)
     strength = np.sqrt(counts / np.maximum(totals[:, None], 1))
     inks = np.where(np.eye(size, dtype=bool), palette.primary, palette.bad)

@@ -3,20 +3,21 @@
 from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.draw.chart import LETTERS, Chart, Scale
 from acttui.draw.marks import meter
-from acttui.live.probes.over_time import Curves
+from acttui.protocol.frame import Race
+from acttui.protocol.probes import Curves
 from acttui.text import number
 from acttui.ui.context import Context, bound
 from acttui.ui.panels.prediction import score_text
 
 
-def draw_future_losses(area: Area, context: Context) -> None:
-    palette, frame = area.palette, context.frame
+def draw_future_losses(area: Area, context: Context, race: Race) -> None:
+    palette = area.palette
     inside = area.box("What if", ("training loss, from the same weights and batches", palette.dim))
     seen = context.ask(Curves())
     if seen is None or inside.empty:
         return
     furthest = max(int(curve.steps[-1]) for curve in seen.futures)
-    parted = frame.parted_at
+    parted = race.parted_at
     # The futures get most of the width, with a little of the shared past before them.
     reach = Scale.of_steps(furthest - parted).high
     x = Scale(max(parted - reach / 4, 0), parted + 1.04 * reach)
@@ -25,7 +26,7 @@ def draw_future_losses(area: Area, context: Context) -> None:
     )
     chart = Chart(inside, x, y)
     chart.grid()
-    order = sorted(range(len(seen.futures)), key=lambda index: index == frame.chosen_future)
+    order = sorted(range(len(seen.futures)), key=lambda index: index == race.chosen)
     for index in order:
         curve = seen.futures[index]
         since = curve.steps >= parted
@@ -36,7 +37,7 @@ def draw_future_losses(area: Area, context: Context) -> None:
     chart.letters([(curve.steps, curve.train) for curve in seen.futures])
 
 
-def draw_future_table(area: Area, context: Context) -> None:
+def draw_future_table(area: Area, context: Context, race: Race) -> None:
     palette, frame = area.palette, context.frame
     inside = area.box("Futures")
     held_out = bool(frame.reading.test_rows)
@@ -46,10 +47,10 @@ def draw_future_table(area: Area, context: Context) -> None:
     names = ("train loss", "test loss", "test" if held_out else "train", "dead", "inactive")
     for end, name in zip(ends, names, strict=True):
         inside.right(end, 0, name, palette.dim)
-    for index, future in enumerate(frame.futures):
+    for index, future in enumerate(race.futures):
         row, reading = inside.part(0, index + 1, height=1), future.reading
         row.on_click(f"choose_future({index})")
-        if index == frame.chosen_future:
+        if index == race.chosen:
             row.highlight()
             row.text(0, 0, "▶", palette.accent)
         row.text(

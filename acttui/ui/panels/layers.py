@@ -4,15 +4,13 @@ import math
 
 import numpy as np
 
-from acttui.draw.canvas import BOLD, Area
+from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.draw.chart import tick_label
 from acttui.draw.marks import bars, histogram_bars, meter
-from acttui.live.probes.layers import Outputs
-from acttui.live.probes.over_time import Curve, Curves
-from acttui.observe.histogram import Histogram
-from acttui.observe.reading import LayerReading
+from acttui.protocol.probes import Curve, Curves, Outputs
+from acttui.protocol.reading import Histogram, LayerReading
 from acttui.text import number, percent
-from acttui.ui.context import Context, bound, window
+from acttui.ui.context import Context, bound, extent_text, window
 
 _TALLEST_ROW = 6
 _MEANINGS = "inactive: z ≤ 0 on every row · dead: and the slope there is 0"
@@ -26,9 +24,9 @@ def wanted_height(layers: int, available: int) -> int:
 
 
 class _Columns:
-    def __init__(self, row: Area) -> None:
+    def __init__(self, row: Area, name_width: int) -> None:
         roomy, meter_width = row.width >= 100, row.width // 18
-        self.name, rest = row.cut_left(15)
+        self.name, rest = row.cut_left(name_width + 12)
         self.zeros, rest = rest.cut_left(5)
         rest, self.gradient = rest.cut_right(11 + meter_width if roomy else 9)
         rest, self.trend = rest.cut_right(max(row.width // 11, 8))
@@ -46,7 +44,7 @@ def draw_layers(area: Area, context: Context) -> None:
         extent = f"one in {stride} of {len(layers)}; `↑↓` scrolls through all"
     else:
         shown = window(len(layers), room, (chosen or 1) - 1)
-        extent = f"{shown.start + 1}–{shown.stop} of {len(layers)}" * (len(shown) < len(layers))
+        extent = extent_text(shown, len(layers))
     reading, units = context.frame.reading, sum(layer.units for layer in layers)
     totals = [
         (f"{bound(count, reading.exact)} of {units} {state}", palette.dim)
@@ -55,50 +53,58 @@ def draw_layers(area: Area, context: Context) -> None:
     ]
     inside = area.box("Layers", *totals, footer=[(extent, palette.dim), (_MEANINGS, palette.dim)])
     if not layers:
-        inside.note("No hidden layer: the model is linear. e adds some.")
+        inside.note("No hidden layer" + context.if_key("e", ": the model is linear. e adds some."))
         return
     heading, rows = inside.cut_top(1)
-    columns = _Columns(heading)
+    name_width = min(max(3, *(len(layer.name) for layer in layers)), inside.width // 5)
+    columns = _Columns(heading, name_width)
     columns.zeros.right(5, 0, "zeros", palette.dim)
-    columns.histogram.text(0, 0, "outputs", palette.dim)
+    if context.run.can(Outputs):
+        columns.histogram.text(0, 0, "outputs", palette.dim)
     columns.dead.right(10, 0, "dead", palette.dim)
     columns.inactive.right(9, 0, "inactive", palette.dim)
-    columns.trend.text(1, 0, "trend", palette.dim)
+    if context.run.can(Curves):
+        columns.trend.text(1, 0, "trend", palette.dim)
     columns.gradient.right(columns.gradient.width - 1, 0, "gradient", palette.dim)
 
-    histograms = context.ask(Outputs(shown, max(columns.histogram.width, 1)))
+    histograms = context.ask(Outputs(tuple(shown), max(columns.histogram.width, 1)))
     curves = context.ask(Curves())
-    if histograms is None or curves is None:
-        return
     height = max(rows.height // len(shown), 1)
-    step = context.frame.position.step
-    for place, (index, bins) in enumerate(zip(shown, histograms, strict=True)):
+    step = context.frame.step
+    for place, index in enumerate(shown):
         row = rows.part(0, place * height, height=height)
         if row.empty:
             break
         row.on_click(f"choose_layer({index + 1})")
         if index + 1 == chosen:
             row.highlight()
-        columns = _Columns(row)
-        _draw_row(columns, context, index, layers[index], bins)
-        _trend(columns.trend.part(1), curves.current, index, layers[index], step)
+        columns = _Columns(row, name_width)
+        _draw_row(columns, context, index, layers[index])
+        if histograms:
+            _draw_outputs(columns, histograms[place])
+        if curves:
+            _trend(columns.trend.part(1), curves.current, index, layers[index], step)
 
 
-def _draw_row(
-    columns: _Columns, context: Context, index: int, layer: LayerReading, bins: Histogram
-) -> None:
+def _draw_outputs(columns: _Columns, bins: Histogram) -> None:
+    area, y = columns.outputs, columns.outputs.height - 1
+    area.right(5, y, tick_label(bins.low), area.palette.dim)
+    area.text(area.width - 5, y, tick_label(bins.high), area.palette.dim)
+    histogram_bars(columns.histogram, bins)
+
+
+def _draw_row(columns: _Columns, context: Context, index: int, layer: LayerReading) -> None:
     palette, exact = columns.name.palette, context.frame.reading.exact
     y, is_chosen = columns.name.height - 1, index + 1 == context.chosen.layer
-    columns.name.text(0, y, "▶" * is_chosen, palette.accent)
-    columns.name.right(4, y, str(index + 1), palette.dim)
-    columns.name.text(5, y, layer.activation, None, BOLD * is_chosen)
+    x = columns.name.width - 10
+    if is_chosen:
+        columns.name.text(0, y, "▶", palette.accent)
+    columns.name.right(x - 1, y, clipped(layer.name, x - 2), palette.dim)
+    columns.name.text(x, y, layer.activation, None, BOLD if is_chosen else 0)
     if y and layer.alpha is not None:
-        columns.name.text(5, y - 1, f"α {number(layer.alpha)}", palette.dim)
+        columns.name.text(x, y - 1, f"α {number(layer.alpha)}", palette.dim)
     zeros = context.about + percent(layer.zero_share)
     columns.zeros.right(5, y, zeros, palette.text if layer.zero_share else palette.dim)
-    columns.outputs.right(5, y, tick_label(bins.low), palette.dim)
-    columns.outputs.text(columns.outputs.width - 5, y, tick_label(bins.high), palette.dim)
-    histogram_bars(columns.histogram, bins)
 
     dead = f"{bound(layer.dead, exact)}/{layer.units}"
     columns.dead.right(10, y, dead, *((palette.bad, BOLD) if layer.dead else (palette.dim, 0)))

@@ -7,19 +7,20 @@ import numpy as np
 from acttui.arrays import Array
 from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.draw.chart import Chart, Scale
-from acttui.live.probes.over_time import Curve, Curves
-from acttui.scenario.setup import Change
+from acttui.protocol.commands import Jump
+from acttui.protocol.frame import Mark
+from acttui.protocol.probes import Curve, Curves
 from acttui.text import number
 from acttui.ui.context import Context
 
 
 def step_scale(context: Context) -> Scale:
-    return Scale.of_steps(context.frame.end, context.run.scenario.settings.steps)
+    return Scale.of_steps(context.frame.end, context.run.info.planned_steps)
 
 
 def draw_loss(area: Area, context: Context) -> None:
     palette, frame, log = area.palette, context.frame, context.chosen.log_loss
-    reading, step = frame.reading, frame.position.step
+    reading, step = frame.reading, frame.step
     inside = area.box(
         "Loss",
         (f"train {context.about}{number(reading.train.loss):<6}", palette.primary, BOLD),
@@ -37,12 +38,13 @@ def draw_loss(area: Area, context: Context) -> None:
     steps, train, test = _through_now(curve, step, reading.train.loss, reading.test.loss)
     furthest = max([frame.end, *(int(it.steps[-1]) for it in seen.others if len(it.steps))])
     # A fresh branch is not squeezed into a corner by a much longer one.
-    x = Scale.of_steps(min(furthest, 3 * frame.end + 1000), context.run.scenario.settings.steps)
+    x = Scale.of_steps(min(furthest, 3 * frame.end + 1000), context.run.info.planned_steps)
     highest = np.max(worst, initial=np.nanmax(train, initial=0), keepdims=True)
     others = [it.train[it.steps <= x.high] for it in seen.others]
     chart = Chart(inside, x, Scale.around(train, test, highest, *others, log=log))
     chart.grid()
-    chart.plot.on_click(f"seek({{x}}, {chart.plot.width}, {x.high})")
+    if context.run.can(Jump):
+        chart.plot.on_click(f"seek({{x}}, {chart.plot.width}, {x.high})")
 
     _worst_batches(chart, batch_steps, worst, steps, train)
     for other in seen.others:
@@ -55,7 +57,7 @@ def draw_loss(area: Area, context: Context) -> None:
     chart.line(steps[past], train[past], palette.primary, merge=False)
     if step < frame.end:
         chart.vertical(step, palette.warning, "│")
-    mark_changes(chart, frame.changes, frame.position.made)
+    mark_changes(chart, frame.marks, frame.made)
 
 
 def _through_now(curve: Curve, step: int, train: float, test: float) -> tuple[Array, Array, Array]:
@@ -82,7 +84,7 @@ def _worst_batches(
     chart.dots(steps[spike], worst[spike], palette.primary)
 
 
-def mark_changes(chart: Chart, changes: tuple[Change, ...], made: int, labels: bool = True) -> None:
+def mark_changes(chart: Chart, changes: tuple[Mark, ...], made: int, labels: bool = True) -> None:
     """Where labels would collide, the later change keeps its own."""
     plot, palette = chart.plot, chart.plot.palette
     if plot.empty:
@@ -90,16 +92,19 @@ def mark_changes(chart: Chart, changes: tuple[Change, ...], made: int, labels: b
     marks = [
         (int(it.step / chart.x.high * plot.width), index < made, it)
         for index, it in enumerate(changes)
-        if it.values and it.step <= chart.x.high
+        if it.label and it.step <= chart.x.high
     ]
     columns = [[*group][-1] for _, group in groupby(marks, key=lambda mark: mark[0])]
     for *_, change in columns:
         chart.vertical(change.step, palette.faint)
+    if not labels:
+        return
     taken = np.zeros((min(3, plot.height // 2), plot.width), bool)
-    for column, done, change in reversed(columns) if labels else ():
+    for column, done, change in reversed(columns):
         label = clipped(change.label, min(26, plot.width - 1))
         start = column + 1 if column + 1 + len(label) <= plot.width else max(column - len(label), 0)
         span = slice(max(start - 1, 0), start + len(label) + 1)
-        for row in np.flatnonzero(~taken[:, span].any(1))[:1]:
-            plot.text(start, row, label, palette.text if done else palette.dim)
-            taken[row, span] = True
+        free_rows = np.flatnonzero(~taken[:, span].any(1))
+        if len(free_rows):
+            plot.text(start, free_rows[0], label, palette.text if done else palette.dim)
+            taken[free_rows[0], span] = True

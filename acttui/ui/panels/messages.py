@@ -1,52 +1,81 @@
 """The lines under the view: findings, notices, or an invitation to try something."""
 
+from typing import NamedTuple
+
 from acttui.draw.canvas import BOLD, Area, wrap
-from acttui.live.frame import Notice
+from acttui.draw.palette import Palette
+from acttui.protocol.commands import Steer, Undo
+from acttui.protocol.controls import Controls
+from acttui.protocol.findings import Finding, as_keys
+from acttui.protocol.messages import Notice, Opened
 from acttui.ui.context import Context
-from acttui.ui.lesson import Lesson
 
 HIDDEN = "Findings are hidden until you have made your prediction."
-_KEYS = "`space` pause  `←→` rewind  `u` undo  `f` what if  `:` type a setting  `e` edit  `w` save"
+_IN_A_RACE = "`↑↓` choose a future  `enter` adopt it  `esc` go back  `2`-`4` look inside it"
+_HINTS = {
+    "space": "`space` pause",
+    "left": "`←→` rewind",
+    "u": "`u` undo",
+    "f": "`f` what if",
+    ":": "`:` type a setting",
+    "e": "`e` edit",
+    "w": "`w` save",
+}
 
 
-def draw_messages(
-    area: Area, context: Context, notice: Notice | None, lesson: Lesson | None
-) -> None:
-    palette, frame = area.palette, context.frame
-    is_hidden = lesson is not None and lesson.hides_findings
-    findings = () if is_hidden else frame.findings
-    # Sign, its ink, the text and its ink.
-    entries: list[tuple[str, int, str, int]] = []
-    if notice:
-        sign = ("✗", palette.bad) if notice.is_error else ("»", palette.primary)
-        entries.append((*sign, notice.text, palette.text))
-    if frame.save_problem:
-        text = f"Not being saved ({frame.save_problem}). Training goes on; `w` can write elsewhere."
-        entries.append(("!", palette.warning, text, palette.text))
-    if frame.futures:
-        text = "`↑↓` choose a future  `enter` adopt it  `esc` go back  `2`-`4` look inside it"
-        entries.append(("?", palette.primary, text, palette.dim))
-    for finding in findings:
-        entries.append(("!", palette.bad, finding.message, palette.text))
-        first = "`esc` chooses all layers; then " if context.chosen.layer else ""
-        entries.append(("→", palette.dim, first + finding.remedy, palette.dim))
-    if is_hidden:
-        entries.append(("", palette.dim, HIDDEN, palette.dim))
-    if not lesson and not findings and not frame.futures:
-        entries += [("»", palette.primary, _invitation(context), palette.text)] * (not notice)
-        entries.append(("", palette.dim, _KEYS, palette.dim))
+class _Entry(NamedTuple):
+    sign: str
+    sign_ink: int
+    text: str
+    ink: int
 
+
+def remedy_in_keys(finding: Finding, run: Opened) -> str:
+    controls = Controls(run.info.controls if run.can(Steer) else ())
+    return as_keys(finding.remedies, controls, run.can(Undo))
+
+
+def draw_messages(area: Area, context: Context, notice: Notice | None) -> None:
+    card = context.frame.card
+    findings = () if card and card.hides_findings else context.frame.findings
     lines = [
-        (sign_text * (at == 0), sign_ink, line, ink)
-        for sign_text, sign_ink, text, ink in entries
-        for at, line in enumerate(wrap(text, area.width - 4))
+        entry._replace(sign="" if at else entry.sign, text=line)
+        for entry in _entries(area.palette, context, notice, findings)
+        for at, line in enumerate(wrap(entry.text, area.width - 4))
     ]
-    for y, (sign_text, sign_ink, line, ink) in enumerate(lines[: area.height]):
-        area.text(1, y, sign_text, sign_ink, BOLD)
-        if findings and y == area.height - 1 < len(lines) - 1:
+    for y, (sign, sign_ink, line, ink) in enumerate(lines[: area.height]):
+        area.text(1, y, sign, sign_ink, BOLD)
+        is_cut_off = y == area.height - 1 and len(lines) > area.height
+        if findings and is_cut_off:
             line = wrap(line, area.width - 13)[0] + " … `d` more"
             area.on_click("diagnosis")
         area.keyed(3, y, line, ink)
+
+
+def _entries(
+    palette: Palette, context: Context, notice: Notice | None, findings: tuple[Finding, ...]
+) -> list[_Entry]:
+    frame, entries = context.frame, []
+    if notice:
+        sign = ("✗", palette.bad) if notice.is_error else ("»", palette.primary)
+        entries.append(_Entry(*sign, notice.text, palette.text))
+    if frame.warning:
+        entries.append(_Entry("!", palette.warning, frame.warning, palette.text))
+    if frame.race:
+        entries.append(_Entry("?", palette.primary, _IN_A_RACE, palette.dim))
+    for finding in findings:
+        entries.append(_Entry("!", palette.bad, finding.message, palette.text))
+        if remedy := remedy_in_keys(finding, context.run):
+            first = "`esc` chooses all layers; then " if context.chosen.layer else ""
+            entries.append(_Entry("→", palette.dim, first + remedy, palette.dim))
+    if frame.card and frame.card.hides_findings:
+        entries.append(_Entry("", palette.dim, HIDDEN, palette.dim))
+    if not (frame.card or findings or frame.race):
+        if not notice:
+            entries.append(_Entry("»", palette.primary, _invitation(context), palette.text))
+        hints = "  ".join(hint for key, hint in _HINTS.items() if key in context.keys)
+        entries.append(_Entry("", palette.dim, hints, palette.dim))
+    return entries
 
 
 def _invitation(context: Context) -> str:
@@ -54,9 +83,12 @@ def _invitation(context: Context) -> str:
     if frame.checking:
         return "A sample of the rows hints at a fault. Checking on all of them…"
     if frame.state == "finished":
-        return "That was the last step. `space` trains on, `←` looks back, `R` starts again."
-    if frame.position.step < frame.end and frame.state != "running":
-        return "This is the past. Change a setting to start a new branch, or `space` to replay."
-    if frame.position.made and (note := frame.changes[frame.position.made - 1].note):
+        what_now = " `space` trains on, `←` looks back, `R` starts again."
+        return "That was the last step." + context.if_key("R", what_now)
+    if frame.step < frame.end and frame.state != "running":
+        what_now = " Change a setting to start a new branch, or `space` to replay."
+        return "This is the past." + context.if_key("f", what_now)
+    if frame.made and (note := frame.marks[frame.made - 1].note):
         return note
-    return "Nothing looks wrong. Try `a` for another activation, or `f` to race several."
+    what_now = " Try `a` for another activation, or `f` to race several."
+    return "Nothing looks wrong." + context.if_key("f", what_now)

@@ -7,9 +7,9 @@ from acttui.draw.canvas import BOLD, Area, codes
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import class_points, paint, scatter, signed_map
 from acttui.draw.palette import blend
-from acttui.live.probes.pictures import PredictedAgainstActual, Prediction, Surface
-from acttui.observe.histogram import round_range
-from acttui.observe.reading import Fit
+from acttui.protocol.probes import PredictedAgainstActual, Prediction, PredictionMap
+from acttui.protocol.reading import Fit
+from acttui.rounding import round_range
 from acttui.text import number, percent
 from acttui.ui.context import Context
 from acttui.ui.panels.confusion import draw_confusion, shows_shares
@@ -21,9 +21,17 @@ def score_text(context: Context, fit: Fit) -> str:
     )
 
 
+def has_picture(context: Context) -> bool:
+    if context.data.drawable_inputs:
+        return context.run.can(Prediction)
+    if context.regression:
+        return context.run.can(PredictedAgainstActual)
+    return context.frame.reading.train.confusion is not None
+
+
 def draw_prediction(area: Area, context: Context, marked: Array | None = None) -> None:
     """`marked` is a raw input to point out, on a map of two inputs."""
-    palette, reading, inputs = area.palette, context.frame.reading, context.run.drawable_inputs
+    palette, reading, inputs = area.palette, context.frame.reading, context.data.drawable_inputs
     part = "test" if reading.test_rows else "train"
     if inputs:
         title, draw = "Prediction", _regions if inputs == 2 else _curve
@@ -31,11 +39,12 @@ def draw_prediction(area: Area, context: Context, marked: Array | None = None) -
         title, draw = "Predicted ↑ actual →", _against_actual
     else:
         title, draw = "Actual ↓ predicted →", draw_confusion
-    scores = [(f"test {score_text(context, reading.test)}", palette.accent)] * bool(
-        reading.test_rows
-    )
-    scores.append((f"train {score_text(context, reading.train)}", palette.primary))
-    rows = "" if inputs else f"{part} rows" if reading.exact else "sample"
+    scores = [(f"train {score_text(context, reading.train)}", palette.primary)]
+    if reading.test_rows:
+        scores.insert(0, (f"test {score_text(context, reading.test)}", palette.accent))
+    rows = ""
+    if not inputs:
+        rows = f"{part} rows" if reading.exact else "sample"
     if draw is draw_confusion and shows_shares(area.width - 2, area.height - 2, context):
         rows = "% of row" if reading.exact else "≈% of row"
     inside = area.box(title, (rows, palette.dim), footer=scores)
@@ -46,69 +55,65 @@ def draw_prediction(area: Area, context: Context, marked: Array | None = None) -
 
 
 def _point_out(area: Area, context: Context, point: Array) -> None:
-    if surface := context.ask(Prediction(area.width, 2 * area.height)):
-        x, y = np.clip(
-            (point - surface.span[0]) / (surface.span[1] - surface.span[0]), 0.001, 0.999
-        )
+    if seen := context.ask(Prediction(area.width, 2 * area.height)):
+        x, y = np.clip((point - seen.span[0]) / (seen.span[1] - seen.span[0]), 0.001, 0.999)
         area.text(int(x * area.width), int((1 - y) * area.height), "◆", None, BOLD)
 
 
 def _regions(area: Area, context: Context) -> None:
-    surface = context.ask(Prediction(area.width, 2 * area.height))
-    if surface is None:
+    seen = context.ask(Prediction(area.width, 2 * area.height))
+    if seen is None:
         return
     palette = area.palette
-    x, y = ((surface.points - surface.span[0]) / (surface.span[1] - surface.span[0])).T
+    x, y = ((seen.points - seen.span[0]) / (seen.span[1] - seen.span[0])).T
     if context.regression:
-        middle = float(surface.point_labels.mean())
-        reach = float(np.abs(surface.point_labels - middle).max())
-        signed_map(area, np.clip(surface.labels - middle, -reach, reach), reach * 1.5)
+        middle = float(seen.point_labels.mean())
+        reach = float(np.abs(seen.point_labels - middle).max())
+        signed_map(area, np.clip(seen.labels - middle, -reach, reach), reach * 1.5)
         if palette.blends and not context.plain:
-            inks = np.where(surface.point_labels < middle, palette.accent, palette.primary)
+            inks = np.where(seen.point_labels < middle, palette.accent, palette.primary)
             scatter(
                 area,
                 x,
                 y,
-                blend(palette.text, inks, np.abs(surface.point_labels - middle) / (reach or 1)),
+                blend(palette.text, inks, np.abs(seen.point_labels - middle) / (reach or 1)),
             )
         return
-    _class_regions(area, surface, len(context.run.data.classes))
-    class_points(area, x, y, surface.point_labels, fine=not context.plain)
-    if surface.tied.all():
+    _class_regions(area, seen, len(context.data.classes))
+    class_points(area, x, y, seen.point_labels, fine=not context.plain)
+    if seen.tied.all():
         area.note(" a tie everywhere ")
 
 
-def _class_regions(area: Area, surface: Surface, classes: int) -> None:
+def _class_regions(area: Area, seen: PredictionMap, classes: int) -> None:
     """Where classes are tied, rounding alone would pick one, so none is shown."""
     palette = area.palette
     if palette.blends:
-        sureness = (surface.confidence - 1 / classes) / (1 - 1 / classes)
-        inks = palette.regions(surface.labels, np.clip(sureness, 0, 1))
-        paint(area, np.where(surface.tied, palette.paper, inks))
+        sureness = (seen.confidence - 1 / classes) / (1 - 1 / classes)
+        inks = palette.regions(seen.labels, np.clip(sureness, 0, 1))
+        paint(area, np.where(seen.tied, palette.paper, inks))
     else:
         textures = codes(" ░·:" if palette.depth == "mono" else "░")
-        labels = surface.labels[::2]
-        area.stamp(textures[labels % len(textures)], palette.nth(labels), ~surface.tied[::2])
+        labels = seen.labels[::2]
+        area.stamp(textures[labels % len(textures)], palette.nth(labels), ~seen.tied[::2])
 
 
 def _curve(area: Area, context: Context) -> None:
     palette, dots = area.palette, max(2 * Chart.inside(area).width, 1)
-    surface = context.ask(Prediction(dots, 1))
-    if surface is None:
+    seen = context.ask(Prediction(dots, 1))
+    if seen is None:
         return
-    x = Scale(*surface.span[:, 0].tolist())
-    low, high = float(surface.point_labels.min()), float(surface.point_labels.max())
+    x = Scale(*seen.span[:, 0].tolist())
+    low, high = float(seen.point_labels.min()), float(seen.point_labels.max())
     margin = 0.12 * (high - low) or 1
     chart = Chart(area, x, Scale(low - margin, high + margin))
     ink = (
-        palette.faded(palette.accent, 0.6)
-        if context.regression
-        else palette.nth(surface.point_labels)
+        palette.faded(palette.accent, 0.6) if context.regression else palette.nth(seen.point_labels)
     )
-    chart.dots(surface.points[:, 0], surface.point_labels, ink)
-    fitted = surface.labels
-    if len(context.run.data.classes) == 2:  # the probability of the second class
-        fitted = np.where(fitted == 1, surface.confidence, 1 - surface.confidence)
+    chart.dots(seen.points[:, 0], seen.point_labels, ink)
+    fitted = seen.labels
+    if len(context.data.classes) == 2:  # the probability of the second class
+        fitted = np.where(fitted == 1, seen.confidence, 1 - seen.confidence)
     across = x.low + (np.arange(dots) + 0.5) / dots * (x.high - x.low)
     chart.line(across, fitted, palette.primary if context.regression else palette.text, merge=False)
 

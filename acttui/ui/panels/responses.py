@@ -6,9 +6,9 @@ from acttui.arrays import Array
 from acttui.draw.canvas import BOLD, Area
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars, class_points, scatter, signed_map
-from acttui.live.probes.pictures import Fold, Prediction, UnitResponses
-from acttui.observe.reading import LayerReading, UnitState
-from acttui.ui.context import Context, window
+from acttui.protocol.probes import Fold, Prediction, UnitResponses
+from acttui.protocol.reading import LayerReading, UnitState
+from acttui.ui.context import Context, extent_text, window
 
 
 def _room(area: Area) -> Area:
@@ -39,9 +39,11 @@ def draw_responses(area: Area, context: Context, layer: LayerReading, unit: int)
     if height < 1 or not _capacity(room, height):
         return
     width, shown = 2 * height, window(layer.units, _capacity(room, height), unit)
-    extent = f"{shown.start + 1}–{shown.stop} of {layer.units}" * (len(shown) < layer.units)
+    extent = extent_text(shown, layer.units)
     area.box("Each unit's output over the inputs", footer=[(extent, palette.dim)])
-    maps = context.ask(UnitResponses(context.shown_layer, shown, width, 2 * height))
+    maps = context.ask(
+        UnitResponses(context.shown_layer, shown.start, len(shown), width, 2 * height)
+    )
     if maps is None:
         return
     across = room.width // (width + 1)
@@ -56,14 +58,10 @@ def draw_responses(area: Area, context: Context, layer: LayerReading, unit: int)
             picture.centre(
                 height // 2, "dead" if context.frame.reading.exact else "dead?", palette.bad
             )
-        label.centre(
-            0,
-            *(
-                (f"[{index + 1}]", palette.accent, BOLD)
-                if index == unit
-                else (str(index + 1), palette.dim, 0)
-            ),
-        )
+        if index == unit:
+            label.centre(0, f"[{index + 1}]", palette.accent, BOLD)
+        else:
+            label.centre(0, str(index + 1), palette.dim)
 
 
 def draw_response(area: Area, response: Array) -> None:
@@ -78,7 +76,7 @@ def draw_response(area: Area, response: Array) -> None:
 def draw_fold(area: Area, context: Context) -> None:
     """A layer of two units is a map of the plane, so the data can be drawn at each stage."""
     seen = context.ask(Fold(context.shown_layer))
-    inputs = context.ask(Prediction(1, 1)) if context.run.drawable_inputs == 2 else None
+    inputs = context.ask(Prediction(1, 1)) if context.data.drawable_inputs == 2 else None
     if seen is None:
         return
     z, y, labels = seen

@@ -1,26 +1,34 @@
-"""The views. To add one, write its `draw` and list it here; its key is its place in the list."""
+"""The views. To add one, write its `draw` and list it here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from acttui.draw.canvas import Area
+from acttui.protocol.messages import Opened
+from acttui.protocol.probes import Example, LayerDetail, Moments
 from acttui.ui.context import Context
 from acttui.ui.views import data, flow, history, layer, output, overview, units
 
 
 @dataclass(frozen=True)
 class View:
+    key: str
     draw: Callable[[Area, Context], None]
+    is_offered: Callable[[Opened], bool] = lambda run: True
     is_list: bool = False
     """Do ↑ and ↓ move through its rows, in place of choosing a layer?"""
 
 
 VIEWS = {
-    "overview": View(overview.draw),
-    "layer": View(layer.draw),
-    "units": View(units.draw),
-    "flow": View(flow.draw),
-    "history": View(history.draw, is_list=True),
-    "output": View(output.draw),
-    "data": View(data.draw, is_list=True),
+    "overview": View("1", overview.draw),
+    "layer": View("2", layer.draw, lambda run: run.can(LayerDetail)),
+    "units": View("3", units.draw),
+    "flow": View("4", flow.draw),
+    "history": View("5", history.draw, lambda run: run.can(Moments), is_list=True),
+    "output": View("6", output.draw, lambda run: run.can(Example)),
+    "data": View("7", data.draw, lambda run: bool(run.info.data.lines), is_list=True),
 }
+
+
+def offered_views(run: Opened) -> dict[str, View]:
+    return {name: view for name, view in VIEWS.items() if view.is_offered(run)}

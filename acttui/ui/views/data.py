@@ -1,21 +1,20 @@
 """The data: how it was split, and what became of each column."""
 
-from acttui.data.describe import column_use, data_lines
 from acttui.draw.canvas import BOLD, Area, clipped, wrap
 from acttui.ui.context import Context, window
-from acttui.ui.panels.prediction import draw_prediction
+from acttui.ui.panels.prediction import draw_prediction, has_picture
 
 
 def draw(area: Area, context: Context) -> None:
-    palette, data = area.palette, context.run.data
-    told = [context.run.scenario.settings.source, *data_lines(data)]
-    lines = [line for text in told for line in wrap(text, area.width - 4)]
+    palette, data = area.palette, context.data
+    lines = [line for text in data.lines for line in wrap(text, area.width - 4)]
     top, rest = area.cut_top(min(len(lines) + 2, area.height // 2))
     inside = top.box("Data")
     for y, text in enumerate(lines):
-        inside.text(1, y, text, None, BOLD * (y == 0))
+        inside.text(1, y, text, None, 0 if y else BOLD)
     if not data.columns:
-        draw_prediction(rest.centred(max(2 * rest.height + 4, 40), rest.height), context)
+        if has_picture(context):
+            draw_prediction(rest.centred(max(2 * rest.height + 4, 40), rest.height), context)
         return
     row = context.chosen.row = min(context.chosen.row or 0, len(data.columns) - 1)
     inside = rest.box("Columns", footer=[(f"`↑↓` {row + 1} of {len(data.columns)}", palette.dim)])
@@ -30,6 +29,6 @@ def draw(area: Area, context: Context) -> None:
         line.text(
             names,
             0,
-            clipped(column_use(column), line.width - names),
+            clipped(column.text, line.width - names),
             inks.get(column.use, palette.dim),
         )

@@ -1,54 +1,65 @@
 """How signals, gradients and updates change with depth."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, PAPER, Area
+from acttui.draw.canvas import BOLD, PAPER, Area, clipped
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars
-from acttui.live.probes.layers import UpdateRatios
-from acttui.live.probes.over_time import Curves
+from acttui.draw.palette import Palette
+from acttui.protocol.probes import Curves, UpdateRatios
 from acttui.text import counted, number
 from acttui.ui.context import Context
 from acttui.ui.panels.loss import mark_changes, step_scale
 
 
-def draw(area: Area, context: Context) -> None:
-    reading, palette = context.frame.reading, area.palette
-    ratios = context.ask(UpdateRatios())
-    if ratios is None:
-        return
-    # Title, a value for each layer, and the band that healthy networks usually keep to.
+class _Panel(NamedTuple):
+    title: str
+    values: list[float]
+    """For each hidden layer, and then for the output layer if there is one."""
+    band: tuple[float, float]
+    """What healthy networks usually keep to."""
+    ink: int
+    is_exact: bool
+
+
+def _panels(palette: Palette, context: Context) -> list[_Panel]:
+    reading = context.frame.reading
+    spreads = _overflowed([layer.std for layer in reading.layers])
+    gradients = _overflowed([layer.grad_norm for layer in reading.layers])
+    if reading.output_grad_norm is not None:
+        spreads.append(np.nan)
+        gradients += _overflowed([reading.output_grad_norm])
     panels = [
-        (
-            "Output spread (std)",
-            [*_overflowed([it.std for it in reading.layers]), np.nan],
-            (0.1, 10),
-            palette.primary,
-        ),
-        (
-            "Gradient norm",
-            _overflowed([*(it.grad_norm for it in reading.layers), reading.output_grad_norm]),
-            (1e-4, 10),
-            palette.good,
-        ),
-        ("Update ÷ weights", ratios, (1e-5, 1e-2), palette.secondary),
+        _Panel("Output spread (std)", spreads, (0.1, 10), palette.primary, reading.exact),
+        _Panel("Gradient norm", gradients, (1e-4, 10), palette.good, reading.exact),
     ]
-    side_by_side = area.height < 18 or area.width // 3 >= Chart.GUTTER + 2 + len(ratios) * (
-        1 if area.height < 24 else 6
-    )
-    if side_by_side and area.height >= 24 and reading.layers:
+    if ratios := context.ask(UpdateRatios()):
+        panels.append(_Panel("Update ÷ weights", ratios, (1e-5, 1e-2), palette.secondary, True))
+    return panels
+
+
+def draw(area: Area, context: Context) -> None:
+    palette, panels = area.palette, _panels(area.palette, context)
+    count, depth, is_tall = len(panels), len(panels[0].values), area.height >= 24
+    if not depth or not context.complete:
+        return
+    wanted_width = Chart.GUTTER + 2 + depth * (6 if is_tall else 1)
+    side_by_side = area.height < 18 or area.width // count >= wanted_width
+    if side_by_side and is_tall and context.frame.reading.layers and context.run.can(Curves):
         area, below = area.cut_bottom(area.height * 2 // 5)
         _gradients_over_time(below, context)
-    for place, (title, values, band, ink) in enumerate(panels):
+    length = area.width if side_by_side else area.height
+    for place, (title, values, band, ink, is_exact) in enumerate(panels):
+        start, stop = length * place // count, length * (place + 1) // count
         if side_by_side:
-            start, stop = (area.width * it // 3 for it in (place, place + 1))
             panel = area.part(start, 0, stop - start)
         else:
-            start, stop = (area.height * it // 3 for it in (place, place + 1))
             panel = area.part(0, start, height=stop - start)
         healthy = f"healthy {number(band[0])} to {number(band[1])}"
-        sampled = "from a sample" * (place < 2 and not reading.exact)
+        sampled = "" if is_exact else "from a sample"
         inside = panel.box(title, (sampled, palette.dim), footer=[(healthy, palette.dim)])
         _by_depth(inside, context, np.array(values), band, ink)
 
@@ -59,9 +70,9 @@ def _overflowed(values: list[float]) -> list[float]:
 
 
 def _gradients_over_time(area: Area, context: Context) -> None:
-    palette, last = area.palette, len(context.frame.reading.layers) - 1
-    inks = {last: palette.accent, 0: palette.primary}
-    names = [(f"layer {index + 1}", ink) for index, ink in sorted(inks.items())]
+    palette, layers = area.palette, context.frame.reading.layers
+    inks = {len(layers) - 1: palette.accent, 0: palette.primary}
+    names = [(f"layer {layers[index].name}", ink) for index, ink in sorted(inks.items())]
     inside = area.box("Gradient norm over time", *names)
     if seen := context.ask(Curves()):
         norms = seen.current.grad_norm
@@ -69,7 +80,7 @@ def _gradients_over_time(area: Area, context: Context) -> None:
         chart.grid()
         for index, ink in inks.items():
             chart.line(seen.current.steps, norms[:, index], ink, merge=False)
-        mark_changes(chart, context.frame.changes, context.frame.position.made)
+        mark_changes(chart, context.frame.marks, context.frame.made)
 
 
 def _by_depth(
@@ -88,8 +99,9 @@ def _by_depth(
     top, bottom = chart.row(band[1] * 0.99), chart.row(band[0] * 1.01)
     if palette.blends:
         plot.part(0, top, height=bottom - top + 1).cells[PAPER] = palette.faded(palette.good, 0.11)
-    for edge in band if palette.depth != "full" else ():
-        chart.horizontal(edge, palette.good)
+    if palette.depth != "full":
+        for edge in band:
+            chart.horizontal(edge, palette.good)
 
     shown = np.unique(
         np.linspace(0, len(values) - 1, min(len(values), plot.width)).round().astype(int)
@@ -105,10 +117,11 @@ def _by_depth(
     )
     _mark_off_the_axis(plot, values, shown, slot, thick)
 
-    free = 0
+    free, layers = 0, context.frame.reading.layers
     for place, index in enumerate(shown.tolist()):
-        x, is_output = Chart.GUTTER + place * slot, index == len(values) - 1
-        name, chosen = "out" if is_output else str(index + 1), index + 1 == context.chosen.layer
+        x, is_output = Chart.GUTTER + place * slot, index == len(layers)
+        name = "out" if is_output else clipped(layers[index].name, max(slot - 1, 3))
+        chosen = index + 1 == context.chosen.layer
         if not is_output:
             area.part(x, 0, slot).on_click(f"choose_layer({index + 1})")
         if slot >= 6:
@@ -118,12 +131,8 @@ def _by_depth(
             labels.part(x, 0, max(thick, 6)).centre(0, figure)
         start = min(x + max((thick - len(name)) // 2, 0), labels.width - len(name))
         if (start >= free and (slot > 2 or index % 5 == 4 or not index)) or chosen:
-            free = (
-                labels.text(
-                    start, labels.height - 1, name, palette.accent if chosen else palette.dim
-                )
-                + 1
-            )
+            label_ink = palette.accent if chosen else palette.dim
+            free = labels.text(start, labels.height - 1, name, label_ink) + 1
 
 
 def _mark_off_the_axis(plot: Area, values: Array, shown: Array, slot: int, thick: int) -> None:

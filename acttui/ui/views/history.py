@@ -3,7 +3,7 @@
 import math
 
 from acttui.draw.canvas import BOLD, Area, clipped
-from acttui.live.probes.over_time import Moment, Moments
+from acttui.protocol.probes import Moment, Moments
 from acttui.text import counted, number
 from acttui.ui.context import Context, window
 from acttui.ui.panels.loss import draw_loss
@@ -20,7 +20,7 @@ def draw(area: Area, context: Context) -> None:
     passed = [
         at
         for at, it in enumerate(moments)
-        if it.branch == frame.branch and it.position <= frame.position
+        if it.branch == frame.branch and (it.step, it.made) <= (frame.step, frame.made)
     ]
     row = context.chosen.row = min(
         max(passed, default=0) if context.chosen.row is None else context.chosen.row,
@@ -35,7 +35,7 @@ def draw(area: Area, context: Context) -> None:
         inside.right(end, 0, name, palette.dim)
     for y, at in enumerate(window(len(moments), inside.height - 1, row), 1):
         line, moment = inside.part(0, y, height=1), moments[at]
-        jump = f"jump({moment.branch}, {moment.position.step}, {moment.position.made})"
+        jump = f"jump({moment.branch}, {moment.step}, {moment.made})"
         line.on_click(jump)
         if at == row:
             context.on_enter = jump
@@ -47,27 +47,24 @@ def draw(area: Area, context: Context) -> None:
 def _draw_moment(line: Area, moment: Moment, current: bool) -> None:
     palette = line.palette
     rail = palette.primary if current else palette.faint
-    line.right(14, 0, f"{moment.position.step:,}", palette.text if current else palette.dim)
+    line.right(14, 0, f"{moment.step:,}", palette.text if current else palette.dim)
     text = line.part(16, 0, line.width - 34)
     if moment.kind == "start":
         origin = "" if moment.parent is None else f", from branch {moment.parent + 1}"
         x = text.text(text.text(0, 0, "╭ ", rail), 0, f"branch {moment.branch + 1}", None, BOLD)
-        text.text(
-            text.text(x, 0, origin, palette.dim), 0, "  you are here" * current, palette.primary
-        )
-    elif moment.change:
+        x = text.text(x, 0, origin, palette.dim)
+        if current:
+            text.text(x, 0, "  you are here", palette.primary)
+    elif moment.kind in ("change", "to come"):
         to_come = moment.kind == "to come"
         x = text.text(0, 0, "○ " if to_come else "├ ", rail)
-        x = text.text(x, 0, moment.change.label, palette.dim if to_come else palette.accent)
-        aside = "to come" if to_come else moment.change.note
+        x = text.text(x, 0, moment.label, palette.dim if to_come else palette.accent)
+        aside = "to come" if to_come else moment.note
         text.text(x + 2, 0, clipped(aside, text.width - x - 2), palette.dim)
+    elif moment.kind == "diverged":
+        text.text(text.text(0, 0, "╰ ", rail), 0, "diverged", palette.bad)
     else:
-        diverged = moment.kind == "diverged"
-        text.text(
-            text.text(0, 0, "╰ ", rail),
-            0,
-            *(("diverged", palette.bad) if diverged else ("latest", palette.dim)),
-        )
+        text.text(text.text(0, 0, "╰ ", rail), 0, "latest", palette.dim)
     if not math.isnan(moment.dead):
         line.right(line.width - 9, 0, number(moment.loss))
         line.right(

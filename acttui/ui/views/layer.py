@@ -5,11 +5,8 @@ import numpy as np
 from acttui.draw.canvas import BOLD, Area, Span
 from acttui.draw.chart import Chart, Scale, tick_label
 from acttui.draw.marks import colour_map, histogram_bars
-from acttui.live.probes.layers import LayerDetail, LayerSeen, Outputs
-from acttui.net.activations import ACTIVATIONS
-from acttui.observe.histogram import Histogram
-from acttui.observe.reading import LayerReading
-from acttui.observe.tally import QUANTILES
+from acttui.protocol.probes import FunctionSeen, LayerDetail, LayerSeen, Outputs
+from acttui.protocol.reading import QUANTILES, Histogram, LayerReading
 from acttui.text import counted, number, percent
 from acttui.ui.context import Context
 from acttui.ui.panels.loss import step_scale
@@ -17,7 +14,9 @@ from acttui.ui.panels.loss import step_scale
 
 def draw(area: Area, context: Context) -> None:
     if not context.frame.reading.layers:
-        area.box("Layer").note("No hidden layer to look into. e adds some.")
+        area.box("Layer").note(
+            "No hidden layer to look into." + context.if_key("e", " e adds some.")
+        )
         return
     palette, index = area.palette, context.shown_layer
     layer = context.frame.reading.layers[index]
@@ -25,29 +24,30 @@ def draw(area: Area, context: Context) -> None:
     main, side = top.cut_right(area.width * 7 // 20)
     outputs_box, weights_box = side.cut_top((side.height + 1) // 2)
 
+    bins = max(side.width - 4, 1)
+    seen = context.ask(LayerDetail(index, max(Chart.inside(main).width - 2, 1), bins))
+    outputs = context.ask(Outputs((index,), bins))
+    if seen is None:
+        return
     alpha = "" if layer.alpha is None else f"α {number(layer.alpha)}"
     inside = main.box(
-        f"Layer {index + 1}: {layer.activation}",
+        f"Layer {layer.name}: {layer.activation}",
         (alpha, palette.accent, BOLD),
-        footer=[(_flat_text(context, layer), palette.dim)],
+        footer=[(_flat_text(context, layer, seen.function), palette.dim)],
     )
-    inside.text(Chart.GUTTER, 0, f"f(z) = {ACTIVATIONS[layer.activation].formula}", palette.text)
-    bins = max(side.width - 4, 1)
-    seen = context.ask(LayerDetail(index, max(Chart.inside(inside).width, 1), bins))
-    outputs = context.ask(Outputs(range(index, index + 1), bins))
-    if seen is None or outputs is None:
-        return
-    _function_over_inputs(inside.part(y=1), layer, seen.inputs)
+    inside.text(Chart.GUTTER, 0, f"f(z) = {seen.function.formula}", palette.text)
+    _function_over_inputs(inside.part(y=1), seen.function, seen.inputs)
     zeros = f"{context.about}{percent(layer.zero_share)} zeros" if layer.zero_share else ""
     spread = (
         f"mean {context.about}{number(layer.mean, 2)}  std {context.about}{number(layer.std, 2)}"
     )
-    _histogram_box(outputs_box, outputs[0], "Outputs", (zeros, palette.dim), spread)
+    if outputs:
+        _histogram_box(outputs_box, outputs[0], "Outputs", (zeros, palette.dim), spread)
     _histogram_box(
         weights_box, seen.weights, "Weights", ("", palette.dim), f"std {number(seen.weight_std, 2)}"
     )
 
-    if context.frame.setup.layers[index].learns_alpha:
+    if seen.alphas is not None:
         bottom, alpha_box = bottom.cut_right(side.width)
         inside = alpha_box.box("α over time")
         Chart(inside, step_scale(context), Scale.around(seen.alphas)).line(
@@ -56,32 +56,29 @@ def draw(area: Area, context: Context) -> None:
     _inputs_over_time(bottom.box("Inputs z over time"), context, seen)
 
 
-def _flat_text(context: Context, layer: LayerReading) -> str:
+def _flat_text(context: Context, layer: LayerReading, function: FunctionSeen) -> str:
     share = context.about + percent(layer.flat_share)
     if layer.can_die:
         return f"{share} of inputs have slope 0"
-    if ACTIVATIONS[layer.activation].peak_slope:
+    if function.has_flat_tail:
         return f"{share} of inputs in a flat tail; {counted(layer.saturated, 'unit')} saturated"
     return "no flat part"
 
 
-def _function_over_inputs(area: Area, layer: LayerReading, inputs: Histogram) -> None:
+def _function_over_inputs(area: Area, function: FunctionSeen, inputs: Histogram) -> None:
     palette, x = area.palette, Scale(inputs.low, inputs.high)
-    z = np.linspace(x.low, x.high, 161)
-    with np.errstate(all="ignore"):
-        value, slope = ACTIVATIONS[layer.activation].curve(z, layer.alpha)
     rest, below = area.cut_bottom(area.height // 3 + 1)
     upper, lower = rest.cut_bottom(max(rest.height // 3, 2))
     upper = upper.part(height=upper.height - (upper.height > 5))
     for part, name, curve, ink in (
-        (upper, "f", value, palette.accent),
-        (lower, "f′", slope, palette.good),
+        (upper, "f", function.value, palette.accent),
+        (lower, "f′", function.slope, palette.good),
     ):
         chart = Chart(part, x, Scale.around(curve), x_labels=False)
         chart.vertical(0, palette.faint)
         if chart.y.low < 0:
             chart.horizontal(0, palette.faint)
-        chart.line(z, curve, ink)
+        chart.line(function.z, curve, ink)
         chart.plot.text(0, 0, name, ink, BOLD)
     chart = Chart(below, x, None)
     histogram_bars(chart.plot, inputs)
@@ -112,12 +109,11 @@ def _inputs_over_time(area: Area, context: Context, seen: LayerSeen) -> None:
     samples = np.maximum(np.searchsorted(seen.steps, times, "right") - 1, 0)
     edges = np.linspace(chart.y.low, chart.y.high, 2 * plot.height + 1)
     quantiles = np.nan_to_num(seen.z_quantiles[samples])
-    shares = np.array([np.diff(np.interp(edges, column, QUANTILES)) for column in quantiles]).T[
-        ::-1
-    ]
+    columns = [np.diff(np.interp(edges, column, QUANTILES)) for column in quantiles]
+    shares = np.flipud(np.transpose(columns))
     density = (shares / np.maximum(shares.max(0), 1e-9)) ** 0.6
     negative = (edges[1:] + edges[:-1] < 0)[::-1, None]
     inks = np.broadcast_to(np.where(negative, palette.secondary, palette.primary), density.shape)
     colour_map(plot, inks, density)
-    if frame.position.step < frame.end:
-        chart.vertical(frame.position.step, palette.warning, "│")
+    if frame.step < frame.end:
+        chart.vertical(frame.step, palette.warning, "│")

@@ -4,57 +4,49 @@ import numpy as np
 
 from acttui.draw.canvas import BOLD, Area, clipped, codes
 from acttui.draw.marks import bars, meter, signed_map
-from acttui.live.probes.pictures import Example, ExampleSeen
-from acttui.net.heads import HEADS
-from acttui.observe.histogram import round_up
+from acttui.protocol.probes import Example, ExampleSeen
+from acttui.rounding import round_up
 from acttui.text import number, percent
 from acttui.ui.context import Context
 from acttui.ui.panels.prediction import draw_prediction
-
-_FORMULAS = {
-    "sigmoid": "p = 1 / (1 + exp(−logit))",
-    "softmax": "p = exp(logit) / Σ exp(logits)",
-    "linear": "no activation",
-}
 
 
 def draw(area: Area, context: Context) -> None:
     seen = context.ask(Example(context.chosen.item))
     if seen is None:
         return
-    palette, head = area.palette, HEADS[context.run.data.task]
+    palette = area.palette
     left, right = area.cut_left(area.width * 7 // 20)
-    needed = 6 if context.regression else 2 * len(context.run.data.classes) + 4
+    needed = 6 if context.regression else 2 * len(context.data.classes) + 4
     if needed > area.height - 8 and not context.regression:
-        needed = len(context.run.data.classes) + 3
+        needed = len(context.data.classes) + 3
     if seen.hidden and area.height - needed >= 4:
         through, right = right.cut_bottom(max(needed, area.height - 2 - 5 * len(seen.hidden)))
         signs = ("positive", palette.primary), ("negative", palette.secondary)
         _hidden(through.box("Hidden units' outputs", *signs), seen)
-    if context.run.drawable_inputs and area.height >= 12:
+    if context.data.drawable_inputs and area.height >= 12:
         left, picture = left.cut_bottom(min(left.width // 2 + 1, left.height - 4))
         draw_prediction(picture, context, marked=seen.x)
     title = f"{'Test' if seen.held_out else 'Training'} row {seen.row + 1}"
     _inputs(left.box(title, footer=[("`n` `N` next, previous", palette.dim)]), context, seen)
     inside = right.box(
-        f"Output: {head.name}",
-        (_FORMULAS[head.name], palette.dim),
-        footer=[(f"{head.loss_name} {number(seen.loss)}", palette.dim)],
+        f"Output: {seen.head}",
+        (seen.formula, palette.dim),
+        footer=[(f"{seen.loss_name} {number(seen.loss)}", palette.dim)],
     ).part(1, 0, right.width - 4)
-    (_value if context.regression else _classes)(inside, context, seen)
+    if context.regression:
+        _value(inside, seen)
+    else:
+        _classes(inside, context, seen)
 
 
 def _inputs(area: Area, context: Context, seen: ExampleSeen) -> None:
-    if image := context.run.image:
+    if image := context.data.image:
         side = min(area.width - 2, 2 * area.height)
         side -= side % image[0] if side > image[0] else 0
         signed_map(area.centred(side, side // 2), seen.x[: image[0] * image[1]].reshape(image))
         return
-    names = [
-        column.name if category is None else f"{column.name} = {category}"
-        for column in context.run.data.columns
-        for category in (column.categories or [None])[: column.width]
-    ]
+    names = seen.input_names
     for y, value in enumerate(seen.x[: area.height].tolist()):
         area.text(
             1,
@@ -83,7 +75,7 @@ def _hidden(area: Area, seen: ExampleSeen) -> None:
 
 def _signed_bar(area: Area, share: float) -> None:
     half, palette = area.width // 2, area.palette
-    length = round(min(abs(share), 1) * (half - 1)) if share == share else 0
+    length = 0 if np.isnan(share) else round(min(abs(share), 1) * (half - 1))
     area.text(half, 0, "┊", palette.faint)
     area.text(
         half + 1 if share > 0 else half - length,
@@ -94,12 +86,8 @@ def _signed_bar(area: Area, share: float) -> None:
 
 
 def _classes(area: Area, context: Context, seen: ExampleSeen) -> None:
-    palette, classes, logits, chances = (
-        area.palette,
-        context.run.data.classes,
-        seen.logits,
-        seen.outputs,
-    )
+    palette, classes = area.palette, context.data.classes
+    logits, chances = seen.logits, seen.outputs
     if len(logits) == 1:  # one logit speaks for both classes
         logits, chances = np.append(np.nan, logits), np.append(1 - chances, chances)
     label, room = int(seen.label), max(area.height - 1, 1)
@@ -113,8 +101,10 @@ def _classes(area: Area, context: Context, seen: ExampleSeen) -> None:
     pitch = 2 if 2 * len(shown) <= room else 1
     for place, index in enumerate(shown.tolist(), 1):
         row, is_true = area.part(0, place * pitch, height=1), index == label
-        row.text(0, 0, "✓" * is_true, palette.good, BOLD)
-        row.text(2, 0, clipped(classes[index], names - 3), None, BOLD * (index == seen.predicted))
+        if is_true:
+            row.text(0, 0, "✓", palette.good, BOLD)
+        style = BOLD if index == seen.predicted else 0
+        row.text(2, 0, clipped(classes[index], names - 3), None, style)
         row.right(names + 6, 0, number(logits[index], 2 if abs(logits[index]) < 1 else 3))
         _signed_bar(row.part(names + 7, 0, half - 7), logits[index] / reach)
         row.right(names + half + 7, 0, percent(chances[index], 1))
@@ -122,7 +112,7 @@ def _classes(area: Area, context: Context, seen: ExampleSeen) -> None:
         meter(row.part(names + half + 8), share, palette.good if is_true else palette.bad)
 
 
-def _value(area: Area, context: Context, seen: ExampleSeen) -> None:
+def _value(area: Area, seen: ExampleSeen) -> None:
     values = {
         "output, as the loss sees it": seen.logits[0],
         "predicted": seen.predicted,

@@ -6,23 +6,29 @@ from acttui.ui.panels import confusion
 from acttui.ui.panels.futures import draw_future_losses, draw_future_table
 from acttui.ui.panels.layers import draw_layers, wanted_height
 from acttui.ui.panels.loss import draw_loss
-from acttui.ui.panels.prediction import draw_prediction
+from acttui.ui.panels.prediction import draw_prediction, has_picture
 
 
 def draw(area: Area, context: Context) -> None:
-    futures, layers = len(context.frame.futures), len(context.frame.reading.layers)
-    top, bottom = area.cut_bottom(futures + 3 if futures else wanted_height(layers, area.height))
-    curves, picture = top.cut_right(_picture_width(top, context))
-    (draw_future_losses if futures else draw_loss)(curves, context)
-    draw_prediction(picture, context)
-    (draw_future_table if futures else draw_layers)(bottom, context)
+    race, layers = context.frame.race, len(context.frame.reading.layers)
+    below = len(race.futures) + 3 if race else wanted_height(layers, area.height)
+    curves, table = area.cut_bottom(below)
+    if has_picture(context):
+        curves, picture = curves.cut_right(_picture_width(curves, context))
+        draw_prediction(picture, context)
+    if race:
+        draw_future_losses(curves, context, race)
+        draw_future_table(table, context, race)
+    else:
+        draw_loss(curves, context)
+        draw_layers(table, context)
 
 
 def _picture_width(area: Area, context: Context) -> int:
     square = 2 * (area.height - 2) + 2
-    least = 28 if context.run.drawable_inputs == 2 else max(35, area.width // 3)
+    least = 28 if context.data.drawable_inputs == 2 else max(35, area.width // 3)
     width = min(max(square, least), area.width * 9 // 20)
-    if context.run.data.classes and not context.run.drawable_inputs:
+    if context.data.classes and not context.data.drawable_inputs:
         for_counts = confusion.wanted_width(context)
         if width < for_counts <= area.width // 2:
             return for_counts

@@ -7,10 +7,8 @@ from acttui.draw.canvas import BOLD, GLYPH, PAPER, REVERSE, STYLE, Area, codes
 from acttui.draw.chart import Chart
 from acttui.draw.marks import bars, colour_map, signed_map
 from acttui.draw.palette import Palette
-from acttui.live.probes.layers import UnitWeights
-from acttui.live.probes.over_time import UnitTimeline
-from acttui.live.probes.pictures import UnitResponses
-from acttui.observe.reading import LayerReading, UnitState
+from acttui.protocol.probes import Fold, UnitResponses, UnitTimeline, UnitWeights
+from acttui.protocol.reading import LayerReading, UnitState
 from acttui.text import number, percent
 from acttui.ui.context import Context, bound, window
 from acttui.ui.panels.loss import mark_changes, step_scale
@@ -30,26 +28,30 @@ def _state_inks(palette: Palette) -> Array:
 
 def draw(area: Area, context: Context) -> None:
     if not context.frame.reading.layers:
-        area.box("Units").note("No hidden layer, so no hidden units. e adds some.")
+        area.box("Units").note(
+            "No hidden layer, so no hidden units." + context.if_key("e", " e adds some.")
+        )
         return
     layer = context.frame.reading.layers[context.shown_layer]
     unit = context.chosen.item % layer.units
-    if layer.units == 2 and area.height < 26:
-        top, rest = area.cut_top(4 * (area.height >= 16))
+    is_a_plane = layer.units == 2 and context.run.can(Fold)
+    if is_a_plane and area.height < 26:
+        top, rest = area.cut_top(4 if area.height >= 16 else 0)
         _grid(top, context, layer, unit)
         draw_fold(rest, context)
         return
-    top, timeline = area.cut_bottom(max(area.height // 4, 5) if area.height >= 16 else 0)
+    has_timeline = area.height >= 16 and context.run.can(UnitTimeline)
+    top, timeline = area.cut_bottom(max(area.height // 4, 5) if has_timeline else 0)
     left, detail = top.cut_right(max(area.width // 4, 24))
-    pictured = layer.units == 2 or context.run.drawable_inputs
+    pictured = is_a_plane or (context.data.drawable_inputs and context.run.can(UnitResponses))
     rows = -(-layer.units // max((left.width - 3) // _cell_width(left, layer), 1))
     grid, pictures = left.cut_top(
         min(rows + 2, max(left.height // 2, 3)) if pictured else left.height
     )
-    if pictured and layer.units != 2:
+    if pictured and not is_a_plane:
         grid, pictures = left.cut_bottom(responses_height(pictures, layer.units))
     _grid(grid, context, layer, unit)
-    if layer.units == 2:
+    if is_a_plane:
         draw_fold(pictures, context)
     elif pictured:
         draw_responses(pictures, context, layer, unit)
@@ -70,7 +72,7 @@ def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
         figure = bound(count, exact) if state >= UnitState.INACTIVE else f"{context.about}{count}"
         counts.append((f"{mark} {figure} {name}", int(inks[state])))
     inside = area.box(
-        f"Layer {context.shown_layer + 1}",
+        f"Layer {layer.name}",
         *counts[:2],
         ("bar: how often it fires", palette.dim),
         footer=counts[:1:-1],
@@ -107,40 +109,41 @@ def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
 
 def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
     palette, state = area.palette, UnitState(layer.states[unit])
-    unsure = "?" * (not context.frame.reading.exact and state >= UnitState.INACTIVE)
+    unsure = "?" if not context.frame.reading.exact and state >= UnitState.INACTIVE else ""
     inside = area.box(
         f"Unit {unit + 1}",
         (state.name.lower() + unsure, int(_state_inks(palette)[state]), BOLD),
         footer=[("`n` `N` next, previous", palette.dim)],
     ).part(1, 0, area.width - 4)
+    inside.text(0, 0, "rows it fires", palette.dim)
+    inside.right(inside.width, 0, context.about + percent(layer.firing[unit]))
     seen = context.ask(UnitWeights(context.shown_layer, unit))
     if seen is None:
         return
     weights, bias, outgoing = seen
     facts = {
-        "rows it fires": context.about + percent(layer.firing[unit]),
         "bias": number(bias),
         "outgoing norm": number(outgoing, 2),
         "largest |w|": number(float(np.abs(weights).max()), 2),
     }
-    for y, (name, value) in enumerate(facts.items()):
+    for y, (name, value) in enumerate(facts.items(), 1):
         inside.text(0, y, name, palette.dim)
         inside.right(inside.width, y, value)
-    below = inside.part(y=len(facts))
+    below = inside.part(y=len(facts) + 1)
     if below.empty:
         return
     side = min(below.width, 2 * (below.height - min(len(weights), 4) - 1)) // 2
-    if context.run.drawable_inputs and side >= 4:
+    if context.data.drawable_inputs and side >= 4:
         below, picture = below.cut_bottom(side + 1)
-        probe = UnitResponses(context.shown_layer, range(unit, unit + 1), 2 * side, 2 * side)
+        probe = UnitResponses(context.shown_layer, unit, 1, 2 * side, 2 * side)
         if (response := context.ask(probe)) is not None:
             draw_response(picture.part(y=1).centred(2 * side, side), np.nan_to_num(response[0]))
-    if context.run.image and context.shown_layer == 0:
+    if context.data.image and context.shown_layer == 0:
         side = min(below.width, 2 * below.height)
-        side -= side % context.run.image[0] if side > context.run.image[0] else 0
+        side -= side % context.data.image[0] if side > context.data.image[0] else 0
         signed_map(
             below.centred(side, side // 2),
-            weights[: np.prod(context.run.image)].reshape(context.run.image),
+            weights[: np.prod(context.data.image)].reshape(context.data.image),
         )
     elif len(weights) <= below.height:
         for y, weight in enumerate(weights.tolist()):
@@ -191,6 +194,6 @@ def _timeline(area: Area, context: Context) -> None:
         shares[1::2] *= 0.75  # stripes, so that neighbouring units stay apart
         colour_map(plot, palette.bad, np.ceil(shares * 4) / 6)
         inside.text(0, 0, "units", palette.dim)
-    mark_changes(chart, frame.changes, frame.position.made, labels=False)
-    if frame.position.step < frame.end:
-        chart.vertical(frame.position.step, palette.warning, "│")
+    mark_changes(chart, frame.marks, frame.made, labels=False)
+    if frame.step < frame.end:
+        chart.vertical(frame.step, palette.warning, "│")

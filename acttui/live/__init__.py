@@ -1,1 +1,0 @@
-"""The worker process behind the dashboard, and the messages it exchanges."""

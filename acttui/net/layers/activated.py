@@ -1,0 +1,54 @@
+"""y = f(z), unit by unit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from acttui.arrays import ZERO, aligned_zeros
+from acttui.net.activations import Activation
+from acttui.net.layers.base import Layer, Named, Signal, Site, Slot, Wiring
+
+
+@dataclass(frozen=True)
+class Activated(Layer):
+    function: Activation
+    given_alpha: float | None
+    """None if the function has no α. For one that learns it, where that starts."""
+
+    @property
+    def alpha(self) -> str:
+        return self.key("alpha")
+
+    def slots(self) -> dict[str, Slot]:
+        # Every function has the slot, so that switching one for another moves nothing.
+        return {self.alpha: Slot((1, 1), self.function.learns_alpha, self.given_alpha or 0)}
+
+    def alpha_in_use(self, params: Named) -> float | None:
+        return params[self.alpha].item() if self.function.learns_alpha else self.given_alpha
+
+    def wire(self, x: Signal, params: Named, grads: Named, training: bool) -> Wiring:
+        output, delta = x.like(x.values.shape[-2], ones=True)
+        z, y, z_delta = x.values, output.values, x.delta
+        slope = aligned_zeros(z.shape, z.dtype)
+        f, f_slope, learns = self.function.value, self.function.slope, self.function.learns_alpha
+        alpha, alpha_grad = params[self.alpha], grads[self.alpha].reshape(-1)
+        if alpha.size == 1:  # NumPy is quicker with a plain number than with a 1×1 array
+            alpha = alpha.reshape(())
+
+        def forward() -> None:
+            f(z, alpha, y)
+
+        def backward() -> None:
+            if learns:  # ∂y/∂α = min(z, 0)
+                pulls = delta * np.minimum(z, ZERO)
+                pulls.reshape(len(alpha_grad), -1).sum(-1, out=alpha_grad)
+            f_slope(z, y, alpha, slope)
+            np.multiply(delta, slope, z_delta)  # ∂loss/∂z = ∂loss/∂y · f′(z)
+
+        return Wiring(output, forward, backward, Site(z, y, slope))
+
+    def torch_module(self) -> str:
+        return self.function.torch.format(alpha=self.given_alpha)
+
+    def torch_tensors(self, params: Named) -> Named:
+        return {"weight": params[self.alpha][..., 0]} if self.function.learns_alpha else {}

@@ -1,0 +1,87 @@
+"""What every kind of layer provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from acttui.arrays import Array, aligned_zeros
+
+Named = dict[str, Array]
+"""One array for each parameter of a network: the values, their gradients or their moments."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A parameter's place in the flat buffer."""
+
+    shape: tuple[int, ...]
+    trained: bool = True
+    initial: float = 0.0
+
+
+@dataclass(slots=True)
+class Signal:
+    """What passes between two layers, each array (..., units, rows)."""
+
+    values: Array
+    delta: Array | None
+    """∂loss/∂values. None where no layer below needs it."""
+    with_ones: Array
+    """The values above a last row of ones, which carries a linear layer's bias."""
+
+    def like(self, units: int, ones: bool) -> tuple["Signal", Array]:
+        """Memory for a layer's output, and the δ that will come back for it."""
+        *lead, _, rows = self.values.shape
+        memory = aligned_zeros((*lead, units + ones, rows), self.values.dtype)
+        memory[..., units:, :] = 1
+        delta = aligned_zeros((*lead, units, rows), self.values.dtype)
+        return Signal(memory[..., :units, :], delta, memory), delta
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where an activation is applied. The slope is known after the backward pass."""
+
+    z: Array
+    y: Array
+    slope: Array
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """A layer joined to its memory, for batches of one size. Both passes work in place."""
+
+    output: Signal
+    forward: Callable[[], None]
+    backward: Callable[[], None]
+    """From the output's δ, writes the parameters' gradients and the input's δ."""
+    site: Site | None = None
+
+
+@dataclass(frozen=True)
+class Layer(ABC):
+    number: int
+    """Counting from 1. A linear map shares its number, and its settings, with what follows it."""
+
+    def key(self, slot: str) -> str:
+        return f"layer{self.number}.{slot}"
+
+    def slots(self) -> dict[str, Slot]:
+        """By `key`."""
+        return {}
+
+    @abstractmethod
+    def wire(self, x: Signal, params: Named, grads: Named, training: bool) -> Wiring:
+        """When not `training`, as in measuring and predicting, the passes must change no state."""
+
+    def penalized(self, arrays: Named) -> list[Array]:
+        """The parts that L1 and L2 apply to."""
+        return []
+
+    @abstractmethod
+    def torch_module(self) -> str:
+        """The matching PyTorch module, as source text."""
+
+    def torch_tensors(self, params: Named) -> Named:
+        """Views of the parameters, with that module's names and shapes."""
+        return {}

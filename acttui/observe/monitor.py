@@ -1,0 +1,69 @@
+"""From a reading to the history and the findings, each with the change that it followed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from acttui.observe.diagnosis import CHECKS, Evidence, diagnose
+from acttui.observe.history import History
+from acttui.protocol.commands import Undo
+from acttui.protocol.findings import Finding, Remedy
+from acttui.protocol.frame import Mark
+
+_BITS = {kind: 1 << place for place, kind in enumerate(CHECKS)}
+# One sort of damage turns into another, as dead units do into inactive ones under a leak.
+_DAMAGE = sum(_BITS.values()) - _BITS["linear_collapse"] - _BITS["overfitting"]
+_MOST_DELAY = 500  # trouble that sets in more steps after a change is not laid at its door
+
+
+def examine(
+    case: Evidence,
+    history: History,
+    marks: Sequence[Mark] = (),
+    undo_step: int | None = None,
+    record: bool = True,
+) -> list[Finding]:
+    """Diagnose, and `record` the reading. `undo_step` is where an undo would lead."""
+    findings = diagnose(case)
+    if record:
+        history.add(case.step, case.reading, sum(_BITS[finding.kind] for finding in findings))
+    return [_with_its_cause(it, case.step, history, marks, undo_step) for it in findings]
+
+
+def _with_its_cause(
+    finding: Finding, step: int, history: History, marks: Sequence[Mark], undo_step: int | None
+) -> Finding:
+    bits = _DAMAGE if _BITS[finding.kind] & _DAMAGE else _BITS[finding.kind]
+    clear = history.last_without(bits, step)
+    if clear is None:
+        return finding
+    cause = next((it for it in reversed(marks) if it.label and it.step <= clear), None)
+    if not cause or cause.step < clear - _MOST_DELAY or not history.was_clear(bits, cause.step):
+        return finding
+    remedies = finding.remedies
+    if undo_step is not None and history.was_clear(bits, undo_step) and finding.kind != "diverged":
+        remedies = (Remedy("{} goes back", (Undo(),)), *remedies)
+    message = f"{finding.message} It followed {cause.label} at step {cause.step:,}."
+    return replace(finding, message=message, remedies=remedies)
+
+
+class Steady:
+    """Keeps findings from flickering: one must hold for a while to show, and be gone to go."""
+
+    APPEAR, CLEAR = 0.4, 1.5
+
+    def __init__(self) -> None:
+        self._seen: dict[str, tuple[float, float, Finding]] = {}
+
+    def filter(self, findings: Sequence[Finding], now: float, settled: bool) -> list[Finding]:
+        """When the run stands still (`settled`), what holds now is shown at once."""
+        found = {finding.kind: finding for finding in findings}
+        for kind, (first, last, _) in list(self._seen.items()):
+            lingers = not settled and last - first >= self.APPEAR and now - last < self.CLEAR
+            if kind not in found and not lingers:
+                del self._seen[kind]
+        for kind, finding in found.items():
+            first = -math.inf if settled else self._seen.get(kind, (now,))[0]
+            self._seen[kind] = (first, now, finding)
+        held = [self._seen[kind] for kind in CHECKS if kind in self._seen]
+        return [finding for first, last, finding in held if last - first >= self.APPEAR]

@@ -1,0 +1,104 @@
+"""What the dashboard can ask of a subject. Those that it does not take get no key."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+
+class Command(Struct, frozen=True, tag=True):
+    pass
+
+
+class Nudge(Command, frozen=True):
+    """The next or previous value of a setting. The subject knows which that is."""
+
+    setting: str
+    direction: Literal[-1, 1]
+    layer: int | None = None
+    """Counting from 1. None is every layer."""
+
+
+class Steer(Command, frozen=True):
+    """New settings. Those that cannot change mid-run start a new run."""
+
+    values: dict[str, Any]
+    layer: int | None = None
+
+
+class TogglePause(Command, frozen=True):
+    pass
+
+
+class Hold(Command, frozen=True):
+    """Stand still while a dialog that is about this step is open."""
+
+    on: bool
+
+
+class StepOnce(Command, frozen=True):
+    pass
+
+
+class ChangeSpeed(Command, frozen=True):
+    direction: Literal[-1, 1]
+
+
+class Move(Command, frozen=True):
+    """Goes somewhere else, so it need not wait for a seek to end."""
+
+
+class Travel(Move, frozen=True):
+    direction: Literal[-1, 1]
+    distance: Literal["step", "stride", "end"] = "stride"
+
+
+class Jump(Move, frozen=True):
+    branch: int
+    step: int
+    made: int
+
+
+class Undo(Move, frozen=True):
+    pass
+
+
+class Restart(Command, frozen=True):
+    pass
+
+
+class WhatIf(Command, frozen=True):
+    setting: str
+    choices: list[Any]
+    layer: int | None = None
+
+
+class ChooseFuture(Command, frozen=True):
+    index: int
+
+
+class NextFuture(Command, frozen=True):
+    direction: int
+
+
+class EndWhatIf(Command, frozen=True):
+    adopt: bool
+
+
+class Export(Command, frozen=True):
+    kind: str
+    path: str
+    overwrite: bool = False
+
+
+class Learn(Move, frozen=True):
+    lesson: str
+    """Its name, or nothing to leave the lesson and keep the run."""
+
+
+class TurnPage(Move, frozen=True):
+    direction: Literal[-1, 1]
+
+
+class ChooseAnswer(Command, frozen=True):
+    number: int | None = None
+    """Counting from 1. None is the next."""

@@ -1,0 +1,80 @@
+"""Where a subject stands at one moment."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from acttui.protocol.findings import Finding
+from acttui.protocol.reading import Reading
+
+State = Literal["running", "paused", "finished", "diverged", "seeking"]
+Tone = Literal["text", "dim", "primary", "good", "warning"]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A change, as it shows on a curve."""
+
+    step: int
+    label: str
+    """Empty if it is only a note."""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Future:
+    """One side of a what-if."""
+
+    label: str
+    reading: Reading
+    diverged: bool
+
+
+@dataclass(frozen=True)
+class Race:
+    futures: tuple[Future, ...]
+    chosen: int
+    parted_at: int
+
+
+@dataclass(frozen=True)
+class Card:
+    """What of a lesson's page is true of this frame."""
+
+    title: str
+    page: int
+    pages: int
+    paragraphs: tuple[tuple[str, Tone], ...]
+    choices: tuple[str, ...]
+    chosen: int | None
+    is_asking: bool
+    hides_findings: bool
+    hint: str
+    turn: int
+    """Changes whenever a page is turned, which opens its view and chooses its layer."""
+    view: str
+    layer: int | None
+
+
+@dataclass(frozen=True)
+class Frame:
+    step: int
+    end: int
+    """The furthest step that this branch has reached."""
+    state: State
+    reading: Reading
+    findings: tuple[Finding, ...] = ()
+    checking: bool = False
+    """A sample of the rows suggests a fault, and all of them are being measured."""
+    values: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    """Each control's value: one, or one for each layer and then for any parts beyond them."""
+    marks: tuple[Mark, ...] = ()
+    """The branch's changes up to its end, which may be ahead of this step."""
+    made: int = 0
+    """How many of those have been made."""
+    branch: int = 0
+    speed: float | None = None
+    rate: float | None = None
+    """Steps a second: those asked for, and those measured."""
+    race: Race | None = None
+    card: Card | None = None
+    warning: str = ""

@@ -1,0 +1,102 @@
+"""The values that a setting takes: checking them, reading them as typed, and showing them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from acttui.errors import InputError, unknown
+from acttui.text import listing, quoted
+
+
+@dataclass(frozen=True)
+class Kind:
+    item: Literal["int", "float", "str", "bool"]
+    wants: str
+    """In words, for messages and help."""
+    low: int | float | None = None
+    """The least value, or for text the least length."""
+    high: int | float | None = None
+    choices: tuple[str, ...] = ()
+    shape: Literal["one", "list", "one or list"] = "one"
+    most_items: int | None = None
+
+    def checked(self, name: str, value: object, typed: bool = False) -> Any:
+        """The value in its own type. What was `typed` may give a number as text."""
+        try:
+            result = msgspec.convert(value, _python_type(self), strict=not typed)
+        except (msgspec.ValidationError, UnicodeError):
+            shown = quoted(value) if isinstance(value, str) else quoted(value)[1:-1]
+            raise InputError(f"{name} must be {self.wants}, not {shown}") from None
+        for item in result if isinstance(result, tuple) else [result]:
+            if self.choices and item not in self.choices:
+                raise unknown(name, item, self.choices)
+        return result
+
+    def parsed(self, name: str, text: str) -> Any:
+        """As it is typed: `3e-3`, `elu`, `32,32`, `[32, 32]`, or `32x4` for four of them."""
+        text = text.strip()
+        if self.shape == "one":
+            word = _unquoted(text)
+            return self.checked(name, word if self.item == "str" else _tidy_number(word), True)
+        in_brackets = text.startswith("[") and text.endswith("]")
+        parts = (text[1:-1] if in_brackets else text).split(",")
+        items = [_unquoted(part.strip()) for part in parts if part.strip()]
+        if self.item == "int":
+            items = [] if items == ["none"] else [it for item in items for it in _repeated(item)]
+        is_one = self.shape == "one or list" and len(items) == 1 and not in_brackets
+        return self.checked(name, items[0] if is_one else items, True)
+
+
+def whole(low: int, high: int) -> Kind:
+    return Kind("int", f"a whole number from {low:,} to {high:,}", low, high)
+
+
+def one_of(choices: Iterable[str]) -> Kind:
+    names = tuple(choices)
+    return Kind("str", "one of " + listing(names, 20), choices=names)
+
+
+@cache
+def _python_type(kind: Kind) -> Any:
+    item: Any = {"int": int, "float": float, "str": str, "bool": bool}[kind.item]
+    if item is str and kind.low:
+        item = Annotated[str, Meta(min_length=int(kind.low), pattern="^[^\0]*$")]
+    elif kind.low is not None:
+        item = Annotated[item, Meta(ge=kind.low, le=kind.high)]
+    many: Any = Annotated[tuple[item, ...], Meta(max_length=kind.most_items)]
+    if kind.shape == "one or list":
+        return item | many
+    return many if kind.shape == "list" else item
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def _tidy_number(text: str) -> str:
+    """+1, .5, 1. and 1_000 as JSON writes them."""
+    text = text.removeprefix("+").removesuffix(".").replace("_", "")
+    return re.sub(r"^([+-]?)\.", r"\g<1>0.", text)
+
+
+def _repeated(item: str) -> list[str]:
+    found = re.fullmatch(r"(\d+)\s*[x×]\s*(\d{1,4})", item)
+    return [found[1]] * int(found[2]) if found else [item]
+
+
+def show_value(value: object) -> str:
+    """A value as `Kind.parsed` reads it back."""
+    if isinstance(value, tuple | list):
+        if len(value) > 3 and len(set(value)) == 1 and isinstance(value[0], int):
+            return f"{value[0]}x{len(value)}"
+        return ",".join(map(show_value, value))
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)

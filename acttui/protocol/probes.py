@@ -1,0 +1,175 @@
+"""What a view can ask to see. Only what is on screen is computed, and it rides in the next frame.
+
+A subject answers some of these. A panel whose probe it does not answer is left out. Layers and
+units are given by index here.
+"""
+
+from dataclasses import dataclass, field
+from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from acttui.arrays import Array
+from acttui.protocol.reading import Histogram
+
+Answer = TypeVar("Answer")
+
+
+class Probe(Struct, Generic[Answer], frozen=True, tag=True):
+    pass
+
+
+class Outputs(Probe[list[Histogram]], frozen=True):
+    """Histograms of some layers' outputs, without the exact zeros."""
+
+    layers: tuple[int, ...]
+    bins: int
+
+
+@dataclass(frozen=True)
+class FunctionSeen:
+    formula: str
+    z: Array
+    value: Array
+    slope: Array
+    has_flat_tail: bool
+
+
+@dataclass(frozen=True)
+class LayerSeen:
+    inputs: Histogram
+    function: FunctionSeen
+    """Over the range of the inputs."""
+    weights: Histogram
+    weight_std: float
+    steps: Array
+    z_quantiles: Array
+    alphas: Array | None
+    """At those steps, if α is learned."""
+
+
+class LayerDetail(Probe[LayerSeen], frozen=True):
+    layer: int
+    input_bins: int
+    weight_bins: int
+
+
+class UnitWeights(Probe[tuple[Array, float, float]], frozen=True):
+    """A unit's incoming weights, its bias, and the norm of its outgoing weights."""
+
+    layer: int
+    unit: int
+
+
+class UpdateRatios(Probe[list[float]], frozen=True):
+    """For each layer, the size of the next update over the size of its weights."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    steps: Array
+    train: Array
+    test: Array
+    dead: Array
+    """(samples, layers), like those below."""
+    inactive: Array
+    grad_norm: Array
+
+
+@dataclass(frozen=True)
+class CurvesSeen:
+    current: Curve
+    worst_batches: tuple[Array, Array]
+    others: list[Curve] = field(default_factory=list)
+    """The latest other branches, each from where it parts from this one."""
+    futures: list[Curve] = field(default_factory=list)
+
+
+class Curves(Probe[CurvesSeen], frozen=True):
+    pass
+
+
+class UnitTimeline(Probe[tuple[Array, Array]], frozen=True):
+    """Steps, and for each whether each of the layer's units was inactive."""
+
+    layer: int
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A row of the history list: a branch's start, one of its changes, or its end."""
+
+    branch: int
+    parent: int | None
+    step: int
+    made: int
+    kind: Literal["start", "change", "to come", "end", "diverged"]
+    label: str
+    note: str
+    loss: float
+    dead: float
+
+
+class Moments(Probe[list[Moment]], frozen=True):
+    pass
+
+
+@dataclass(frozen=True)
+class PredictionMap:
+    span: Array
+    """(2, inputs): the low and high edges of the picture."""
+    labels: Array
+    """What is predicted at each pixel: (height, width), or (width,) for one input."""
+    confidence: Array
+    """For classes: the predicted class's probability at each pixel."""
+    tied: Array
+    """Where no class is likelier than the next by more than rounding."""
+    points: Array
+    point_labels: Array
+
+
+class Prediction(Probe[PredictionMap], frozen=True):
+    width: int
+    height: int
+
+
+class PredictedAgainstActual(Probe[tuple[Array, Array]], frozen=True):
+    pass
+
+
+class UnitResponses(Probe[Array], frozen=True):
+    """Some units' outputs over the input space: (units, height, width), or (units, width)."""
+
+    layer: int
+    first_unit: int
+    units: int
+    width: int
+    height: int
+
+
+class Fold(Probe[tuple[Array, Array, Array]], frozen=True):
+    """The data as a layer of two units sees it: z and y, each (2, rows), and the labels."""
+
+    layer: int
+
+
+@dataclass(frozen=True)
+class ExampleSeen:
+    row: int
+    held_out: bool
+    x: Array
+    input_names: list[str]
+    """Of the first few."""
+    hidden: list[Array]
+    head: str
+    formula: str
+    logits: Array
+    outputs: Array
+    label: float
+    predicted: float
+    loss_name: str
+    loss: float
+
+
+class Example(Probe[ExampleSeen], frozen=True):
+    row: int

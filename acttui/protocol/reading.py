@@ -1,0 +1,122 @@
+"""Plain, frozen measurements of a network at one step."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from acttui.arrays import Array
+
+QUANTILES = np.linspace(0.01, 0.99, 25)
+
+
+class UnitState(IntEnum):
+    """The most serious state that a unit is in."""
+
+    ALIVE = 0
+    DORMANT = 1
+    SATURATED = 2
+    INACTIVE = 3
+    DEAD = 4
+
+
+@dataclass(frozen=True)
+class Divergence:
+    step: int
+    """The update that would have overflowed. The run stays at the step before."""
+    layer: int
+    """Counting from 1; the output layer comes after the hidden ones."""
+
+
+@dataclass(frozen=True)
+class Histogram:
+    low: float
+    high: float
+    shares: Array
+    """The share of the values in each bin."""
+
+
+@dataclass(frozen=True)
+class LayerReading:
+    """One site where an activation is applied."""
+
+    name: str
+    activation: str
+    alpha: float | None
+    rectifier: bool
+    can_die: bool
+    is_linear: bool
+    """Is the activation a straight line everywhere?"""
+    units: int
+    dead: int
+    inactive: int
+    saturated: int
+    dormant: int
+    mean: float
+    std: float
+    signal: float
+    """How much a unit's output varies from row to row: the root of the mean variance."""
+    zero_share: float
+    """The share of outputs that are exactly zero."""
+    flat_share: float
+    """The share of inputs at which the slope is zero, or in a smooth flat tail."""
+    silent_rows: float
+    """The share of rows on which no unit has z > 0."""
+    identical: bool
+    """Do all units compute the same function?"""
+    grad_norm: float
+    firing: Array
+    """For each unit, the share of rows with z > 0."""
+    states: Array
+    z_quantiles: Array
+
+
+@dataclass(frozen=True)
+class Fit:
+    loss: float = math.nan
+    score: float = math.nan
+    """Accuracy, or R² for regression. NaN, like the loss, where there are no rows."""
+    confusion: Array | None = None
+    """Counts by true class and predicted class."""
+
+
+@dataclass(frozen=True)
+class Collapse:
+    """The single linear layer that a whole network amounts to."""
+
+    weights: Array
+    bias: Array
+    error: float
+    """The largest difference from the network's logits."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    layers: tuple[LayerReading, ...]
+    train: Fit
+    test: Fit = Fit()
+    test_rows: int = 0
+    exact: bool = True
+    """If not, it is from a sample: figures are estimates, and dead and inactive upper bounds."""
+    is_chain: bool = False
+    """Does each layer feed the next, and nothing else?"""
+    baseline_loss: float = 0.0
+    """The loss of ignoring the inputs; 0 if that is not known."""
+    output_range: float = math.nan
+    """Largest minus smallest logit, for the output that varies most."""
+    output_grad_norm: float | None = None
+    """None where there is no one output layer."""
+    collapse: Collapse | None = None
+
+    def share(self, state: str) -> float:
+        """The share of all hidden units that are dead, inactive, saturated or dormant."""
+        units = sum(layer.units for layer in self.layers)
+        return sum(getattr(layer, state) for layer in self.layers) / units if units else 0.0
+
+    @property
+    def gradient_ratio(self) -> float:
+        """The first hidden layer's gradient norm over the last one's."""
+        if not self.layers or not self.layers[-1].grad_norm:
+            return math.nan
+        return self.layers[0].grad_norm / self.layers[-1].grad_norm

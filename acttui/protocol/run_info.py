@@ -1,0 +1,55 @@
+"""What a subject says of itself once, when it is opened. What it leaves out is not shown."""
+
+from dataclasses import dataclass
+
+from acttui.protocol.controls import Control
+
+
+@dataclass(frozen=True)
+class ColumnInfo:
+    name: str
+    use: str
+    """number, categories, target or left out."""
+    text: str
+
+
+@dataclass(frozen=True)
+class DataInfo:
+    lines: tuple[str, ...] = ()
+    columns: tuple[ColumnInfo, ...] = ()
+    classes: tuple[str, ...] = ()
+    """Empty for regression."""
+    image: tuple[int, int] | None = None
+    drawable_inputs: int = 0
+    """1 or 2 if the raw inputs can be laid out on the screen, otherwise 0."""
+
+
+@dataclass(frozen=True)
+class ExportKind:
+    name: str
+    summary: str
+    suffixes: tuple[str, ...]
+    """The first is the usual one. None at all means a folder."""
+    beside: str = ""
+    """The suffix of a second file that goes with it."""
+    problem: str = ""
+    """Why it cannot be written here, if it cannot."""
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    name: str
+    heading: tuple[str, ...]
+    """For the top line, most important first."""
+    controls: tuple[Control, ...] = ()
+    planned_steps: int | None = None
+    greeting: str = ""
+    is_saved: bool = False
+    data: DataInfo = DataInfo()
+    what_ifs: tuple[str, ...] = ()
+    """Lines to offer. {now}, {tenth} and {tenfold} stand for the setting's value."""
+    exports: tuple[ExportKind, ...] = ()
+    protected: tuple[bytes, ...] = ()
+    """Paths that no export may replace."""
+    lessons: tuple[tuple[str, str], ...] = ()
+    """Names and titles."""

@@ -1,0 +1,205 @@
+"""The settings in force at a step, layer by layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from acttui.errors import InputError
+from acttui.net.activations import ACTIVATIONS, Activation
+from acttui.net.layers.activated import Activated
+from acttui.net.layers.base import Layer
+from acttui.net.layers.linear import Linear
+from acttui.scenario.changes import Event, Revive, SwitchActivation
+from acttui.scenario.settings import Settings
+from acttui.text import counted, listing
+
+GESTURE_STEPS = 500
+
+
+@dataclass(frozen=True)
+class LayerSettings:
+    activation: str
+    alpha: float | None
+    """None if the activation has none. For PReLU, the value it was last set to."""
+    init: str
+    init_gain: float
+    init_bias: float
+    optimizer: str
+    lr: float
+    weight_decay: float
+    l1: float
+
+    @property
+    def function(self) -> Activation:
+        return ACTIVATIONS[self.activation]
+
+    def switched(self, activation: str) -> "LayerSettings":
+        alpha = ACTIVATIONS[activation].alpha
+        return replace(self, activation=activation, alpha=alpha.default if alpha else None)
+
+    def with_alpha(self, alpha: float) -> "LayerSettings":
+        allowed = self.function.alpha
+        if allowed is None:
+            return self
+        if not allowed.low <= alpha <= allowed.high:
+            span = f"from {allowed.low:g} to {allowed.high:g}".replace("to inf", "up")
+            raise InputError(f"alpha of {self.activation} goes {span}, so it cannot be {alpha:g}")
+        return replace(self, alpha=alpha)
+
+
+LAYER_KEYS = tuple(item.name for item in fields(LayerSettings))
+_PLAIN_KEYS = [name for name in LAYER_KEYS if name not in ("activation", "alpha")]
+
+
+@dataclass(frozen=True)
+class InForce:
+    layers: tuple[LayerSettings, ...]
+    """The hidden layers, then the output layer."""
+    batch_size: int
+
+    @staticmethod
+    def at_the_start(settings: Settings) -> "InForce":
+        plain = {name: getattr(settings, name) for name in _PLAIN_KEYS}
+        output = LayerSettings("linear", None, **plain)
+        hidden = [
+            output.switched(it) for it in _one_each(settings.activation, len(settings.hidden))
+        ]
+        if settings.alpha is not None:
+            hidden = [layer.with_alpha(settings.alpha) for layer in hidden]
+        return InForce((*hidden, output), settings.batch_size)
+
+    @property
+    def hidden(self) -> tuple[LayerSettings, ...]:
+        return self.layers[:-1]
+
+    def values(self, name: str) -> tuple[Any, ...]:
+        """A setting's value in each layer, or its one value if it holds for the whole network."""
+        if name in LAYER_KEYS:
+            return tuple(getattr(layer, name) for layer in self.layers)
+        return (getattr(self, name),)
+
+    def network_layers(self, sizes: tuple[int, ...]) -> tuple[Layer, ...]:
+        """The network that these settings describe."""
+        layers: list[Layer] = []
+        for number, settings in enumerate(self.layers, 1):
+            layers.append(Linear(number, sizes[number - 1], sizes[number]))
+            if number < len(self.layers):
+                layers.append(Activated(number, settings.function, settings.alpha))
+        return tuple(layers)
+
+    def chosen(self, layer: int | None) -> range:
+        """Indexes of the layers that a change to `layer` reaches."""
+        if layer is None:
+            return range(len(self.layers))
+        if not 1 <= layer <= len(self.hidden):
+            has = counted(len(self.hidden), "hidden layer")
+            raise InputError(f"there is no layer {layer}; the network has {has}")
+        return range(layer - 1, layer)
+
+    def after(self, event: Event) -> "InForce":
+        """Refuses an event that cannot apply."""
+        layers, batch_size, chosen = list(self.layers), self.batch_size, self.chosen(event.layer)
+        hidden = [index for index in chosen if index < len(self.hidden)]
+        for change in event.changes:
+            if isinstance(change, SwitchActivation | Revive) and not hidden:
+                raise InputError("the network has no hidden layer to change")
+            if isinstance(change, SwitchActivation):
+                switched = _switched([layers[index] for index in hidden], **change.values)
+                layers[hidden[0] : hidden[-1] + 1] = switched
+            elif not isinstance(change, Revive):
+                values = dict(change.values)
+                batch_size = values.pop("batch_size", batch_size)
+                for index in chosen:
+                    layers[index] = replace(layers[index], **values)
+        return InForce(tuple(layers), batch_size)
+
+    def already_has(self, event: Event) -> bool:
+        return not any(change.is_an_act for change in event.changes) and self.after(event) == self
+
+    def events_to(self, wanted: "InForce") -> list[Event]:
+        """Few events, at step 0, that turn these settings into the `wanted` ones."""
+        # The output layer can only be reached by a change to all, so that comes first.
+        for_all = _differences(self.layers[0], wanted.layers[-1], _PLAIN_KEYS)
+        if len({(layer.activation, layer.alpha) for layer in wanted.hidden}) == 1:
+            for_all = _to_activation(self.hidden, wanted.layers[0]) | for_all
+        if wanted.batch_size != self.batch_size:
+            for_all["batch_size"] = wanted.batch_size
+        events = [Event.of(0, for_all)]
+        reached = self.after(events[0])
+        for index, (now, goal) in enumerate(zip(reached.hidden, wanted.hidden, strict=True)):
+            values = _to_activation([now], goal) | _differences(now, goal, _PLAIN_KEYS)
+            events.append(Event.of(0, values, index + 1))
+        return [event for event in events if event.changes]
+
+
+def _differences(now: LayerSettings, goal: LayerSettings, keys: list[str]) -> dict[str, Any]:
+    return {key: getattr(goal, key) for key in keys if getattr(goal, key) != getattr(now, key)}
+
+
+def _to_activation(layers: Sequence[LayerSettings], goal: LayerSettings) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    if any(layer.activation != goal.activation for layer in layers):
+        values["activation"], layers = goal.activation, [goal.switched(goal.activation)]
+    if any(layer.alpha != goal.alpha for layer in layers):
+        values["alpha"] = goal.alpha
+    return values
+
+
+def _switched(
+    layers: list[LayerSettings], activation: str | Sequence[str] = "", alpha: float | None = None
+) -> list[LayerSettings]:
+    if activation != "":
+        names = _one_each(activation, len(layers))
+        layers = [layer.switched(name) for layer, name in zip(layers, names, strict=True)]
+    if alpha is None:
+        return layers
+    if all(layer.alpha is None for layer in layers):
+        raise no_alpha(layers[0].activation)
+    return [layer.with_alpha(alpha) for layer in layers]
+
+
+def last_gesture(
+    initial: InForce, events: Sequence[Event], within: float = GESTURE_STEPS
+) -> int | None:
+    """The index of the last change, or of the first press in a row of them that led up to it.
+
+    Such presses moved the rate the same way, each `within` so many steps of the next.
+    """
+
+    def raises_rate(at: int) -> bool:
+        earlier = (events[before] for before in reversed(range(at)))
+        reaching = (event.values for event in earlier if event.layer in (None, events[at].layer))
+        rate = next((values["lr"] for values in reaching if "lr" in values), initial.layers[0].lr)
+        return bool(events[at].values["lr"] > rate)
+
+    def leads_up_to(at: int, later: int) -> bool:
+        return (
+            events[at].values.keys() == events[later].values.keys() == {"lr"}
+            and events[at].layer == events[later].layer
+            and events[later].step - events[at].step <= within
+            and raises_rate(at) == raises_rate(later)
+        )
+
+    first = None
+    for at in reversed(range(len(events))):
+        if events[at].changes:
+            if first is not None and not leads_up_to(at, first):
+                break
+            first = at
+    return first
+
+
+def no_alpha(activation: str) -> InputError:
+    have = listing([name for name, known in ACTIVATIONS.items() if known.alpha])
+    return InputError(f"{activation} has no α; these have one: {have}")
+
+
+def _one_each(activation: str | Sequence[str], layers: int) -> Sequence[str]:
+    if isinstance(activation, str):
+        return [activation] * layers
+    if len(activation) != layers:
+        raise InputError(
+            f"activation lists {counted(len(activation), 'name')} for "
+            f"{counted(layers, 'hidden layer')}; give one name, or one for each"
+        )
+    return activation

@@ -1,0 +1,58 @@
+"""Answers to probes of the run so far: curves, changes and branches."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from acttui.arrays import Array
+from acttui.protocol.frame import Mark
+from acttui.protocol.probes import Curves, CurvesSeen, Moment, Moments, UnitTimeline
+from acttui.subjects.builtin.meter import Answers, Scene
+from acttui.timeline.timeline import Branch
+from acttui.train.trainer import Position
+
+_OTHER_BRANCHES = 4
+
+
+def curves(scene: Scene, _: Curves) -> CurvesSeen:
+    timeline, branch = scene.run.timeline, scene.run.cursor.branch
+    trained = [it for it in timeline.branches if it is not branch and it.end.step > it.start.step]
+    others = [it.history.curve(timeline.parting(branch, it)) for it in trained[-_OTHER_BRANCHES:]]
+    futures = [cursor.branch.history.curve() for cursor in scene.run.futures]
+    return replace(branch.history.curves(), others=others, futures=futures)
+
+
+def moments(scene: Scene, _: Moments) -> list[Moment]:
+    return [row for branch in scene.run.timeline.branches for row in _moments_of(branch, scene)]
+
+
+def _moments_of(branch: Branch, scene: Scene) -> Iterator[Moment]:
+    samples = branch.history.samples
+    steps, losses, dead = samples["step"], samples["train_loss"], samples["dead"].sum(1)
+
+    def moment(place: Position, kind: Any, mark: Mark | None = None) -> Moment:
+        at = int(steps.searchsorted(place.step))  # the first sample there is from before any change
+        is_known = at < len(steps) and steps[at] == place.step and samples["exact"][at]
+        figures = (float(losses[at]), float(dead[at])) if is_known else (math.nan, math.nan)
+        if kind in ("end", "diverged") and (branch.number, place) == scene.place:
+            figures = scene.reading.train.loss, sum(layer.dead for layer in scene.reading.layers)
+        words = (mark.label, mark.note) if mark else ("", "")
+        return Moment(branch.number, branch.parent, *place, kind, *words, *figures)
+
+    events = list(enumerate(branch.events, 1))
+    yield moment(branch.start, "start")
+    for made, event in events[branch.start.made : branch.end.made]:
+        yield moment(Position(event.step, made), "change", event.mark)
+    yield moment(branch.end, "diverged" if branch.diverges else "end")
+    if not scene.run.scenario.pages:  # a lesson's coming events are its answers
+        for made, event in events[branch.end.made :]:
+            yield moment(Position(event.step, made), "to come", event.mark)
+
+
+def unit_timeline(scene: Scene, probe: UnitTimeline) -> tuple[Array, Array]:
+    history = scene.run.cursor.branch.history
+    return history.inactive_units(scene.run.scenario.settings.hidden, probe.layer)
+
+
+ANSWERS: Answers = {Curves: curves, Moments: moments, UnitTimeline: unit_timeline}

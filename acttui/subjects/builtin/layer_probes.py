@@ -1,0 +1,68 @@
+"""Answers to probes of the layers' values and weights."""
+
+import math
+
+import numpy as np
+
+from acttui.arrays import Array
+from acttui.observe.histogram import histogram
+from acttui.observe.tally import norm
+from acttui.protocol.probes import (
+    FunctionSeen,
+    LayerDetail,
+    LayerSeen,
+    Outputs,
+    UnitWeights,
+    UpdateRatios,
+)
+from acttui.protocol.reading import Histogram
+from acttui.rounding import round_range
+from acttui.subjects.builtin.meter import Answers, Scene
+
+_MOST_WEIGHTS = 20_000
+
+
+def outputs(scene: Scene, probe: Outputs) -> list[Histogram]:
+    tallies = scene.measurement.layers
+    return [histogram(tallies[at].y_sample, probe.bins, skip_zeros=True) for at in probe.layers]
+
+
+def layer_detail(scene: Scene, probe: LayerDetail) -> LayerSeen:
+    index, samples = probe.layer, scene.run.cursor.branch.history.samples
+    inputs = scene.measurement.layers[index].z_sample
+    finite = inputs[np.isfinite(inputs)]
+    # Keep both sides of the bend in view, wherever the data is.
+    low, high = float(finite.min(initial=-1)), float(finite.max(initial=1))
+    span = round_range(min(low, -high / 4), max(high, -low / 4))
+    function, z = scene.network.activations[index].function, np.linspace(*span, 161)
+    value, slope = function.curve(z, scene.reading.layers[index].alpha)
+    weights = scene.network.matrices[index][:-1].ravel()
+    odd_stride = len(weights) // _MOST_WEIGHTS | 1  # an even one could keep to a few units
+    return LayerSeen(
+        inputs=histogram(inputs, probe.input_bins, span=span),
+        function=FunctionSeen(function.formula, z, value, slope, function.peak_slope is not None),
+        weights=histogram(weights[::odd_stride], probe.weight_bins),
+        weight_std=float(weights.std(dtype=np.float64)),
+        steps=samples["step"],
+        z_quantiles=samples["z_quantiles"][:, index],
+        alphas=samples["alpha"][:, index] if function.learns_alpha else None,
+    )
+
+
+def unit_weights(scene: Scene, probe: UnitWeights) -> tuple[Array, float, float]:
+    (matrix, above), unit = scene.network.matrices[probe.layer : probe.layer + 2], probe.unit
+    return matrix[:-1, unit], float(matrix[-1, unit]), norm(above[unit])
+
+
+def update_ratios(scene: Scene, _: UpdateRatios) -> list[float]:
+    updates = [norm(matrix[:-1]) for matrix in scene.run.cursor.next_update().matrices]
+    sizes = [norm(matrix[:-1]) for matrix in scene.network.matrices]
+    return [it / size if size else math.nan for it, size in zip(updates, sizes, strict=True)]
+
+
+ANSWERS: Answers = {
+    Outputs: outputs,
+    LayerDetail: layer_detail,
+    UnitWeights: unit_weights,
+    UpdateRatios: update_ratios,
+}

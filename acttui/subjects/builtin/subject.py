@@ -1,0 +1,248 @@
+"""The built-in network as a subject: one run after another, with lessons and exports."""
+
+import math
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from acttui.data.dataset import Progress, unwatched
+from acttui.errors import InputError
+from acttui.export.formats import plan_exports, protected_paths, write_exports
+from acttui.guard import Guard
+from acttui.protocol.commands import ChooseAnswer, Export, Learn, Steer, TurnPage
+from acttui.protocol.frame import Frame
+from acttui.protocol.messages import Closed, LessonOver, Question
+from acttui.protocol.wire import Connection
+from acttui.scenario.lessons import load_lesson, place_after
+from acttui.scenario.report import result_lines
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import CHANGEABLE
+from acttui.store.folders import runs_folder
+from acttui.store.reopen import reopen
+from acttui.store.runs import SavedRun
+from acttui.store.space import crowding
+from acttui.subjects.builtin.describe import run_info, what_was_read
+from acttui.subjects.builtin.launch import Launch
+from acttui.subjects.builtin.lesson import Lesson
+from acttui.subjects.builtin.lesson_card import card_for
+from acttui.subjects.builtin.live_run import ANSWERS, LiveRun
+from acttui.subjects.server import DashboardGoneError, Server, loading_screen, send
+from acttui.subjects.subject import Ask, Pulse, Reply, Subject
+from acttui.text import listing, printable
+from acttui.timeline.branching_run import BranchingRun
+from acttui.train.replay import Outcome, scenario_data
+from acttui.train.sources import data_key
+from acttui.train.trainer import START
+
+
+def serve(connection: Connection) -> None:
+    with suppress(EOFError, DashboardGoneError), np.errstate(all="ignore"):
+        try:
+            subject = BuiltIn(
+                Launch.from_bytes(connection.recv_bytes()), loading_screen(connection)
+            )
+        except InputError as error:
+            send(connection, Closed(errors=(printable(str(error)),)))
+            return
+        server = Server(subject, connection)
+        signal.signal(signal.SIGTERM, server.stop)
+        server.run()
+
+
+class BuiltIn(Subject):
+    live: LiveRun
+
+    def __init__(self, launch: Launch, progress: Progress = unwatched) -> None:
+        self._launch, self._progress = launch, progress
+        self._protected: list[Path] = []
+        self._earlier_runs: list[str] = []
+        self._pages_turned = 0
+        self.lesson: Lesson | None = None
+        if launch.files:  # they must hold the step that was asked for
+            self.patience = math.inf
+        if isinstance(launch.what, str):
+            self._resume(SavedRun(runs_folder() / launch.what))
+            return
+        run = self._load(launch.what)
+        if launch.as_lesson:
+            self._begin_lesson(run, Lesson(run.scenario), launch.speed)
+        else:
+            goal = run.cursor.branch.after_events(0)
+            self._show(LiveRun(run, goal, launch.speed, launch.paused))
+
+    def pulse(self) -> Pulse:
+        playback = self.live.playback
+        return Pulse(playback.state, (self.live.place, self._pages_turned), playback.flat_out)
+
+    def work(self) -> float:
+        if self.lesson and self.lesson.task_is_done(self.live) and not self.lesson.is_last_page:
+            self._open_page(self.lesson, self.lesson.index + 1)
+        return self.live.work()
+
+    def read(self) -> Frame:
+        frame = self.live.read()
+        if self.lesson is None:
+            return frame
+        self.lesson.follow(self.live)
+        return replace(frame, card=card_for(self.lesson, self.live.scene, self._pages_turned))
+
+    def close(self) -> None:
+        self.live.saver.close(self.live.playback.bookmark)
+
+    def _show(self, live: LiveRun, before: str = "", after: str = "", read: bool = True) -> None:
+        """The words `before` and `after` go round what is said of the data that was `read`."""
+        self.live = live
+        self._protected += protected_paths([live.run.scenario])
+        notes = what_was_read(live.run.data.summary) if read else []
+        self.info = run_info(live.run, [before, *notes, after], self._protected)
+        self.probes = dict.fromkeys(ANSWERS, live.answer)
+        self.commands = {
+            **live.playback.commands,
+            **live.steering.commands,
+            Steer: self._steer,
+            Export: self._export,
+            Learn: self._learn,
+            TurnPage: self._turn_page,
+            ChooseAnswer: self._choose_answer,
+        }
+
+    def _resume(self, saved: SavedRun) -> None:
+        reopened = reopen(saved, self._progress)
+        live = LiveRun(reopened.run, reopened.goal, self._launch.speed, self._launch.paused, saved)
+        notes = [f"Resumed {saved.label} at step {reopened.goal.step:,}.", *reopened.notes]
+        if live.saver.run != saved:
+            notes.append("It is in use or read-only, so this is a copy.")
+        self._show(live, " ".join(notes), read=False)
+
+    def _load(self, scenario: Scenario, like: BranchingRun | None = None) -> BranchingRun:
+        """It keeps the data and weights of the run that it is `like`, wherever their files are."""
+        if like:
+            before, now = like.scenario.settings, scenario.settings
+            weights_fit = like.start is None or before.hidden == now.hidden
+            if weights_fit and data_key(before) == data_key(now):
+                return BranchingRun(scenario, like.data, like.start)
+        return BranchingRun(scenario, scenario_data(scenario, self._progress))
+
+    def _once_saved(self, leave: Callable[[], Reply], anyway: bool = False) -> Reply:
+        """Save the run, then `leave` it. If saving fails and it holds any work, ask first."""
+        run, saver, place = self.live.run, self.live.saver, self.live.playback.bookmark
+        saver.save_all(place)
+        has_work = place != START or len(run.timeline.branches) > 1
+        if anyway or not saver.problem or not has_work or run.scenario.pages:
+            return leave()
+        kept = "It has never been saved"
+        if saver.saved_step is not None:
+            kept = f"Its last save is from step {saver.saved_step:,}"
+        text = (
+            f"This run, at step {place.step:,}, could not be saved ({printable(saver.problem)}). "
+            f"{kept}. Start a new run all the same?"
+        )
+        hint = "y leaves it · n keeps it, and w can write it elsewhere"
+        return Ask(Question("Leave this run?", text, hint), lambda: self._once_saved(leave, True))
+
+    def _let_go(self) -> str:
+        """Gives what became of the run."""
+        self.live.saver.release()
+        if self.live.saver.problem:
+            return "was not saved"
+        self._earlier_runs.append(self.live.saver.run.id)
+        return f"stays saved as {self.live.saver.run.id}"
+
+    def _steer(self, command: Steer) -> Reply:
+        if command.values.keys() <= CHANGEABLE.keys():
+            return self.live.steering.steer(command)
+        last, speed = self.live.run, self.live.playback.speed
+        scenario = last.edited(command.values)
+        rereads = bool(command.values.keys() & {"source", "weights"})
+
+        def start_afresh() -> None:
+            run = self._load(scenario, like=None if rereads else last)
+            fresh = ", from fresh weights" if last.start and not run.start else ""
+            news = f"A new run{fresh}; the last one {self._let_go()}."
+            goal = run.cursor.branch.after_events(0)
+            self._show(LiveRun(run, goal, speed, paused=False), news, crowding())
+
+        return self._once_saved(start_afresh)
+
+    def _export(self, command: Export, outcome: Outcome | None = None) -> str:
+        guard = Guard(self._protected, command.overwrite)
+        exports = plan_exports(guard, {command.kind: Path(command.path)})
+        outcome = outcome or self.live.run.outcome(self.live.playback.seconds_training)
+        written, problems = write_exports(outcome, exports)
+        if problems:
+            raise InputError("; ".join(problems))
+        return f"Wrote {listing(written)}."
+
+    def _learn(self, command: Learn) -> Reply:
+        if command.lesson:
+            return self._switch_to(Lesson(load_lesson(command.lesson)))
+        self.lesson = None
+        return None
+
+    def _switch_to(self, lesson: Lesson) -> Reply:
+        def begin() -> None:
+            run = self._load(lesson.scenario, like=self.live.run)
+            self._let_go()
+            self._begin_lesson(run, lesson, speed=None)
+
+        return self._once_saved(begin)
+
+    def _begin_lesson(self, run: BranchingRun, lesson: Lesson, speed: float | None) -> None:
+        # None of its events is made until a page asks: they may be the learner's to make.
+        self._show(LiveRun(run, START, speed, paused=True))
+        self.lesson = lesson
+        self._open_page(lesson, lesson.index)
+
+    def _open_page(self, lesson: Lesson, index: int) -> Reply:
+        """Go to a page, from wherever the learner has got to."""
+        is_onward = lesson.turn_to(index)
+        if self.live.run.scenario != lesson.scenario:
+            return self._switch_to(lesson)
+        self._pages_turned += 1
+        self.live.playback.stop_at(self.live.run.trunk, lesson.position, watched=is_onward)
+        return None
+
+    def _turn_page(self, command: TurnPage) -> Reply:
+        lesson = self.lesson
+        if lesson is None:
+            return None
+        if command.direction < 0:
+            return self._open_page(lesson, max(lesson.index - 1, 0))
+        if lesson.whereabouts not in ("here", "working"):
+            if self.live.run.scenario != lesson.scenario:
+                return self._open_page(lesson, lesson.index)
+            self.live.playback.stop_at(self.live.run.trunk, lesson.position)
+            return None
+        if not lesson.is_last_page:
+            return self._open_page(lesson, lesson.index + 1)
+        if lesson.scenario.next:
+            return self._learn(Learn(lesson.scenario.next))
+        self.lesson = None
+        return LessonOver(place_after(lesson.scenario.name))
+
+    def _choose_answer(self, command: ChooseAnswer) -> None:
+        if self.lesson:
+            self.lesson.choose(command.number or (self.lesson.choice or 0) + 1)
+
+    def last_word(self) -> Closed:
+        live, launch = self.live, self._launch
+        run, playback, scene = live.run, live.playback, live.scene
+        result = replace(scene.result(), train_seconds=playback.seconds_training)
+        outcome = Outcome(run.scenario, result, run.cursor, run.cursor.branch.history)
+        notes, errors = [], []
+        for kind, path in launch.files.items():
+            try:
+                notes.append(self._export(Export(kind, path, launch.force), outcome))
+            except InputError as error:
+                errors.append(str(error))
+        if notes and (earlier := self._earlier_runs):
+            notes.append(
+                f"That is the last run only. Those before it are saved as {listing(earlier, 20)}; "
+                f"write one with: acttui export {earlier[0]} --out FOLDER"
+            )
+        lines = [*result_lines(result, "stopped"), *notes, *live.parting_notes()]
+        return Closed(tuple(map(printable, lines)), tuple(map(printable, errors)))

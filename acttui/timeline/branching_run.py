@@ -1,0 +1,105 @@
+"""A run that can be rewound and forked. It has no clock and no terminal."""
+
+from dataclasses import replace
+from typing import Any
+
+from acttui.data.dataset import Dataset
+from acttui.errors import InputError
+from acttui.net.layers.base import Named
+from acttui.scenario.changes import Event
+from acttui.scenario.in_force import LAYER_KEYS
+from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import Settings
+from acttui.timeline.cursor import Cursor
+from acttui.timeline.timeline import Branch, Checkpoint
+from acttui.train.judge import result_now
+from acttui.train.replay import Outcome
+
+MAX_FUTURES = 6
+_ABOUT_ONE_SOURCE = (
+    *("target", "ignore", "categorical", "numeric", "header", "encoding"),
+    *("task", "classes", "features"),
+)
+
+
+class BranchingRun:
+    def __init__(self, scenario: Scenario, data: Dataset, start: Named | None = None) -> None:
+        """`start` takes the place of the scenario's weights file."""
+        self.scenario, self.data, self.cursor = scenario, data, Cursor(scenario, data, start)
+        self.timeline, self.start = self.cursor.timeline, self.cursor.start
+        self.futures: list[Cursor] = []
+        """During a what-if, those that train side by side. `cursor` is one of them."""
+        self._parted_at: Checkpoint | None = None
+
+    @property
+    def cursors(self) -> list[Cursor]:
+        return self.futures or [self.cursor]
+
+    @property
+    def chosen(self) -> int:
+        return self.cursors.index(self.cursor)
+
+    @property
+    def trunk(self) -> Branch:
+        return self.timeline.branches[0]
+
+    def only_cursor(self) -> Cursor:
+        if self.futures:
+            raise InputError("first adopt one future with `enter`, or go back with `esc`")
+        return self.cursor
+
+    def restart(self) -> None:
+        """From the starting weights, with today's settings."""
+        cursor = self.cursor
+        cursor.fork(self.timeline.origin, cursor.branch, cursor.initial.events_to(cursor.in_force))
+
+    def what_if(self, name: str, choices: list[Any], layer: int | None = None) -> None:
+        if not 2 <= len(choices) <= MAX_FUTURES:
+            raise InputError(f"give from 2 to {MAX_FUTURES} different values to try")
+        now, here = self.cursor, self.cursor.checkpoint()
+        events = [Event.of(now.step, {name: choice}, layer) for choice in choices]
+        for event in events:
+            now.checked(event)
+        futures = [Cursor(self.scenario, self.data, self.start, self.timeline) for _ in events]
+        for future, event in zip(futures, events, strict=True):
+            future.fork(here, now.branch, [] if now.in_force.already_has(event) else [event])
+        self.futures, self.cursor, self._parted_at = futures, futures[0], here
+
+    def end_what_if(self, adopt: bool) -> None:
+        """Go on with the chosen future, or go back to where they parted. All stay as branches."""
+        if self._parted_at and not adopt:
+            self.cursor.go_to(self._parted_at, self.timeline.branches[self._parted_at.branch])
+        self.futures, self._parted_at = [], None
+
+    def settings_now(self) -> Settings:
+        """The settings that a new run should start from to be like this one is now."""
+        in_force = self.cursor.in_force
+        now = {name: getattr(in_force.layers[0], name) for name in LAYER_KEYS}
+        activations = tuple(layer.activation for layer in in_force.hidden)
+        if not activations:
+            del now["activation"]
+        elif len(set(activations)) > 1:
+            now |= {"activation": activations, "alpha": None}
+        return replace(self.scenario.settings, batch_size=in_force.batch_size, **now)
+
+    def edited(self, values: dict[str, Any]) -> Scenario:
+        """A fresh scenario like this run as it is now, but for `values`. None clears one."""
+        settings = self.settings_now()
+        cleared = [name for name, value in values.items() if value is None]
+        if "source" in values:
+            cleared += _ABOUT_ONE_SOURCE
+        if "activation" in values:
+            cleared.append("alpha")
+        if values.keys() & {"source", "hidden", "features", "classes"}:
+            cleared += ["weights", "refit"]
+        if "hidden" in values and isinstance(settings.activation, tuple):
+            settings = replace(settings, activation=settings.activation[0])
+        settings = replace(settings, **{name: getattr(Settings(), name) for name in cleared})
+        given = {name: value for name, value in values.items() if value is not None}
+        return Scenario(settings=settings).with_settings(given)
+
+    def outcome(self, seconds: float = 0.0) -> Outcome:
+        """Where the run stands, measured exactly."""
+        history = self.cursor.branch.history.until(self.cursor.step)
+        result = result_now(self.scenario.name, self.cursor, history)
+        return Outcome(self.scenario, replace(result, train_seconds=seconds), self.cursor, history)
