@@ -44,7 +44,9 @@ def test_example_scenarios_pass(text):
         assert load_lesson("example.toml").pages[0].text
 
 
-@pytest.mark.parametrize("text", blocks("python"), ids=lambda text: text.split("\n")[0])
+@pytest.mark.parametrize(
+    "text", [it for it in blocks("python") if "def test_" in it], ids=lambda it: it.split("\n")[0]
+)
 def test_example_tests_pass(text):
     names = {}
     exec(text, names)

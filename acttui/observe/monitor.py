@@ -23,7 +23,10 @@ def examine(
     undo_step: int | None = None,
     record: bool = True,
 ) -> list[Finding]:
-    """Diagnose, and `record` the reading. `undo_step` is where an undo would lead."""
+    """Diagnose, and `record` the reading. `undo_step` is where an undo would lead.
+
+    Call it just before each change too: a change is blamed if things were well until it was made.
+    """
     findings = diagnose(case)
     if record:
         history.add(case.step, case.reading, sum(_BITS[finding.kind] for finding in findings))

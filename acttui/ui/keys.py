@@ -63,7 +63,8 @@ _LOOK = [
 _MORE = [
     Key("enter", "enter", "next page; adopt; jump", commands.Jump),
     Key("tab", "choose_answer", "a lesson's next answer", commands.ChooseAnswer),
-    Key("escape", "escape", "leave what-if; all layers"),
+    Key("escape", "escape", "all layers"),
+    Key("escape", "escape", "leave what-if; all layers", commands.WhatIf),
     Key("b", "page_back", "a lesson's previous page", commands.TurnPage),
     Key("L", "lessons", "lessons", commands.Learn),
     Key("w", "save", "save, export"),
@@ -95,8 +96,13 @@ def key_groups(run: Opened) -> dict[str, list[Key]]:
         "q ctrl+c", "app.quit", "quit; the run is saved" if run.info.is_saved else "quit"
     )
     groups = {"Steer": steer, "Time": _TIME, "Look": views + _LOOK, "More": [*_MORE, quit_key]}
-    offered = {name: [it for it in keys if it.is_offered(run)] for name, keys in groups.items()}
+    offered = {name: _offered(keys, run) for name, keys in groups.items()}
     return {name: keys for name, keys in offered.items() if keys}
+
+
+def _offered(keys: list[Key], run: Opened) -> list[Key]:
+    """Of two rows for one key, the later is taken."""
+    return list({key.keys: key for key in keys if key.is_offered(run)}.values())
 
 
 def keys_by_name(run: Opened) -> dict[str, Key]:

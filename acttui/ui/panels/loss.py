@@ -21,6 +21,11 @@ def step_scale(context: Context) -> Scale:
 def draw_loss(area: Area, context: Context) -> None:
     palette, frame, log = area.palette, context.frame, context.chosen.log_loss
     reading, step = frame.reading, frame.step
+    seen, legend = context.ask(Curves()), []
+    if seen:
+        legend.append((f"`l` {'log' if log else 'linear'}", palette.dim))
+    if seen and (len(seen.worst_batches[0]) or not frame.end):
+        legend.append(("⠂ worst batch", palette.dim))
     inside = area.box(
         "Loss",
         (f"train {context.about}{number(reading.train.loss):<6}", palette.primary, BOLD),
@@ -29,9 +34,8 @@ def draw_loss(area: Area, context: Context) -> None:
             palette.accent,
             BOLD,
         ),
-        footer=[(f"`l` {'log' if log else 'linear'}", palette.dim), ("⠂ worst batch", palette.dim)],
+        footer=legend,
     )
-    seen = context.ask(Curves())
     if seen is None or inside.empty:
         return
     curve, (batch_steps, worst) = seen.current, seen.worst_batches
