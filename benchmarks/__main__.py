@@ -15,6 +15,7 @@ SECTIONS = (
     "seeds",
     "timeline",
     "tables",
+    "predicting",
     "dashboard",
     "links",
     "accuracy",

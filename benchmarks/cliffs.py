@@ -27,7 +27,7 @@ def report(label, cases):
 
 use_cores(1)
 digits = network("digits")
-table("Against PyTorch, slowest first; the target is 2×", "varying", "ratios")
+table("Against PyTorch, slowest first", "varying", "ratios")
 report("activation, on digits", {name: digits | {"activation": name} for name in ACTIVATIONS})
 report("optimizer, on digits", {name: digits | {"optimizer": name} for name in OPTIMIZERS})
 report(
@@ -66,10 +66,8 @@ table(
     "Dead units, for 10,000 steps of the digits network",
     "dead",
     "speed against a healthy run",
-    "target",
 )
 row(
     f"{runs.result(*kill, **digits, steps=10_200).dead_fraction:.0%}",
     f"{rates['dead'] / rates['healthy']:.0%}",
-    "90%",
 )

@@ -61,4 +61,3 @@ for name, steps in (("small", 40_000), ("digits", 8000), ("wide", 4688)):
             f"{delay * 1000:.0f} ms",
             f"{written} B, {cpu:.1%}",
         )
-row("target", "", "at least 85%", "", "at most 80 kB/s", "50 ms", "0 B, under 2%")

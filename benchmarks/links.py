@@ -8,10 +8,10 @@ from benchmarks.watching import Glance, key_delays, watch
 from tests.support.terminal import ACTTUI
 
 LINKS = {
-    "local": ({}, "50 ms"),
-    "1 Mbit/s": ({"bits_a_second": 1e6}, "250 ms"),
-    "256 kbit/s": ({"bits_a_second": 256e3}, "750 ms"),
-    "fast, 200 ms round trip": ({"round_trip": 0.2}, "10 frames/s"),
+    "local": {},
+    "1 Mbit/s": {"bits_a_second": 1e6},
+    "256 kbit/s": {"bits_a_second": 256e3},
+    "fast, 200 ms round trip": {"round_trip": 0.2},
 }
 
 table(
@@ -22,10 +22,9 @@ table(
         "output",
         "key to screen, p95",
         "overview: first, and a minute on",
-        "target",
     ),
 )
-for name, (link, target) in LINKS.items():
+for name, link in LINKS.items():
     with Glance(ACTTUI, **link) as terminal:
         terminal.wait_running()
         rates, delays = [], []
@@ -41,5 +40,4 @@ for name, (link, target) in LINKS.items():
         f"{sizes.max() / 1000:.0f} kB/s",
         f"{max(delays):.0f} ms",
         f"{delays[0]:.0f} ms, {delays[-1]:.0f} ms",
-        target,
     )

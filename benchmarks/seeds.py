@@ -61,18 +61,16 @@ table(
     "against",
     "takes",
     "ratio",
-    "target",
 )
-for what, ours, against, theirs, target in (
+for what, ours, against, theirs in (
     (
         "`compare`, one core",
         "one core",
         f"scikit-learn, scaled up from {PEER_SEEDS} seeds",
         "peer",
-        "40× faster",
     ),
-    ("`compare`, two cores", "two cores", "one core", "one core", "1.6× faster"),
-    ("one seed, without start-up", "1 seed", "64 seeds", "64 seeds", "at most 16×"),
+    ("`compare`, two cores", "two cores", "one core", "one core"),
+    ("one seed, without start-up", "1 seed", "64 seeds", "64 seeds"),
 ):
     row(
         what,
@@ -80,5 +78,4 @@ for what, ours, against, theirs, target in (
         against,
         f"{times[theirs]:.2f} s",
         f"{times[theirs] / times[ours]:.2f}×",
-        target,
     )

@@ -43,18 +43,16 @@ table(
     "From process start to result: 5,000 steps of the small network, two activation switches",
     *times,
     "against the fastest",
-    "target",
 )
 row(
     *(f"{it:.2f} s" for it in times.values()),
     f"{sorted(list(times.values())[1:])[0] / times['acttui']:.1f}×",
-    "3×",
 )
 
-table("Start-up", "what", "takes", "importing", "takes", "ratio", "target")
-for what, ours, imports, target in (
-    ("first frame with data", first_frame, "textual.app, numpy, plotext, typer", 1.75),
-    ("`acttui --help`", partial(command_seconds, ACTTUI, "--help"), "typer", 2),
+table("Start-up", "what", "takes", "importing", "takes", "ratio")
+for what, ours, imports in (
+    ("first frame with data", first_frame, "textual.app, numpy, plotext, typer"),
+    ("`acttui --help`", partial(command_seconds, ACTTUI, "--help"), "typer"),
 ):
     times = in_turn({"ours": ours, "floor": python("-c", f"import {imports}")}, 9)
     row(
@@ -63,5 +61,4 @@ for what, ours, imports, target in (
         imports,
         f"{times['floor']:.2f} s",
         f"{times['ours'] / times['floor']:.2f}×",
-        f"at most {target}×",
     )

@@ -36,7 +36,7 @@ def in_a_fresh_process(name):
 
 def main():
     rng = np.random.default_rng(0)
-    table("A numeric table of 20,000 × 784", "cells", "acttui", "`np.loadtxt`", "ratio", "target")
+    table("A numeric table of 20,000 × 784", "cells", "acttui", "`np.loadtxt`", "ratio")
     for kind, values, form in (
         ("pixel values", rng.integers(256, size=(20_000, 784)), "%d"),
         ("decimals", rng.normal(size=(20_000, 784)), "%.6g"),
@@ -53,7 +53,6 @@ def main():
             f"{times['ours']:.2f} s",
             f"{times['numpy']:.2f} s",
             f"{times['ours'] / times['numpy']:.2f}×",
-            "at most 1.5×",
         )
 
     table("A table of 13 mixed columns", "rows", "time", "peak memory added")
@@ -63,9 +62,9 @@ def main():
         row(f"{rows:,}", f"{time:.2f} s", f"{memory:.0f} MB")
 
 
-if len(sys.argv) > 1:
+if __name__ == "__main__" and len(sys.argv) > 1:
     runs.dataset(source="penguins")  # so that imports are not counted
     before = peak_megabytes()
     print(load(sys.argv[1]), peak_megabytes() - before)
-else:
+elif __name__ == "__main__":
     main()

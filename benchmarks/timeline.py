@@ -5,7 +5,6 @@ import psutil
 
 from acttui.protocol import commands
 from acttui.store.runs import find_run
-from acttui.timeline.timeline import CHECKPOINT_BYTES
 from benchmarks.common import network, row, seconds, table
 from tests.support import runs
 from tests.support.pages import Bench
@@ -22,24 +21,21 @@ def slowest_seek(bench, last, tries):
     return max(seconds(bench.do, commands.Jump(0, step, 0)) for step in places)
 
 
-table("Rewinding", "what", "measured", "target")
+table("Rewinding", "what", "measured")
 small = Bench(runs.scenario(**network("small"), steps=1_000_000), paused=False)
 early, late = megabytes_at(small, 100_000), megabytes_at(small, 1_000_000)
 row(
-    "small network: worker's memory at 100,000 and 1,000,000 steps",
+    "small network: memory at 100,000 and 1,000,000 steps",
     f"{early:.0f} MB, {late:.0f} MB: {late / early:.2f}×",
-    "at most 1.2×",
 )
 row(
     "slowest of 100 seeks in those 1,000,000 steps",
     f"{slowest_seek(small, 1_000_000, 100):.2f} s",
-    "at most 0.25 s",
 )
 small.subject.close()
 row(
     "the same after `resume`",
     f"{slowest_seek(Bench(find_run(None).id), 1_000_000, 100):.2f} s",
-    "at most 0.25 s",
 )
 
 wide = Bench(runs.scenario(**network("wide"), steps=6000), paused=False)
@@ -50,6 +46,5 @@ for step in range(0, 6001, 50):
 row(
     "wide network: most held in checkpoints over 6,000 steps",
     f"{held / 1e6:.0f} MB",
-    f"at most {CHECKPOINT_BYTES / 1e6:.0f} MB",
 )
-row("slowest of 10 seeks in those 6,000 steps", f"{slowest_seek(wide, 6000, 10):.2f} s", "")
+row("slowest of 10 seeks in those 6,000 steps", f"{slowest_seek(wide, 6000, 10):.2f} s")

@@ -8,13 +8,13 @@ from benchmarks import peers
 from benchmarks.common import in_turn, network, row, table, use_cores
 from benchmarks.ours import peer_arguments, replay_rate
 
-# Steps for acttui, steps for the peers' steady state, and the target.
+# Steps for acttui, and for the peers' steady state.
 RACES = {
-    "tiny": (30_000, 2000, 10),
-    "small": (20_000, 2000, 8),
-    "digits": (5000, 1000, 3),
-    "deep": (3000, 300, 3),
-    "wide": (4688, 469, 1.25),
+    "tiny": (30_000, 2000),
+    "small": (20_000, 2000),
+    "digits": (5000, 1000),
+    "deep": (3000, 300),
+    "wide": (4688, 469),
 }
 
 use_cores(1)
@@ -24,9 +24,8 @@ table(
     "network, batch",
     *names,
     "against the faster of PyTorch and scikit-learn",
-    "target",
 )
-for name, (steps, peer_steps, target) in RACES.items():
+for name, (steps, peer_steps) in RACES.items():
     settings = network(name)
     _, _, sizes, batch = arguments = peer_arguments(settings)
     jaxes = [peers.jax_training(*arguments, scan=scan) for scan in (False, True)]
@@ -51,5 +50,4 @@ for name, (steps, peer_steps, target) in RACES.items():
         f"{name} {shape}, {batch}",
         *(f"{it:,.0f}" for it in rates.values()),
         f"{ratio:.2f}×",
-        f"{target}×",
     )

@@ -114,7 +114,7 @@ def patch(cells: Array, changed: Array, system: ColorSystem) -> str:
             out.append(f"\x1b[{start - cursor}C" if same_row else f"\x1b[{y + 1};{x + 1}H")
         cursor, looks = stop, []
         if style != style_now:
-            looks.append("0" + ";1" * bool(style & BOLD) + ";7" * bool(style & REVERSE))
+            looks.append("0" + (";1" if style & BOLD else "") + (";7" if style & REVERSE else ""))
             ink_now, paper_now, style_now = None, None, style
         if paper != paper_now:
             looks.append(_colour_code(paper_now := paper, False, system))

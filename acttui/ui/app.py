@@ -143,7 +143,7 @@ class Acttui(OrderedKeysApp):
             self.run_worker(self._exit_when_answered())
 
     async def _exit_when_answered(self) -> None:
-        deadline = time.monotonic() + _LAST_ANSWER_WITHIN * (not self.is_headless)
+        deadline = time.monotonic() + (0 if self.is_headless else _LAST_ANSWER_WITHIN)
         while (now := time.monotonic()) < deadline and self.dashboard.pacer.awaiting(now):
             await asyncio.sleep(0.005)
         self.exit()

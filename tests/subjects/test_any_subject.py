@@ -52,7 +52,7 @@ def test_what_it_cannot_do_is_absent(terminal):
 
     terminal.send(f"2567aArRuf:eLb.><\t\r{LEFT}")
     terminal.press("?", "(?s)damp more.*pause, go on.*esc closes")
-    absent = ("activation", "rate", "revive", "settings", "time", "what-if", "lesson", "saved")
+    absent = ("activation", "learning", "revive", "settings", "time", "what-if", "lesson", "saved")
     assert [word for word in absent if word in terminal.text] == []
 
     terminal.press(f"{ESCAPE}4", "(?s)Gradient norm over time.*4 flow")
