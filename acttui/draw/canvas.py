@@ -41,6 +41,11 @@ def clipped(text: str, width: int) -> str:
     return text + "…" if width > 0 else ""
 
 
+def ending(text: str, width: int) -> str:
+    """Clipped at the start, for names such as paths that differ at the end."""
+    return clipped(text[::-1], width)[::-1]
+
+
 def spans_width(spans: Iterable[Span]) -> int:
     return sum(cell_len(span[0]) for span in spans)
 

@@ -5,20 +5,13 @@ from string import Template
 
 from acttui.train.trainer import Trainer
 
-_SINE = """
-class Sine(nn.Module):
-    def forward(self, z):
-        return torch.sin(z)
-
-"""
-
 
 def torch_script(trainer: Trainer) -> str:
     """Users' words stay in the weights file, so none of them becomes source code."""
-    modules = [layer.torch_module() for layer in trainer.network().layers]
+    layers = trainer.network().layers
     template = resources.files(__package__).joinpath("predict.py.template").read_text("utf-8")
     return Template(template).substitute(
-        modules="\n".join(f"    {module}," for module in modules),
-        helpers=_SINE if "Sine()" in modules else "",
+        modules="\n".join(f"    {layer.torch_module()}," for layer in layers),
+        helpers="".join(dict.fromkeys(layer.torch_class() for layer in layers)),
         dtype=trainer.data.train.x.dtype.name,
     )

@@ -9,6 +9,7 @@ Both write into `out`, because a training step is too short to afford fresh memo
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -41,6 +42,11 @@ def leaky(z: Array, alpha: Array, out: Array) -> None:
 def leaky_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:
     out[...] = z > ZERO
     out += alpha * (ONE - out)
+
+
+def leaky_alpha_slope(z: Array, alpha: Array) -> Array:
+    slope: Array = np.minimum(z, ZERO)
+    return slope
 
 
 def elu(z: Array, alpha: Array, out: Array) -> None:
@@ -156,7 +162,8 @@ class Alpha:
     default: float
     low: float
     high: float
-    learned: bool = False
+    slope: Callable[[Array, Array], Array] | None = None
+    """∂f/∂α, from z and α. An α that has one is learned."""
 
 
 @dataclass(frozen=True)
@@ -166,23 +173,25 @@ class Activation:
     value: Callable[[Array, Array, Array], None]
     slope: Callable[[Array, Array, Array, Array], None]
     torch: str
-    """The matching PyTorch module, as source text."""
+    """The matching PyTorch module, as source text. Where PyTorch has none, see `torch_class`."""
     alpha: Alpha | None = None
     rectifier: bool = True
     """Does it pass positive inputs and hold back negative ones?"""
     peak_slope: float | None = None
     """The steepest slope, for functions with a smooth flat tail. Only those can saturate."""
+    torch_class: str = ""
+    """Source text that defines the module."""
 
     @property
     def learns_alpha(self) -> bool:
-        return self.alpha is not None and self.alpha.learned
+        return self.alpha is not None and self.alpha.slope is not None
 
     def can_die(self, alpha: float | None) -> bool:
         """Is the slope exactly zero wherever z ≤ 0?"""
-        return self.value is relu or alpha == 0
+        return not _slopes(self, alpha)[_ACROSS_THE_BEND <= 0].any()
 
     def is_linear(self, alpha: float | None) -> bool:
-        return self.value is linear or (self.value is leaky and alpha == 1)
+        return bool(np.ptp(_slopes(self, alpha)) == 0)
 
     def flat_below(self, alpha: float | None) -> float | None:
         """The slope under which an input counts as being in the flat tail."""
@@ -197,6 +206,22 @@ class Activation:
         self.slope(z, y, a, slope)
         return y, slope
 
+
+_ACROSS_THE_BEND = np.linspace(-8, 8, 65)
+
+
+@lru_cache(256)
+def _slopes(activation: Activation, alpha: float | None) -> Array:
+    with np.errstate(all="ignore"):
+        return activation.curve(_ACROSS_THE_BEND, alpha)[1]
+
+
+_TORCH_SINE = """
+class Sine(nn.Module):
+    def forward(self, z):
+        return torch.sin(z)
+
+"""
 
 # In the order that the `a` key goes through them.
 ACTIVATIONS = {
@@ -217,7 +242,7 @@ ACTIVATIONS = {
             leaky,
             leaky_slope,
             "nn.PReLU()",
-            Alpha(0.25, -math.inf, math.inf, learned=True),
+            Alpha(0.25, -math.inf, math.inf, leaky_alpha_slope),
         ),
         Activation(
             "elu",
@@ -261,7 +286,9 @@ ACTIVATIONS = {
             peak_slope=0.25,
         ),
         Activation("tanh", "tanh(z)", tanh, tanh_slope, "nn.Tanh()", rectifier=False, peak_slope=1),
-        Activation("sine", "sin(z)", sine, sine_slope, "Sine()", rectifier=False),
+        Activation(
+            "sine", "sin(z)", sine, sine_slope, "Sine()", rectifier=False, torch_class=_TORCH_SINE
+        ),
         Activation("linear", "z", linear, linear_slope, "nn.Identity()", rectifier=False),
     )
 }

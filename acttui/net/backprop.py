@@ -3,7 +3,7 @@
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.net.layers.base import Named, Signal
+from acttui.net.layers.base import Named, Signal, Training
 from acttui.net.network import Network
 
 
@@ -11,7 +11,12 @@ class Pass:
     """Runs batches of a fixed size through a network, in memory that is allocated once."""
 
     def __init__(
-        self, network: Network, rows: int, grads: Named, training: bool, input_delta: bool = False
+        self,
+        network: Network,
+        rows: int,
+        grads: Named,
+        training: Training | None,
+        input_delta: bool = False,
     ) -> None:
         first = network.matrices[0]
         shape = (*first.shape[:-2], first.shape[-2] - 1, rows)
@@ -43,7 +48,7 @@ class Pass:
 def input_slopes(network: Network, x: Array) -> Array:
     """(outputs, inputs): how each logit changes with each input, at the one row `x`."""
     outputs = network.sizes[-1]
-    backprop = Pass(network, outputs, network.blank(), training=False, input_delta=True)
+    backprop = Pass(network, outputs, network.blank(), training=None, input_delta=True)
     backprop.forward(np.tile(x, outputs), np.empty((outputs, outputs), x.dtype))
     backprop.output_delta[...] = np.eye(outputs)  # each copy of the row asks about one logit
     backprop.backward()

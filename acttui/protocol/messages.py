@@ -45,6 +45,9 @@ class Opened(Report, frozen=True):
     def can(self, kind: type) -> bool:
         return kind.__name__ in self.offers
 
+    def has_control(self, name: str) -> bool:
+        return any(control.name == name for control in self.info.controls)
+
 
 class Update(Report, frozen=True):
     frame: Frame

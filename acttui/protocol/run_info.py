@@ -39,8 +39,8 @@ class ExportKind:
 @dataclass(frozen=True)
 class RunInfo:
     name: str
-    heading: tuple[str, ...]
-    """For the top line, most important first."""
+    heading: tuple[str, ...] = ()
+    """For the top line, most important first, in place of the name."""
     controls: tuple[Control, ...] = ()
     planned_steps: int | None = None
     greeting: str = ""

@@ -10,7 +10,7 @@ from acttui.net.layers.activated import Activated
 from acttui.net.layers.base import Layer
 from acttui.net.layers.linear import Linear
 from acttui.scenario.changes import Event, Revive, SwitchActivation
-from acttui.scenario.settings import Settings
+from acttui.scenario.settings import SETTINGS, Settings
 from acttui.text import counted, listing
 
 GESTURE_STEPS = 500
@@ -49,13 +49,15 @@ class LayerSettings:
 
 LAYER_KEYS = tuple(item.name for item in fields(LayerSettings))
 _PLAIN_KEYS = [name for name in LAYER_KEYS if name not in ("activation", "alpha")]
+_SHARED_KEYS = [name for name, control in SETTINGS.items() if control.scope == "network"]
 
 
 @dataclass(frozen=True)
 class InForce:
     layers: tuple[LayerSettings, ...]
     """The hidden layers, then the output layer."""
-    batch_size: int
+    shared: Settings
+    """For what holds in the whole network. Its by-layer fields are those of the start."""
 
     @staticmethod
     def at_the_start(settings: Settings) -> "InForce":
@@ -66,7 +68,7 @@ class InForce:
         ]
         if settings.alpha is not None:
             hidden = [layer.with_alpha(settings.alpha) for layer in hidden]
-        return InForce((*hidden, output), settings.batch_size)
+        return InForce((*hidden, output), settings)
 
     @property
     def hidden(self) -> tuple[LayerSettings, ...]:
@@ -76,7 +78,7 @@ class InForce:
         """A setting's value in each layer, or its one value if it holds for the whole network."""
         if name in LAYER_KEYS:
             return tuple(getattr(layer, name) for layer in self.layers)
-        return (getattr(self, name),)
+        return (getattr(self.shared, name),)
 
     def network_layers(self, sizes: tuple[int, ...]) -> tuple[Layer, ...]:
         """The network that these settings describe."""
@@ -98,7 +100,7 @@ class InForce:
 
     def after(self, event: Event) -> "InForce":
         """Refuses an event that cannot apply."""
-        layers, batch_size, chosen = list(self.layers), self.batch_size, self.chosen(event.layer)
+        layers, shared, chosen = list(self.layers), self.shared, self.chosen(event.layer)
         hidden = [index for index in chosen if index < len(self.hidden)]
         for change in event.changes:
             if isinstance(change, SwitchActivation | Revive) and not hidden:
@@ -107,11 +109,12 @@ class InForce:
                 switched = _switched([layers[index] for index in hidden], **change.values)
                 layers[hidden[0] : hidden[-1] + 1] = switched
             elif not isinstance(change, Revive):
-                values = dict(change.values)
-                batch_size = values.pop("batch_size", batch_size)
+                by_layer = {key: it for key, it in change.values.items() if key in LAYER_KEYS}
                 for index in chosen:
-                    layers[index] = replace(layers[index], **values)
-        return InForce(tuple(layers), batch_size)
+                    layers[index] = replace(layers[index], **by_layer)
+                if others := {key: it for key, it in change.values.items() if key in _SHARED_KEYS}:
+                    shared = replace(shared, **others)
+        return InForce(tuple(layers), shared)
 
     def already_has(self, event: Event) -> bool:
         return not any(change.is_an_act for change in event.changes) and self.after(event) == self
@@ -122,8 +125,7 @@ class InForce:
         for_all = _differences(self.layers[0], wanted.layers[-1], _PLAIN_KEYS)
         if len({(layer.activation, layer.alpha) for layer in wanted.hidden}) == 1:
             for_all = _to_activation(self.hidden, wanted.layers[0]) | for_all
-        if wanted.batch_size != self.batch_size:
-            for_all["batch_size"] = wanted.batch_size
+        for_all |= _differences(self.shared, wanted.shared, _SHARED_KEYS)
         events = [Event.of(0, for_all)]
         reached = self.after(events[0])
         for index, (now, goal) in enumerate(zip(reached.hidden, wanted.hidden, strict=True)):
@@ -132,7 +134,7 @@ class InForce:
         return [event for event in events if event.changes]
 
 
-def _differences(now: LayerSettings, goal: LayerSettings, keys: list[str]) -> dict[str, Any]:
+def _differences(now: object, goal: object, keys: list[str]) -> dict[str, Any]:
     return {key: getattr(goal, key) for key in keys if getattr(goal, key) != getattr(now, key)}
 
 

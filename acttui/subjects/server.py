@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -62,19 +62,20 @@ class Server:
 
     def run(self) -> None:
         """Until the dashboard quits or goes, or `stop` is called."""
-        try:
-            with suppress(DashboardGoneError):
-                while not self._stopping:
-                    self.turn()
-            with suppress(DashboardGoneError):
-                deadline = time.monotonic() + self.subject.patience
-                while self._is_seeking() and time.monotonic() < deadline:
-                    self.subject.work()
-                    self._carry_out_waiting()
-        finally:
-            self.subject.close()
-        with suppress(DashboardGoneError):
+        with closing(self._connection), suppress(DashboardGoneError):
+            with closing(self.subject):
+                self._serve()
             send(self._connection, self.subject.last_word())
+
+    def _serve(self) -> None:
+        with suppress(DashboardGoneError):
+            while not self._stopping:
+                self.turn()
+        with suppress(DashboardGoneError):
+            deadline = time.monotonic() + self.subject.patience
+            while self._is_seeking() and time.monotonic() < deadline:
+                self.subject.work()
+                self._carry_out_waiting()
 
     def stop(self, *_: object) -> None:
         self._stopping = True

@@ -80,7 +80,7 @@ class BranchingRun:
             del now["activation"]
         elif len(set(activations)) > 1:
             now |= {"activation": activations, "alpha": None}
-        return replace(self.scenario.settings, batch_size=in_force.batch_size, **now)
+        return replace(in_force.shared, **now)
 
     def edited(self, values: dict[str, Any]) -> Scenario:
         """A fresh scenario like this run as it is now, but for `values`. None clears one."""

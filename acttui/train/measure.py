@@ -38,7 +38,7 @@ class Trace:
 
 def trace(network: Network, x: Array) -> Trace:
     """A forward pass over (rows, inputs + 1), with every layer's z and y."""
-    backprop = Pass(network, len(x), network.params, training=False)  # no gradient is written
+    backprop = Pass(network, len(x), network.params, training=None)  # no gradient is written
     logits = np.empty((network.sizes[-1], len(x)), x.dtype)
     with np.errstate(all="ignore"):
         backprop.forward(x.T, logits)
@@ -84,7 +84,7 @@ class Measurement:
             for start in range(0, len(rows), size):
                 part = rows[start : start + size]
                 if len(part) not in passes:
-                    passes[len(part)] = Pass(self._network, len(part), grads.params, training=False)
+                    passes[len(part)] = Pass(self._network, len(part), grads.params, training=None)
                 backprop, x, targets = passes[len(part)], part.x.T, part.targets.T
                 logits = np.empty(targets.shape, x.dtype)
                 with np.errstate(all="ignore"):

@@ -185,7 +185,7 @@ class Trainer:
     def checked(self, event: Event) -> InForce:
         """The settings after an event, which is refused if it cannot apply."""
         in_force = self.in_force.after(event)
-        check_size(self.sizes, in_force.batch_size, len(self.data.train))
+        check_size(self.sizes, in_force.shared.batch_size, len(self.data.train))
         return in_force
 
     def restore(self, snapshot: Snapshot, in_force: InForce) -> None:
@@ -211,7 +211,9 @@ class Trainer:
 
     def _new_loop(self) -> UpdateLoop:
         network = Network(self._layers, self._params)
-        return UpdateLoop(network, self.head, self.state, self.in_force, self.data.train)
+        return UpdateLoop(
+            network, self.head, self.state, self.in_force, self.data.train, self.seeds
+        )
 
     def _parameters_of(self, chosen: range) -> list[str]:
         return [name for it in self._layers if it.number - 1 in chosen for name in it.slots()]

@@ -10,6 +10,7 @@ from acttui.arrays import Array, aligned_zeros
 from acttui.data.dataset import Rows
 from acttui.net.backprop import Pass
 from acttui.net.heads import Head
+from acttui.net.layers.base import Training
 from acttui.net.network import Network
 from acttui.net.optimizers import FLUSH_EVERY, OPTIMIZERS, Block, Update, penalty
 from acttui.scenario.in_force import InForce
@@ -24,21 +25,27 @@ class UpdateLoop:
     """Makes updates under fixed settings, with every buffer and view made beforehand."""
 
     def __init__(
-        self, network: Network, head: Head, state: State, in_force: InForce, train: Rows
+        self,
+        network: Network,
+        head: Head,
+        state: State,
+        in_force: InForce,
+        train: Rows,
+        seeds: tuple[int, ...],
     ) -> None:
         layout, dtype = state.layout, state.buffer.dtype
         self._head, self._train, self._lead = head, train, layout.lead
-        self.batch = min(in_force.batch_size or len(train), len(train))
+        self.batch = min(in_force.shared.batch_size or len(train), len(train))
         self.shuffles = self.batch < len(train)
         flat_grads = aligned_zeros((layout.size,), dtype)
         grads = layout.views(flat_grads)
-        self.backprop = Pass(network, self.batch, grads, training=True)
+        self._training = Training(seeds)
+        self.backprop = Pass(network, self.batch, grads, self._training)
         self._differentiate = head.differentiator(self.backprop.output_delta)
         self._transforms = []
         for layer in network.layers:
-            l2, l1 = (
-                getattr(in_force.layers[layer.number - 1], it) for it in ("weight_decay", "l1")
-            )
+            settings = in_force.layers[layer.number - 1]
+            l2, l1 = settings.weight_decay, settings.l1
             if l2 or l1:
                 pairs = zip(layer.penalized(network.params), layer.penalized(grads), strict=True)
                 self._transforms += [penalty(weights, grad, l2, l1) for weights, grad in pairs]
@@ -69,6 +76,7 @@ class UpdateLoop:
         differentiate, transforms, updates = self._differentiate, self._transforms, self._updates
         for x, logits, targets in islice(self._batches, count):
             step += 1
+            self._training.step = step
             forward(x, logits)
             differentiate(logits, targets)
             backward()

@@ -45,6 +45,10 @@ class Context:
         seen: T | None = self.seen.get(probe)
         return seen
 
+    def no_layers(self, text: str) -> str:
+        """`text` is for a network that is all there is, and can be given some."""
+        return f"{text} e adds some." if self.run.has_control("hidden") else "No layers to show."
+
     def if_key(self, key: str, hint: str) -> str:
         return hint if key in self.keys else ""
 

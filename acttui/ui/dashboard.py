@@ -23,10 +23,8 @@ class Dashboard(Display):
 
     async def action_press(self, name: str) -> None:
         does = self.keys[name].does if name in self.keys else None
-        if isinstance(does, commands.Nudge | commands.Steer):
-            self.send(replace(does, layer=self.chosen.layer))
-        elif isinstance(does, commands.Command):
-            self.send(does)
+        if isinstance(does, commands.Command):
+            self.send(replace(does, layer=self.chosen.layer) if hasattr(does, "layer") else does)
         elif does:
             await self.run_action(does)
 
@@ -156,7 +154,7 @@ class Dashboard(Display):
         from acttui.ui.dialogs.edit import EditForm
 
         if self.run and self.frame:
-            await self._ask(EditForm(self.run.info.controls, self.frame))
+            await self._ask(EditForm(self.run.info, self.frame))
 
     async def action_what_if(self) -> None:
         from acttui.ui.dialogs.what_if import WhatIfForm

@@ -4,6 +4,7 @@ A setting's keys come with its control. A key is there only if the subject can d
 """
 
 from dataclasses import dataclass
+from itertools import chain
 
 from acttui.protocol import commands
 from acttui.protocol.commands import Command
@@ -85,9 +86,11 @@ def key_groups(run: Opened) -> dict[str, list[Key]]:
     in_the_header = [control for _, control in badges(run.info.controls)]
     controls = dict.fromkeys([*in_the_header, *run.info.controls])
     steer = [_control_key(control, key) for control in controls for key in control.keys]
-    steer.append(Key(":", "type_settings", "type settings: lr=3e-3", commands.Steer))
+    example = ": lr=3e-3" if run.has_control("lr") else ""
+    steer.append(Key(":", "type_settings", f"type settings{example}", commands.Steer))
     if any(control.form_place for control in controls):
-        steer.append(Key("e", "edit", "edit data and network", commands.Steer))
+        what = "data and network" if run.has_control("source") else "settings"
+        steer.append(Key("e", "edit", f"edit {what}", commands.Steer))
     views = [
         Key(view.key, f"view('{name}')", f"{name} view")
         for name, view in offered_views(run).items()
@@ -106,4 +109,9 @@ def _offered(keys: list[Key], run: Opened) -> list[Key]:
 
 
 def keys_by_name(run: Opened) -> dict[str, Key]:
-    return {name: key for keys in key_groups(run).values() for key in keys for name in key.names}
+    by_name: dict[str, Key] = {}
+    for key in chain(*key_groups(run).values()):
+        for name in key.names:
+            if by_name.setdefault(name, key) is not key:
+                raise ValueError(f"`{name}` is both '{by_name[name].help}' and '{key.help}'")
+    return by_name

@@ -55,15 +55,42 @@ class Rescaled(Layer):
         return {"weight": params[self.key("gain")][..., 0]}
 
 
+@dataclass(frozen=True)
+class Halved(Layer):
+    """Dropout of one half."""
+
+    def wire(self, x, params, grads, training):
+        y, delta = x.like(x.values.shape[-2], ones=True)
+        mask = np.ones_like(delta)
+
+        def forward():
+            if training:
+                for seed, own in zip(
+                    training.seeds, mask.reshape(len(training.seeds), -1), strict=True
+                ):
+                    own[...] = 2 * np.random.default_rng([seed, training.step]).integers(
+                        2, size=len(own)
+                    )
+            y.values[...] = x.values * mask
+
+        return Wiring(y, forward, lambda: np.multiply(delta, mask, x.delta))
+
+    def torch_module(self):
+        return "nn.Dropout(0.5)"
+
+
 @pytest.fixture(autouse=True)
-def with_the_new_layer(monkeypatch):
+def extras(monkeypatch):
+    """What comes before the output layer."""
+    extras = [Rescaled(1, 6)]
     usual = InForce.network_layers
 
     def network_layers(self, sizes):
         *hidden, output = usual(self, sizes)
-        return (*hidden, Rescaled(1, sizes[1]), output)
+        return (*hidden, *extras, output)
 
     monkeypatch.setattr(InForce, "network_layers", network_layers)
+    return extras
 
 
 def test_it_trains_as_in_pytorch(torch):
@@ -88,13 +115,17 @@ def test_measuring_is_not_training():
     assert trainer.network().params["layer1.batches"] == 40
 
 
-def test_it_stacks_with_other_seeds():
+def test_it_stacks_with_other_seeds(extras):
+    without_dropout = runs.result(**SETTINGS, steps=40, seed=2)
+    extras.append(Halved(1))
     stacked = runs.on_seeds(runs.scenario(**SETTINGS, steps=40), range(3))
     alone = runs.result(**SETTINGS, steps=40, seed=2)
     assert stacked[2].train_loss == pytest.approx(alone.train_loss, rel=1e-9)
+    assert alone.train_loss != without_dropout.train_loss
 
 
-def test_it_is_saved_rewound_and_resumed():
+def test_it_is_saved_rewound_and_resumed(extras):
+    extras.append(Halved(1))
     run = reopen(runs.saved(**SETTINGS, at=200)).caught_up()
     for step in (230, 70):
         runs.go_to(run, step)

@@ -68,7 +68,10 @@ class Twin:
         }[self.trainer.data.summary.task](self.model(self.x[rows]), self.y[rows])
 
     def train_both(self, steps, l2=0.0, l1=0.0):
-        order, batch = RowOrder(len(self.x), self.trainer.seeds), self.trainer.in_force.batch_size
+        order, batch = (
+            RowOrder(len(self.x), self.trainer.seeds),
+            self.trainer.in_force.shared.batch_size,
+        )
         weights = [it.weight for it in self.model[::2]]
         for _ in range(steps):
             rows = order.read(self.step * batch, batch)[0] if batch else slice(None)

@@ -47,7 +47,7 @@ def test_gradients_match_finite_differences(name, alpha, task):
         "multiclass": np.eye(3)[:, rng.integers(3, size=rows)],
         "regression": rng.normal(size=(1, rows)),
     }[task]
-    backprop = Pass(Network(layers, params), rows, layout.views(gradient), training=True)
+    backprop = Pass(Network(layers, params), rows, layout.views(gradient), training=None)
     logits = np.empty((outputs, rows))
 
     def loss(index, nudge):
@@ -158,3 +158,19 @@ def test_dead_units_leave_no_subnormal_numbers():
         state = np.abs(runs.train(trainer, 100).state.buffer)
         assert not ((state > 0) & (state < np.finfo("float32").tiny))[1].any()
     assert trainer.step > 10 * FLUSH_EVERY
+
+
+@pytest.mark.parametrize(
+    ("name", "alpha", "dies", "is_straight"),
+    [
+        *((name, default_alpha(name), name == "relu", name == "linear") for name in ACTIVATIONS),
+        *((name, 0.0, True, False) for name in ("leaky_relu", "prelu", "elu")),
+        ("prelu", 1.0, False, True),
+        ("prelu", 1e-30, False, False),
+    ],
+)
+def test_dying_and_straightness_follow_from_the_slope(name, alpha, dies, is_straight):
+    assert (ACTIVATIONS[name].can_die(alpha), ACTIVATIONS[name].is_linear(alpha)) == (
+        dies,
+        is_straight,
+    )

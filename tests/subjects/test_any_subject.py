@@ -1,8 +1,10 @@
 """The real dashboard on a made-up subject, and the messages between them."""
 
+import multiprocessing
 import pickle
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -10,10 +12,16 @@ import numpy as np
 import pytest
 
 from acttui.protocol import commands
-from acttui.protocol.messages import Notice
+from acttui.protocol.controls import ControlKey
+from acttui.protocol.frame import Frame
+from acttui.protocol.messages import Notice, Opened
+from acttui.protocol.reading import Fit, Reading
+from acttui.protocol.run_info import RunInfo
 from acttui.protocol.wire import encode, read_report, read_request
 from acttui.subjects.server import Server
-from tests.support.made_up import MadeUp
+from acttui.ui.keys import keys_by_name
+from tests.support.desk import at_a_desk
+from tests.support.made_up import DAMP, MadeUp
 from tests.support.pages import Pipe
 from tests.support.terminal import DOWN, LEFT, Terminal
 
@@ -83,3 +91,51 @@ def test_an_array_of_objects_is_never_built():
     assert read_report(sent).frame.reading.layers[0].firing.dtype == np.float64
     with pytest.raises(msgspec.ValidationError, match="OBJECT"):
         read_report(sent.replace(b"<f8", b"|O8"))
+
+
+class Sparse(MadeUp):
+    """It takes many commands, but has no heading, no values, no curves and these sites."""
+
+    def __init__(self, names):
+        super().__init__()
+        self.info = RunInfo("sparse", controls=(replace(DAMP, form_place=1),))
+        self.commands = dict.fromkeys([commands.Steer, commands.WhatIf], lambda _: "done")
+        self.probes, self.names = {}, names
+
+    def read(self):
+        sites = tuple(self.site(name, 0) for name in self.names)
+        return Frame(0, 0, "paused", Reading(sites, Fit(loss=-2.0)))
+
+
+@pytest.mark.parametrize("count", [0, 1, 30])
+def test_a_subject_may_leave_out_nearly_everything(count):
+    names = [f"model.encoder.layers.{at}.mlp.act" for at in range(count)]
+
+    async def play(desk):
+        assert "sparse" in desk.text
+        assert "train -2" in desk.text
+        assert ("layers.0.mlp.act" if count else "No layers to show") in desk.text
+        for key in ("3", "4", "down", "1"):
+            await desk.keys(key)
+            assert "adds some" not in desk.text
+        for key in "fe:wd?":
+            await desk.keys(key)
+            assert desk.screen is not desk.dashboard
+            await desk.pop_screen()
+
+    at_a_desk(Sparse(names), play)
+
+
+def test_a_control_cannot_take_a_key_that_has_a_meaning():
+    subject = MadeUp()
+    subject.info = RunInfo("", controls=(replace(DAMP, keys=(ControlKey("q", "quieter", 1),)),))
+    with pytest.raises(ValueError, match="`q` is both"):
+        keys_by_name(subject.opened(1))
+
+
+def test_a_subject_that_fails_hangs_up():
+    subject, (ours, theirs) = MadeUp(), multiprocessing.Pipe()
+    subject.work = lambda: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        Server(subject, theirs).run()
+    assert (theirs.closed, isinstance(read_report(ours.recv_bytes()), Opened)) == (True, True)

@@ -68,16 +68,19 @@ class Desk(App):
 
 
 @asynccontextmanager
-async def desk(lesson):
-    app = Desk(built_in(load_lesson(lesson), as_lesson=True))
+async def desk(subject):
+    """A name stands for that lesson."""
+    if isinstance(subject, str):
+        subject = built_in(load_lesson(subject), as_lesson=True)
+    app = Desk(subject)
     async with app.run_test(size=(120, 36)):
         app.turn(4)
         yield app
 
 
-def at_a_desk(lesson, play):
+def at_a_desk(subject, play):
     async def sit():
-        async with desk(lesson) as app:
+        async with desk(subject) as app:
             await play(app)
 
     asyncio.run(sit())

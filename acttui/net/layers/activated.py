@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acttui.arrays import ZERO, aligned_zeros
+from acttui.arrays import aligned_zeros
 from acttui.net.activations import Activation
-from acttui.net.layers.base import Layer, Named, Signal, Site, Slot, Wiring
+from acttui.net.layers.base import Layer, Named, Signal, Site, Slot, Training, Wiring
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,12 @@ class Activated(Layer):
     def alpha_in_use(self, params: Named) -> float | None:
         return params[self.alpha].item() if self.function.learns_alpha else self.given_alpha
 
-    def wire(self, x: Signal, params: Named, grads: Named, training: bool) -> Wiring:
+    def wire(self, x: Signal, params: Named, grads: Named, training: Training | None) -> Wiring:
         output, delta = x.like(x.values.shape[-2], ones=True)
         z, y, z_delta = x.values, output.values, x.delta
         slope = aligned_zeros(z.shape, z.dtype)
-        f, f_slope, learns = self.function.value, self.function.slope, self.function.learns_alpha
+        f, f_slope = self.function.value, self.function.slope
+        alpha_slope = self.function.alpha.slope if self.function.alpha else None
         alpha, alpha_grad = params[self.alpha], grads[self.alpha].reshape(-1)
         if alpha.size == 1:  # NumPy is quicker with a plain number than with a 1×1 array
             alpha = alpha.reshape(())
@@ -39,8 +40,8 @@ class Activated(Layer):
             f(z, alpha, y)
 
         def backward() -> None:
-            if learns:  # ∂y/∂α = min(z, 0)
-                pulls = delta * np.minimum(z, ZERO)
+            if alpha_slope:  # ∂loss/∂α = Σ ∂loss/∂y · ∂y/∂α
+                pulls = delta * alpha_slope(z, alpha)
                 pulls.reshape(len(alpha_grad), -1).sum(-1, out=alpha_grad)
             f_slope(z, y, alpha, slope)
             np.multiply(delta, slope, z_delta)  # ∂loss/∂z = ∂loss/∂y · f′(z)
@@ -49,6 +50,9 @@ class Activated(Layer):
 
     def torch_module(self) -> str:
         return self.function.torch.format(alpha=self.given_alpha)
+
+    def torch_class(self) -> str:
+        return self.function.torch_class
 
     def torch_tensors(self, params: Named) -> Named:
         return {"weight": params[self.alpha][..., 0]} if self.function.learns_alpha else {}

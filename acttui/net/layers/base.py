@@ -38,6 +38,16 @@ class Signal:
         return Signal(memory[..., :units, :], delta, memory), delta
 
 
+@dataclass(slots=True)
+class Training:
+    """What a layer that draws at random must key its draws by, so that a run can be replayed."""
+
+    seeds: tuple[int, ...]
+    """One for each network in the stack."""
+    step: int = 0
+    """The update that is being made, counting from 1."""
+
+
 @dataclass(frozen=True)
 class Site:
     """Where an activation is applied. The slope is known after the backward pass."""
@@ -71,8 +81,8 @@ class Layer(ABC):
         return {}
 
     @abstractmethod
-    def wire(self, x: Signal, params: Named, grads: Named, training: bool) -> Wiring:
-        """When not `training`, as in measuring and predicting, the passes must change no state."""
+    def wire(self, x: Signal, params: Named, grads: Named, training: Training | None) -> Wiring:
+        """`training` is None in measuring and predicting, whose passes must change no state."""
 
     def penalized(self, arrays: Named) -> list[Array]:
         """The parts that L1 and L2 apply to."""
@@ -82,6 +92,10 @@ class Layer(ABC):
     def torch_module(self) -> str:
         """The matching PyTorch module, as source text."""
 
+    def torch_class(self) -> str:
+        """Source text that defines that module, if PyTorch has none."""
+        return ""
+
     def torch_tensors(self, params: Named) -> Named:
-        """Views of the parameters, with that module's names and shapes."""
+        """Views of the parameters, with the module's names and shapes."""
         return {}

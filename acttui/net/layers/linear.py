@@ -7,7 +7,7 @@ matrix product, and so is the gradient of its weights and biases together.
 from dataclasses import dataclass
 
 from acttui.arrays import Array, matmul_for
-from acttui.net.layers.base import Layer, Named, Signal, Slot, Wiring
+from acttui.net.layers.base import Layer, Named, Signal, Slot, Training, Wiring
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Linear(Layer):
     def slots(self) -> dict[str, Slot]:
         return {self.matrix: Slot((self.inputs + 1, self.outputs))}
 
-    def wire(self, x: Signal, params: Named, grads: Named, training: bool) -> Wiring:
+    def wire(self, x: Signal, params: Named, grads: Named, training: Training | None) -> Wiring:
         z, delta = x.like(self.outputs, ones=False)
         matrix_t, weights = params[self.matrix].mT, params[self.matrix][..., :-1, :]
         grad, delta_t, x_delta = grads[self.matrix], delta.mT, x.delta

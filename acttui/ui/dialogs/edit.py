@@ -1,6 +1,7 @@
 """The `e` form: data, network and the settings that have no key of their own."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import groupby
 from typing import Any, ClassVar
 
@@ -15,12 +16,13 @@ from acttui.protocol.commands import Steer
 from acttui.protocol.controls import Control, Controls
 from acttui.protocol.frame import Frame
 from acttui.protocol.kinds import show_value
+from acttui.protocol.run_info import RunInfo
 from acttui.ui.dialogs.dialog import Form
 
 
-def _consequence(control: Control) -> str:
+def _consequence(is_saved: bool, control: Control) -> str:
     if control.scope == "run":
-        return "These start a new run; this one stays saved"
+        return "These start a new run" + ("; this one stays saved" if is_saved else "")
     if control.redraws:
         return "These redraw the weights; the step count goes on"
     return "These apply as the run goes on"
@@ -33,14 +35,18 @@ class EditForm(Form[Steer]):
     ]
     heading, hint = "Edit", "tab or ↑↓ moves · → completes · enter applies · esc cancels"
 
-    def __init__(self, controls: Iterable[Control], frame: Frame) -> None:
+    def __init__(self, info: RunInfo, frame: Frame) -> None:
         super().__init__()
-        places = {control: control.form_place for control in controls if control.form_place}
+        self._consequence = partial(_consequence, info.is_saved)
+        places = {control: control.form_place for control in info.controls if control.form_place}
         self._controls = Controls(sorted(places, key=places.__getitem__))
-        self._before = {name: show_value(frame.values[name][0]) for name in self._controls}
+        self._before = {
+            name: show_value(next(iter(frame.values.get(name, ())), None))
+            for name in self._controls
+        }
 
     def contents(self) -> Iterable[Widget]:
-        for heading, group in groupby(self._controls.values(), _consequence):
+        for heading, group in groupby(self._controls.values(), self._consequence):
             yield Label(heading, classes="heading")
             yield Grid(*(part for it in group for part in self._field(it)), classes="fields")
         yield Static(id="about", classes="aside", markup=False)

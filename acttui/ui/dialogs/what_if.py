@@ -24,7 +24,7 @@ class WhatIfForm(PresetForm[WhatIf]):
 
     def __init__(self, info: RunInfo, frame: Frame, layer: int | None) -> None:
         texts = [text for line in info.what_ifs if (text := _offer(line, frame, layer))]
-        super().__init__([(text, text) for text in texts])
+        super().__init__([(text, text) for text in texts or [""]])
         self._controls, self._layer = Controls(info.controls).changeable(), layer
         self.show_step(frame.step)
 

@@ -27,7 +27,7 @@ def draw_header(area: Area, context: Context) -> None:
     room = area.width - spans_width(status) - 1
     area.spans(room, 0, status)
     x = area.text(0, 0, " acttui ", palette.primary, BOLD | REVERSE) + 1
-    first, *others = context.run.info.heading
+    first, *others = context.run.info.heading or [context.run.info.name]
     parts = [clipped(first, 20), *others]
     while len(parts) > 2 and (not parts[-1] or x + len(" · ".join(parts)) >= room):
         parts.pop()
@@ -64,7 +64,7 @@ def _items(context: Context) -> list[_Item]:
     """Settings with keys of their own, then the layer that those act on, then the rest."""
     layer, keyed, others = context.chosen.layer, [], []
     for badge, control in badges(context.run.info.controls):
-        values = context.frame.values[control.name]
+        values = context.frame.values.get(control.name, ())
         if layer and control.scope == "layer":
             values = values[layer - 1 : layer]
         if badge.only_if_unusual and set(values) == {control.default}:
@@ -74,6 +74,8 @@ def _items(context: Context) -> list[_Item]:
             keyed.append(_Item(_keys_text(control, up), badge.label, value, up, badge.label_goes))
         else:
             others.append(_Item("", badge.label, value, "e", badge.label_goes))
+    if not context.frame.reading.layers and not context.run.has_control("hidden"):
+        return [*keyed, *others]
     name = context.frame.reading.layers[layer - 1].name if layer else "all"
     return [*keyed, _Item("↑↓", "layer", name, "down"), *others]
 
@@ -104,7 +106,7 @@ def _draw_items(area: Area, items: list[_Item]) -> None:
             (item.value, palette.text, BOLD),
         ]
 
-    for labels_gone in range(max(item.label_goes or 0 for item in items) + 1):
+    for labels_gone in range(max((item.label_goes or 0 for item in items), default=0) + 1):
         laid = [spans_of(item, labels_gone) for item in items]
         spare = area.width - sum(map(spans_width, laid))
         if spare >= 2 * (len(laid) - 1):

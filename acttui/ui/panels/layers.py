@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from acttui.draw.canvas import BOLD, Area, clipped
+from acttui.draw.canvas import BOLD, Area, ending
 from acttui.draw.chart import tick_label
 from acttui.draw.marks import bars, histogram_bars, meter
 from acttui.protocol.probes import Curve, Curves, Outputs
@@ -53,7 +53,7 @@ def draw_layers(area: Area, context: Context) -> None:
     ]
     inside = area.box("Layers", *totals, footer=[(extent, palette.dim), (_MEANINGS, palette.dim)])
     if not layers:
-        inside.note("No hidden layer" + context.if_key("e", ": the model is linear. e adds some."))
+        inside.note(context.no_layers("No hidden layer: the model is linear."))
         return
     heading, rows = inside.cut_top(1)
     name_width = min(max(3, *(len(layer.name) for layer in layers)), inside.width // 5)
@@ -99,7 +99,7 @@ def _draw_row(columns: _Columns, context: Context, index: int, layer: LayerReadi
     x = columns.name.width - 10
     if is_chosen:
         columns.name.text(0, y, "▶", palette.accent)
-    columns.name.right(x - 1, y, clipped(layer.name, x - 2), palette.dim)
+    columns.name.right(x - 1, y, ending(layer.name, x - 2), palette.dim)
     columns.name.text(x, y, layer.activation, None, BOLD if is_chosen else 0)
     if y and layer.alpha is not None:
         columns.name.text(x, y - 1, f"α {number(layer.alpha)}", palette.dim)

@@ -22,7 +22,9 @@ def draw_loss(area: Area, context: Context) -> None:
     palette, frame, log = area.palette, context.frame, context.chosen.log_loss
     reading, step = frame.reading, frame.step
     seen, legend = context.ask(Curves()), []
-    if seen:
+    if seen and (seen.current.train < 0).any():  # which a log scale has no place for
+        log = False
+    elif seen:
         legend.append((f"`l` {'log' if log else 'linear'}", palette.dim))
     if seen and (len(seen.worst_batches[0]) or not frame.end):
         legend.append(("⠂ worst batch", palette.dim))

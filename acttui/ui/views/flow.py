@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, PAPER, Area, clipped
+from acttui.draw.canvas import BOLD, PAPER, Area, ending
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars
 from acttui.draw.palette import Palette
@@ -44,6 +44,8 @@ def _panels(palette: Palette, context: Context) -> list[_Panel]:
 def draw(area: Area, context: Context) -> None:
     palette, panels = area.palette, _panels(area.palette, context)
     count, depth, is_tall = len(panels), len(panels[0].values), area.height >= 24
+    if not depth:
+        area.box("Flow").note(context.no_layers("No hidden layer."))
     if not depth or not context.complete:
         return
     wanted_width = Chart.GUTTER + 2 + depth * (6 if is_tall else 1)
@@ -120,7 +122,9 @@ def _by_depth(
     free, layers = 0, context.frame.reading.layers
     for place, index in enumerate(shown.tolist()):
         x, is_output = Chart.GUTTER + place * slot, index == len(layers)
-        name = "out" if is_output else clipped(layers[index].name, max(slot - 1, 3))
+        name = "out" if is_output else layers[index].name
+        if len(name) > max(slot - 1, 3):
+            name = ending(name, slot - 1) if slot > 8 else str(index + 1)
         chosen = index + 1 == context.chosen.layer
         if not is_output:
             area.part(x, 0, slot).on_click(f"choose_layer({index + 1})")

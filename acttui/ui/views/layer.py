@@ -14,9 +14,7 @@ from acttui.ui.panels.loss import step_scale
 
 def draw(area: Area, context: Context) -> None:
     if not context.frame.reading.layers:
-        area.box("Layer").note(
-            "No hidden layer to look into." + context.if_key("e", " e adds some.")
-        )
+        area.box("Layer").note(context.no_layers("No hidden layer to look into."))
         return
     palette, index = area.palette, context.shown_layer
     layer = context.frame.reading.layers[index]

@@ -1,6 +1,7 @@
 """The loss, the model's picture and every layer at a glance."""
 
 from acttui.draw.canvas import Area
+from acttui.protocol.probes import Curves
 from acttui.ui.context import Context
 from acttui.ui.panels import confusion
 from acttui.ui.panels.futures import draw_future_losses, draw_future_table
@@ -12,6 +13,8 @@ from acttui.ui.panels.prediction import draw_prediction, has_picture
 def draw(area: Area, context: Context) -> None:
     race, layers = context.frame.race, len(context.frame.reading.layers)
     below = len(race.futures) + 3 if race else wanted_height(layers, area.height)
+    if not (context.run.can(Curves) or has_picture(context)):
+        below = area.height - 2  # the loss is only a figure
     curves, table = area.cut_bottom(below)
     if has_picture(context):
         curves, picture = curves.cut_right(_picture_width(curves, context))

@@ -28,9 +28,7 @@ def _state_inks(palette: Palette) -> Array:
 
 def draw(area: Area, context: Context) -> None:
     if not context.frame.reading.layers:
-        area.box("Units").note(
-            "No hidden layer, so no hidden units." + context.if_key("e", " e adds some.")
-        )
+        area.box("Units").note(context.no_layers("No hidden layer, so no hidden units."))
         return
     layer = context.frame.reading.layers[context.shown_layer]
     unit = context.chosen.item % layer.units
