@@ -53,7 +53,7 @@ class Acttui(OrderedKeysApp):
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._watchdog = threading.Timer(_FORCED_EXIT_AFTER, os._exit, [1])
         self._watchdog.daemon = True
-        self._opened = self._asked_to_quit = False
+        self._asked_to_quit = False
         self._closed_with: Closed | None = None
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -82,7 +82,7 @@ class Acttui(OrderedKeysApp):
     def _listen(self) -> None:
         with suppress(EOFError, OSError):
             while not isinstance(report := read_report(self._connection.recv_bytes()), Closed):
-                self._opened |= isinstance(report, Opened)
+                self.has_opened |= isinstance(report, Opened)
                 self.post_message(Reported(report))
             self._closed_with = report
         self.post_message(Reported(None))
@@ -176,7 +176,7 @@ class Acttui(OrderedKeysApp):
 
     @property
     def left_while_loading(self) -> bool:
-        return not self._opened and (self._asked_to_quit or self._listener.ident is None)
+        return not self.has_opened and (self._asked_to_quit or self._listener.ident is None)
 
     def hang_up(self) -> None:
         """Wait for the subject to close, unless it never opened."""

@@ -94,7 +94,12 @@ class Display(Screen[None]):
         if self.chosen.view not in offered_views(run):
             self.chosen.view = "overview"
         if run.info.greeting:
-            self.tell(Notice(run.info.greeting), redraw=False)
+            self._notice = None
+        self.greet()
+
+    def greet(self) -> None:
+        if self.run and self.run.info.greeting and not self._notice:
+            self.tell(Notice(self.run.info.greeting), redraw=False)
 
     def _look_where_it_says(self, card: Card) -> None:
         self._page_turn, self.chosen.layer, self.chosen.row = card.turn, card.layer, None
@@ -157,7 +162,10 @@ class Display(Screen[None]):
             draw_loading(canvas.area, self._loading)
         elif self.run and self.frame:
             context = Context(self.run, self.keys, self.frame, self._seen, self.chosen, self.plain)
+            had_no_row = self.chosen.row is None
             draw_page(canvas.area, context, self._notice)
+            if had_no_row and self._carried_out < self._commands_sent:
+                self.chosen.row = None  # a list opens where the run stands once those are done
             self._probes, self.on_enter_key = frozenset(context.asked), context.on_enter
             if not context.complete:  # a half-drawn page would only flash
                 self._look(at_once=True)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
+from functools import partial
 
 from textual import events
 from textual.app import App
@@ -24,15 +25,16 @@ class OrderedKeysApp(App[None]):
     def __init__(self, ansi_color: bool | None) -> None:
         super().__init__(ansi_color=ansi_color)
         self._typed: deque[events.Key] = deque()
-        self._is_feeding = False
+        self._is_feeding = self._typed_unseen = self.has_opened = False
 
     async def on_event(self, event: events.Event) -> None:
         if not isinstance(event, events.Key) or event.is_forwarded:
             await super().on_event(event)
-        elif self._is_waiting and event.key in ("q", "ctrl+c"):
+        elif not self.has_opened and event.key in ("q", "ctrl+c"):
             await self.action_quit()
         elif self._typed or self._is_waiting or isinstance(self.screen, ModalScreen):
             self._typed.append(event)
+            self._typed_unseen |= self._is_waiting
             self.release_keys()
         else:
             await self._act_on(event)
@@ -44,7 +46,7 @@ class OrderedKeysApp(App[None]):
     def release_keys(self) -> None:
         if self._typed and not (self._is_feeding or self._is_waiting):
             self._is_feeding = True
-            self.run_worker(self._feed_keys())
+            self.run_worker(partial(self._feed_keys))
 
     async def _act_on(self, event: events.Key) -> None:
         has_modifier = "+" in event.key  # the key itself is called `plus`
@@ -60,11 +62,15 @@ class OrderedKeysApp(App[None]):
 
     async def _feed_keys(self) -> None:
         while self._typed and not self._is_waiting:
+            was_in_a_dialog = self.screen is not self.dashboard
             await self._act_on(self._typed[0])
-            for _ in ("the key", "the message that it causes"):
-                await self._let_bubble()
+            if was_in_a_dialog or self.screen is not self.dashboard:
+                await self._let_bubble()  # the key
+                await self._let_bubble()  # the message that it causes
             self._typed.popleft()
-        self._is_feeding = False
+        if self._typed_unseen:  # such keys are no sign that the greeting has been read
+            self.dashboard.greet()
+        self._is_feeding, self._typed_unseen = False, bool(self._typed)
 
     async def _let_bubble(self) -> None:
         for node in (self.focused or self.screen).ancestors_with_self:

@@ -328,3 +328,14 @@ def test_a_comparison_notices_a_killed_process(needs):
         max(terminal.family(), key=lambda process: process.pid).kill()
         assert terminal.wait_exit() == 2
         assert "was killed" in terminal.after_exit
+
+
+def test_keys_typed_before_the_first_frame_all_count_and_leave_the_greeting():
+    Path("slow.csv").write_text("x,species\n" + "1,a\n2,b\n" * 400_000)
+    with acttui("run", "--paused", "--data", "slow.csv", "--hidden", "4") as terminal:
+        terminal.wait_for("q quits")
+        terminal.press("5a..", r"(?s)▶ +2 +╰ latest.*Predicting species")
+        terminal.press(":layer=1 hidden=3\r", "hidden is set for the whole run")
+        assert terminal.quit(":seed=1\r..a.q") == 0
+        assert "prelu" in terminal.after_exit
+        assert "Warning" not in terminal.after_exit

@@ -53,6 +53,9 @@ class SettingsLine(Form[Steer | InputError]):
             values = self._controls.parse_line(line)
         except InputError as error:
             return error
+        fixed = [name for name in values if name != "layer" and self._controls[name].scope == "run"]
+        if "layer" in values and fixed:
+            return InputError(f"{fixed[0]} is set for the whole run, so leave out layer=")
         layer = values.pop("layer", self._layer)
         if not values:
             return InputError("say what to change in that layer, such as layer=2 activation=elu")

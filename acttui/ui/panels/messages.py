@@ -90,5 +90,7 @@ def _invitation(context: Context) -> str:
         return "This is the past." + context.if_key("f", what_now)
     if frame.made and (note := frame.marks[frame.made - 1].note):
         return note
+    if not frame.reading.layers:
+        return "Nothing looks wrong."
     what_now = " Try `a` for another activation, or `f` to race several."
     return "Nothing looks wrong." + context.if_key("f", what_now)
