@@ -3,7 +3,6 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
-from functools import partial
 
 from textual import events
 from textual.app import App
@@ -41,12 +40,13 @@ class OrderedKeysApp(App[None]):
 
     @property
     def _is_waiting(self) -> bool:
-        return self.dashboard.frame is None and self.screen is self.dashboard
+        dashboard = self.dashboard
+        return dashboard.closing or (dashboard.frame is None and self.screen is dashboard)
 
     def release_keys(self) -> None:
         if self._typed and not (self._is_feeding or self._is_waiting):
             self._is_feeding = True
-            self.run_worker(partial(self._feed_keys))
+            self.run_worker(self._feed_keys())
 
     async def _act_on(self, event: events.Key) -> None:
         has_modifier = "+" in event.key  # the key itself is called `plus`
