@@ -16,26 +16,25 @@ _DAMAGE = sum(_BITS.values()) - _BITS["linear_collapse"] - _BITS["overfitting"]
 _MOST_DELAY = 500  # trouble that sets in more steps after a change is not laid at its door
 
 
-def examine(
-    case: Evidence,
-    history: History,
-    marks: Sequence[Mark] = (),
-    undo_step: int | None = None,
-    record: bool = True,
-) -> list[Finding]:
-    """Diagnose, and `record` the reading. `undo_step` is where an undo would lead.
-
-    Call it just before each change too: a change is blamed if things were well until it was made.
-    """
+def examine(case: Evidence, history: History, record: bool = True) -> list[Finding]:
+    """Diagnose, and `record` the reading."""
     findings = diagnose(case)
     if record:
         history.add(case.step, case.reading, sum(_BITS[finding.kind] for finding in findings))
-    return [_with_its_cause(it, case.step, history, marks, undo_step) for it in findings]
+    return findings
 
 
-def _with_its_cause(
-    finding: Finding, step: int, history: History, marks: Sequence[Mark], undo_step: int | None
+def with_its_cause(
+    finding: Finding,
+    step: int,
+    history: History,
+    marks: Sequence[Mark],
+    undo_step: int | None = None,
 ) -> Finding:
+    """Blames a change if things were well until it was made, so `examine` just before each one.
+
+    `undo_step` is where an undo would lead.
+    """
     bits = _DAMAGE if _BITS[finding.kind] & _DAMAGE else _BITS[finding.kind]
     clear = history.last_without(bits, step)
     if clear is None:

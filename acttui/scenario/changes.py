@@ -112,7 +112,7 @@ class Event:
             changes.append(Revive(values["revive"]))
         return Event(step, tuple(changes), layer, note)
 
-    @property
+    @cached_property
     def values(self) -> dict[str, Any]:
         return {name: value for change in self.changes for name, value in change.values.items()}
 

@@ -8,7 +8,7 @@ import acttui
 from acttui.net.optimizers import OPTIMIZERS
 from acttui.observe.diagnosis import Evidence
 from acttui.observe.history import History
-from acttui.observe.monitor import examine
+from acttui.observe.monitor import examine, with_its_cause
 from acttui.protocol.findings import Finding
 from acttui.protocol.reading import Reading
 from acttui.scenario.in_force import last_gesture
@@ -37,10 +37,14 @@ def evidence(trainer: Trainer, reading: Reading, member: int = 0) -> Evidence:
 def findings_of(
     trainer: Trainer, case: Evidence, history: History, record: bool = True
 ) -> list[Finding]:
+    findings = examine(case, history, record)
+    if not findings:
+        return []
     events = trainer.events_made
     undone = last_gesture(trainer.initial, events)
     undo_step = None if undone is None else events[undone].step
-    return examine(case, history, [event.mark for event in events], undo_step, record)
+    marks = [event.mark for event in events]
+    return [with_its_cause(it, case.step, history, marks, undo_step) for it in findings]
 
 
 def make_result(

@@ -74,9 +74,10 @@ class UpdateLoop:
 
         forward, backward = self.backprop.forward, self.backprop.backward
         differentiate, transforms, updates = self._differentiate, self._transforms, self._updates
+        training = self._training
         for x, logits, targets in islice(self._batches, count):
             step += 1
-            self._training.step = step
+            training.step = step
             forward(x, logits)
             differentiate(logits, targets)
             backward()

@@ -11,6 +11,8 @@ from textual.screen import ModalScreen
 
 from acttui.ui.dashboard import Dashboard
 
+_OPENING_SECONDS = 0.2  # a subject that is ready by then gets the keys that came before `q`
+
 
 class OrderedKeysApp(App[None]):
     """Textual routes a key at once, but acts on tab, backspace or enter only when it has bubbled
@@ -29,11 +31,11 @@ class OrderedKeysApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if not isinstance(event, events.Key) or event.is_forwarded:
             await super().on_event(event)
-        elif not self.has_opened and event.key in ("q", "ctrl+c"):
-            await self.action_quit()
         elif self._typed or self._is_waiting or isinstance(self.screen, ModalScreen):
             self._typed.append(event)
             self._typed_unseen |= self._is_waiting
+            if event.key in ("q", "ctrl+c") and not self.has_opened:
+                self.set_timer(_OPENING_SECONDS, self._quit_if_loading)
             self.release_keys()
         else:
             await self._act_on(event)
@@ -42,6 +44,10 @@ class OrderedKeysApp(App[None]):
     def _is_waiting(self) -> bool:
         dashboard = self.dashboard
         return dashboard.closing or (dashboard.frame is None and self.screen is dashboard)
+
+    async def _quit_if_loading(self) -> None:
+        if not self.has_opened:
+            await self.action_quit()
 
     def release_keys(self) -> None:
         if self._typed and not (self._is_feeding or self._is_waiting):
