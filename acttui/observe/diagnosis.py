@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from acttui.protocol.commands import Nudge, Steer, Undo
 from acttui.protocol.findings import ByHand, Finding, Remedy, Step
@@ -14,8 +15,7 @@ _HE_INIT = {"init": "he", "init_gain": 1.0}
 _REVIVE, _LOWER_RATE, _NEXT_INIT = Steer({"revive": "redo"}), Nudge("lr", -1), Nudge("init", 1)
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     """A reading, and as much else as the subject knows."""
 
     reading: Reading

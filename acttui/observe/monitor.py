@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from acttui.observe.diagnosis import CHECKS, Evidence, diagnose
 from acttui.observe.history import History

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from acttui.errors import InputError, about, unknown
 from acttui.protocol.kinds import Kind
 from acttui.text import listing, quoted
@@ -12,8 +14,7 @@ from acttui.text import listing, quoted
 Scope = Literal["run", "network", "layer"]
 
 
-@dataclass(frozen=True)
-class ControlKey:
+class ControlKey(Struct, frozen=True):
     keys: str
     """Separated by spaces, the usual one first."""
     help: str
@@ -22,8 +23,7 @@ class ControlKey:
     """What the key sets, if it does not step in a `direction`."""
 
 
-@dataclass(frozen=True)
-class Badge:
+class Badge(Struct, frozen=True):
     """How a setting stands in the header."""
 
     place: int

@@ -1,7 +1,6 @@
 """What is wrong with a network, and what would mend it. A remedy is data, worded where it shows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -19,15 +18,13 @@ class ByHand(Struct, frozen=True, tag=True):
 Step = Steer | Nudge | Undo | ByHand
 
 
-@dataclass(frozen=True)
-class Remedy:
+class Remedy(Struct, frozen=True):
     text: str
     """With a {} for each step."""
     steps: tuple[Step, ...]
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     kind: str
     layer: int | None
     """Counting from 1; an output layer comes after the hidden ones."""

@@ -1,7 +1,8 @@
 """Where a subject stands at one moment."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from acttui.protocol.findings import Finding
 from acttui.protocol.reading import Reading
@@ -10,8 +11,7 @@ State = Literal["running", "paused", "finished", "diverged", "seeking"]
 Tone = Literal["text", "dim", "primary", "good", "warning"]
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(Struct, frozen=True):
     """A change, as it shows on a curve."""
 
     step: int
@@ -20,8 +20,7 @@ class Mark:
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Future:
+class Future(Struct, frozen=True):
     """One side of a what-if."""
 
     label: str
@@ -29,15 +28,13 @@ class Future:
     diverged: bool
 
 
-@dataclass(frozen=True)
-class Race:
+class Race(Struct, frozen=True):
     futures: tuple[Future, ...]
     chosen: int
     parted_at: int
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     """What of a lesson's page is true of this frame."""
 
     title: str
@@ -55,8 +52,7 @@ class Card:
     layer: int | None
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(Struct, frozen=True):
     step: int
     end: int
     """The furthest step that this branch has reached."""

@@ -4,10 +4,9 @@ A subject answers some of these. A panel whose probe it does not answer is left 
 units are given by index here.
 """
 
-from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from acttui.arrays import Array
 from acttui.protocol.reading import Histogram
@@ -26,8 +25,7 @@ class Outputs(Probe[list[Histogram]], frozen=True):
     bins: int
 
 
-@dataclass(frozen=True)
-class FunctionSeen:
+class FunctionSeen(Struct, frozen=True):
     formula: str
     z: Array
     value: Array
@@ -35,8 +33,7 @@ class FunctionSeen:
     has_flat_tail: bool
 
 
-@dataclass(frozen=True)
-class LayerSeen:
+class LayerSeen(Struct, frozen=True):
     inputs: Histogram
     function: FunctionSeen
     """Over the range of the inputs."""
@@ -65,8 +62,7 @@ class UpdateRatios(Probe[list[float]], frozen=True):
     """For each layer, the size of the next update over the size of its weights."""
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(Struct, frozen=True):
     steps: Array
     train: Array
     test: Array
@@ -76,8 +72,7 @@ class Curve:
     grad_norm: Array
 
 
-@dataclass(frozen=True)
-class CurvesSeen:
+class CurvesSeen(Struct, frozen=True):
     current: Curve
     worst_batches: tuple[Array, Array]
     others: list[Curve] = field(default_factory=list)
@@ -95,8 +90,7 @@ class UnitTimeline(Probe[tuple[Array, Array]], frozen=True):
     layer: int
 
 
-@dataclass(frozen=True)
-class Moment:
+class Moment(Struct, frozen=True):
     """A row of the history list: a branch's start, one of its changes, or its end."""
 
     branch: int
@@ -114,8 +108,7 @@ class Moments(Probe[list[Moment]], frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class PredictionMap:
+class PredictionMap(Struct, frozen=True):
     span: Array
     """(2, inputs): the low and high edges of the picture."""
     labels: Array
@@ -153,8 +146,7 @@ class Fold(Probe[tuple[Array, Array, Array]], frozen=True):
     layer: int
 
 
-@dataclass(frozen=True)
-class ExampleSeen:
+class ExampleSeen(Struct, frozen=True):
     row: int
     held_out: bool
     x: Array

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
+from msgspec import Struct
 
 from acttui.arrays import Array
 
@@ -29,16 +30,14 @@ class Divergence:
     """Counting from 1; the output layer comes after the hidden ones."""
 
 
-@dataclass(frozen=True)
-class Histogram:
+class Histogram(Struct, frozen=True):
     low: float
     high: float
     shares: Array
     """The share of the values in each bin."""
 
 
-@dataclass(frozen=True)
-class LayerReading:
+class LayerReading(Struct, frozen=True):
     """One site where an activation is applied."""
 
     name: str
@@ -72,8 +71,7 @@ class LayerReading:
     z_quantiles: Array
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(Struct, frozen=True):
     loss: float = math.nan
     score: float = math.nan
     """Accuracy, or R² for regression. NaN, like the loss, where there are no rows."""
@@ -81,8 +79,7 @@ class Fit:
     """Counts by true class and predicted class."""
 
 
-@dataclass(frozen=True)
-class Collapse:
+class Collapse(Struct, frozen=True):
     """The single linear layer that a whole network amounts to."""
 
     weights: Array
@@ -91,8 +88,7 @@ class Collapse:
     """The largest difference from the network's logits."""
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     layers: tuple[LayerReading, ...]
     train: Fit
     test: Fit = Fit()

@@ -1,20 +1,18 @@
 """What a subject says of itself once, when it is opened. What it leaves out is not shown."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from acttui.protocol.controls import Control
 
 
-@dataclass(frozen=True)
-class ColumnInfo:
+class ColumnInfo(Struct, frozen=True):
     name: str
     use: str
     """number, categories, target or left out."""
     text: str
 
 
-@dataclass(frozen=True)
-class DataInfo:
+class DataInfo(Struct, frozen=True):
     lines: tuple[str, ...] = ()
     columns: tuple[ColumnInfo, ...] = ()
     classes: tuple[str, ...] = ()
@@ -24,8 +22,7 @@ class DataInfo:
     """1 or 2 if the raw inputs can be laid out on the screen, otherwise 0."""
 
 
-@dataclass(frozen=True)
-class ExportKind:
+class ExportKind(Struct, frozen=True):
     name: str
     summary: str
     suffixes: tuple[str, ...]
@@ -36,8 +33,7 @@ class ExportKind:
     """Why it cannot be written here, if it cannot."""
 
 
-@dataclass(frozen=True)
-class RunInfo:
+class RunInfo(Struct, frozen=True):
     name: str
     heading: tuple[str, ...] = ()
     """For the top line, most important first, in place of the name."""

@@ -4,9 +4,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from acttui.errors import InputError
 from acttui.observe.monitor import Steady

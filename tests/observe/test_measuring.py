@@ -165,7 +165,7 @@ def test_one_bad_step_in_a_million_survives_in_bounded_memory():
 
 
 def test_thinning_the_history_keeps_its_spike_and_its_ends():
-    from dataclasses import replace
+    from msgspec.structs import replace
 
     trainer, history = runs.trainer(hidden=[4]), History.empty((4,))
     reading = measure(trainer.network(), trainer.data)

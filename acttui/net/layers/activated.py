@@ -27,8 +27,8 @@ class Activated(Layer):
         return params[self.alpha].item() if self.function.learns_alpha else self.given_alpha
 
     def wire(self, x: Signal, params: Named, grads: Named, training: Training | None) -> Wiring:
-        output, delta = x.like(x.values.shape[-2], ones=True)
-        z, y, z_delta = x.values, output.values, x.delta
+        output, delta = x.like(x.values.shape[-2], ones=True, delta=x.delta)  # one δ serves y and z
+        z, y = x.values, output.values
         slope = aligned_zeros(z.shape, z.dtype)
         f, f_slope = self.function.value, self.function.slope
         alpha_slope = self.function.alpha.slope if self.function.alpha else None
@@ -44,7 +44,7 @@ class Activated(Layer):
                 pulls = delta * alpha_slope(z, alpha)
                 pulls.reshape(len(alpha_grad), -1).sum(-1, out=alpha_grad)
             f_slope(z, y, alpha, slope)
-            np.multiply(delta, slope, z_delta)  # ∂loss/∂z = ∂loss/∂y · f′(z)
+            np.multiply(delta, slope, delta)  # ∂loss/∂z = ∂loss/∂y · f′(z)
 
         return Wiring(output, forward, backward, Site(z, y, slope))
 

@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from acttui.arrays import Array, aligned_zeros
 
 Named = dict[str, Array]
 """One array for each parameter of a network: the values, their gradients or their moments."""
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(Struct, frozen=True):
     """A parameter's place in the flat buffer."""
 
     shape: tuple[int, ...]
@@ -19,8 +20,7 @@ class Slot:
     initial: float = 0.0
 
 
-@dataclass(slots=True)
-class Signal:
+class Signal(Struct):
     """What passes between two layers, each array (..., units, rows)."""
 
     values: Array
@@ -29,17 +29,17 @@ class Signal:
     with_ones: Array
     """The values above a last row of ones, which carries a linear layer's bias."""
 
-    def like(self, units: int, ones: bool) -> tuple["Signal", Array]:
-        """Memory for a layer's output, and the δ that will come back for it."""
+    def like(self, units: int, ones: bool, delta: Array | None = None) -> tuple["Signal", Array]:
+        """Memory for a layer's output, and for the δ that will come back, unless that is given."""
         *lead, _, rows = self.values.shape
         memory = aligned_zeros((*lead, units + ones, rows), self.values.dtype)
         memory[..., units:, :] = 1
-        delta = aligned_zeros((*lead, units, rows), self.values.dtype)
+        if delta is None:
+            delta = aligned_zeros((*lead, units, rows), self.values.dtype)
         return Signal(memory[..., :units, :], delta, memory), delta
 
 
-@dataclass(slots=True)
-class Training:
+class Training(Struct):
     """What a layer that draws at random must key its draws by, so that a run can be replayed."""
 
     seeds: tuple[int, ...]
@@ -48,8 +48,7 @@ class Training:
     """The update that is being made, counting from 1."""
 
 
-@dataclass(frozen=True)
-class Site:
+class Site(Struct, frozen=True):
     """Where an activation is applied. The slope is known after the backward pass."""
 
     z: Array
@@ -57,8 +56,7 @@ class Site:
     slope: Array
 
 
-@dataclass(frozen=True)
-class Wiring:
+class Wiring(Struct, frozen=True):
     """A layer joined to its memory, for batches of one size. Both passes work in place."""
 
     output: Signal

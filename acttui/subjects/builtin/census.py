@@ -2,7 +2,8 @@
 
 import math
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from acttui.data.dataset import Dataset
 from acttui.net.network import Network

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from acttui.data.dataset import Progress, unwatched
 from acttui.errors import InputError
@@ -88,7 +89,9 @@ class BuiltIn(Subject):
         if self.lesson is None:
             return frame
         self.lesson.follow(self.live)
-        return replace(frame, card=card_for(self.lesson, self.live.scene, self._pages_turned))
+        return structs.replace(
+            frame, card=card_for(self.lesson, self.live.scene, self._pages_turned)
+        )
 
     def close(self) -> None:
         self.live.saver.close(self.live.playback.bookmark)
