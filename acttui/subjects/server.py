@@ -160,9 +160,10 @@ class Server:
 
     def _read(self) -> None:
         self._announce()
-        started, subject = time.monotonic(), self.subject
+        # Processor time, so that a slow disk or a suspended process earns no long rest.
+        started, subject = time.thread_time(), self.subject
         frame, pulse = subject.read(), subject.pulse()
-        findings = self._steady.filter(frame.findings, started, settled=frame.state != "running")
+        findings = self._steady.filter(frame.findings, time.monotonic(), frame.state != "running")
         if self._frame_wanted or self._frame_urgent:
             answers = [(packed(it), packed(subject.probes[type(it)](it))) for it in self._probes]
             frame = replace(frame, findings=tuple(findings))
@@ -171,4 +172,4 @@ class Server:
             self._frame_urgent = self._frame_urgent and frame.state == "seeking"
         self._read_at = time.monotonic()
         rest = 1 / _MEASURING_SHARE - 1 if pulse.flat_out else 1
-        self._rest_until = self._read_at + (self._read_at - started) * rest
+        self._rest_until = self._read_at + (time.thread_time() - started) * rest

@@ -1,5 +1,6 @@
 """The screen's half of the loop: frames come in, are drawn, and the next is asked for."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from typing import Any
@@ -46,7 +47,7 @@ class Display(Screen[None]):
         self._probes: frozenset[Probe[Any]] = frozenset()
         self._commands_sent = self._carried_out = self._page_turn = 0
         self._stale = self._key_waiting = self._frame_asked = False
-        self._wake: Timer | None = None
+        self._wake: asyncio.TimerHandle | None = None
         self._notice_timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
@@ -132,19 +133,23 @@ class Display(Screen[None]):
     def pump(self) -> None:
         """Draw, or ask for the next frame, if the terminal can take it."""
         if self._wake:
-            self._wake.stop()
+            self._wake.cancel()
         if self.closing or not self.is_mounted:
             return
         if self._stale and (self._key_waiting or not self._frame_asked or self._loading):
             if delay := self.pacer.delay(time.monotonic(), for_key=True):
-                self._wake = self.set_timer(delay, self.pump)
+                self._pump_after(delay)
                 return
             self._draw()
         if self.run and not self._frame_asked:
             if delay := self.pacer.delay(time.monotonic()):
-                self._wake = self.set_timer(delay, self.pump)
+                self._pump_after(delay)
             else:
                 self._look(at_once=False)
+
+    def _pump_after(self, delay: float) -> None:
+        # Not `set_timer`, which never fires if the delay is over before it has started.
+        self._wake = asyncio.get_running_loop().call_later(delay, self.call_next, self.pump)
 
     def _look(self, at_once: bool) -> None:
         if self.run:

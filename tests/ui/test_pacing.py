@@ -1,10 +1,13 @@
 """The pacer against a simulated link, on a simulated clock."""
 
+import asyncio
 from collections import deque
 
 import pytest
 
 from acttui.ui.pacing import Pacer
+from tests.support.desk import at_a_desk
+from tests.support.made_up import MadeUp
 
 
 def simulate(bytes_a_second, round_trip, frame_bytes=4000, answers=True, seconds=60):
@@ -42,3 +45,14 @@ def test_a_terminal_that_never_answers_still_gets_frames():
 
 def test_large_frames_come_less_often():
     assert simulate(1e8, 0.001, frame_bytes=20_000)[0] * 20_000 < 80_000
+
+
+def test_drawing_goes_on_after_the_shortest_of_waits():
+    async def play(desk):
+        delays, went_on = [1e-12], asyncio.Event()
+        desk.dashboard.pacer.delay = lambda *_, **__: delays.pop() if delays else went_on.set()
+        await desk.keys("4", turns=0)
+        await asyncio.wait_for(went_on.wait(), 20)
+        assert "Output spread" in desk.text
+
+    at_a_desk(MadeUp(), play)
