@@ -7,16 +7,19 @@ if TYPE_CHECKING:
     from acttui.errors import InputError
     from acttui.scenario.file import load_scenario
     from acttui.scenario.result import Result
+    from acttui.subjects.pytorch.api import check, watch
     from acttui.train.replay import replay
 
 __version__ = "0.2.0"
-__all__ = ["InputError", "Result", "load_scenario", "replay"]
+__all__ = ["InputError", "Result", "check", "load_scenario", "replay", "watch"]
 
 _HOMES = {
     "InputError": "acttui.errors",
     "Result": "acttui.scenario.result",
     "load_scenario": "acttui.scenario.file",
     "replay": "acttui.train.replay",
+    "check": "acttui.subjects.pytorch.api",
+    "watch": "acttui.subjects.pytorch.api",
 }
 
 

@@ -12,6 +12,8 @@ from acttui.text import printable
 class Case:
     seconds: float
     failures: list[str] = field(default_factory=list)
+    is_error: bool = False
+    """It could not be judged, and `failures` says why."""
 
 
 def is_junit_report(start: bytes) -> bool:
@@ -31,18 +33,23 @@ def _distinct_names(scenarios: list[Scenario]) -> list[str]:
 
 
 def junit_report(scenarios: list[Scenario], cases: list[Case]) -> bytes:
-    """`cases` are for the first scenarios. Any after them did not finish, and count as errors."""
+    return junit_cases(_distinct_names(scenarios), cases)
+
+
+def junit_cases(names: list[str], cases: list[Case]) -> bytes:
+    """`cases` are for the first names. Any after them did not finish, and count as errors."""
     root = xml.Element("testsuites")
-    suite = xml.SubElement(root, "testsuite", name="acttui", tests=str(len(scenarios)))
-    suite.set("failures", str(sum(bool(case.failures) for case in cases)))
-    suite.set("errors", str(len(scenarios) - len(cases)))
-    for place, name in enumerate(_distinct_names(scenarios)):
+    suite = xml.SubElement(root, "testsuite", name="acttui", tests=str(len(names)))
+    suite.set("failures", str(sum(bool(it.failures) and not it.is_error for it in cases)))
+    suite.set("errors", str(len(names) - sum(not case.is_error for case in cases)))
+    for place, name in enumerate(names):
         element = xml.SubElement(suite, "testcase", classname="acttui", name=name)
         if place >= len(cases):
             xml.SubElement(element, "error", message="interrupted before it finished")
             continue
         element.set("time", f"{cases[place].seconds:.3f}")
         if lines := [printable(failure) for failure in cases[place].failures]:
-            xml.SubElement(element, "failure", message=lines[0]).text = "\n".join(lines)
+            kind = "error" if cases[place].is_error else "failure"
+            xml.SubElement(element, kind, message=lines[0]).text = "\n".join(lines)
     report: bytes = xml.tostring(root, encoding="utf-8", xml_declaration=True)
     return report + b"\n"

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import PurePath
 
-from acttui.cli.report import print_table, say
+from acttui.cli.report import print_table, say, say_all
 from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about
 from acttui.net.activations import ACTIVATIONS
@@ -56,6 +56,27 @@ def print_lessons(wanted: str | None) -> None:
     )
 
 
+def _when(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def _watched_rows(unreadable: list[str]) -> list[list[str]]:
+    from acttui.store.watched import WatchedFolder
+
+    rows = []
+    for run in WatchedFolder.all():
+        try:
+            with about(run.label):
+                entry, size = run.entry(), run.size()
+                state = "running" if not entry.has_ended and run.is_supervised() else "ended"
+        except InputError as error:
+            unreadable.append(str(error))
+            continue
+        figures = f"{entry.step:,}", f"{size / 1e6:.1f}"
+        rows.append([run.id, run.name, _when(entry.saved_at), entry.command[:50], state, *figures])
+    return rows
+
+
 def print_runs() -> None:
     from acttui.store.folders import state_folder
     from acttui.store.runs import saved_runs
@@ -74,7 +95,7 @@ def print_runs() -> None:
             [
                 run.id,
                 run.name,
-                time.strftime("%Y-%m-%d %H:%M", time.localtime(journal.saved_at)),
+                _when(journal.saved_at),
                 PurePath(journal.scenario["data"]["source"]).name,
                 show_value(journal.sizes[1:-1]) or "linear",
                 f"{journal.position[0]:,}",
@@ -85,9 +106,14 @@ def print_runs() -> None:
         )
     if len(rows) > 1:
         print_table(rows, indent=0, left=range(5))
+    watched = _watched_rows(unreadable)
+    if watched:
+        say_all(["", "Watched programs; `acttui attach` opens one:"][len(rows) == 1 :])
+        heading = ["id", "name", "saved", "program", "state", "step", "MB"]
+        print_table([heading, *watched], indent=0, left=range(5))
     for line in unreadable:
         say(line)
-    if len(rows) == 1 and not unreadable:
+    if len(rows) == 1 and not unreadable and not watched:
         say("No saved runs yet; `acttui` starts one.")
         return
     say(f"Kept in {state_folder()}. Runs on the same data share one copy of it.")
@@ -96,18 +122,18 @@ def print_runs() -> None:
 
 
 def remove_saved_runs(names: list[str], older_than_days: float | None) -> None:
-    from acttui.store.runs import find_run, saved_runs
+    from acttui.store.runs import find_either, runs_of_both_kinds
 
     if not names and older_than_days is None:
         raise InputError("name the runs to remove, or give --older-than DAYS")
-    for run in dict.fromkeys(find_run(name) for name in names):
+    for run in dict.fromkeys(find_either(name) for name in names):
         run.remove()
     if older_than_days is None:
         return
     removed, cutoff = 0, time.time() - older_than_days * 86_400
-    for run in saved_runs():
+    for run in runs_of_both_kinds():
         with suppress(InputError):  # it is open, or cannot be read
-            if not run.name and run.journal().saved_at < cutoff:
+            if not run.name and run.saved_at() < cutoff:
                 run.remove()
                 removed += 1
     say(f"Removed {counted(removed, 'unnamed run')}.")

@@ -92,6 +92,12 @@ def run(name: str | None, assignments: list[str], options: Options) -> int:
         return _open(process, scenario, options)
 
 
+def is_watched(name: str) -> bool:
+    from acttui.store.watched import WatchedFolder
+
+    return any(folder.is_called(name) for folder in WatchedFolder.all())
+
+
 def resume(name: str | None, assignments: list[str], options: Options) -> int:
     """`assignments` name other data to go on with, if there are any."""
 

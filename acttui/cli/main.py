@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 import acttui
 from acttui.cli.interrupts import handling_signals
+from acttui.environment import OUR_THREAD_LIMIT
 from acttui.errors import InputError
 from acttui.text import printable
 
@@ -110,6 +111,65 @@ def run(
     raise typer.Exit(live.run(scenario, assignments, options))
 
 
+Program = Annotated[
+    list[str] | None,
+    Argument(metavar="SCRIPT.py [ARGS] | -- COMMAND [ARGS]", help="The program, as it is."),
+]
+_OURS_FIRST = {"allow_interspersed_args": False}
+
+
+@app.command(
+    context_settings=_OURS_FIRST,
+    epilog=example("watch train.py --epochs 3", "watch -- torchrun --nproc-per-node 2 train.py"),
+)
+def watch(
+    program: Program = None,
+    detach: Annotated[bool, Option("--detach", help="Start it with no dashboard.")] = False,
+    fps: Fps = 15,
+) -> None:
+    """Run your own PyTorch program, unedited, under the dashboard."""
+    from acttui.cli import watching
+
+    raise typer.Exit(watching.watch(program or [], detach, fps))
+
+
+@app.command(epilog=example("attach", "attach 3f9a01c2"))
+def attach(
+    run: Annotated[
+        str | None, Argument(help="A watched run's id or name; by default the latest.")
+    ] = None,
+    fps: Fps = 15,
+) -> None:
+    """Open a watched program, going on or ended."""
+    from acttui.cli import watching
+
+    raise typer.Exit(watching.attach(run, fps))
+
+
+@app.command(
+    context_settings=_OURS_FIRST,
+    epilog=example("check --steps 300 train.py", "check --junit report.xml -- python -m my.train"),
+)
+def check(
+    program: Program = None,
+    steps: Annotated[
+        int | None, Option(min=1, metavar="N", help="End the program after N optimizer steps.")
+    ] = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print the result as JSON, and the program's output on stderr.")
+    ] = False,
+    junit: Annotated[Path | None, _text("FILE", "Write a JUnit XML report.")] = None,
+    force: Force = False,
+) -> None:
+    """Run your own PyTorch program with no terminal, and say what is wrong with it.
+
+    Exits with 0 if it is healthy, 1 for findings, and 3 if it failed or too little was seen.
+    """
+    from acttui.cli import watching
+
+    raise typer.Exit(watching.check(program or [], steps, as_json, junit, force))
+
+
 @app.command(
     epilog=example(
         "replay dead-relu my-test.toml --junit report.xml", "replay dead-relu --seeds 20"
@@ -205,6 +265,8 @@ def resume(
 
     if sets and not data:
         raise InputError("--set goes with --data; in the dashboard, `:` changes a setting")
+    if run and live.is_watched(run):
+        attach(run, fps)
     options = live.Options(speed, fps, paused, record, save_weights, force)
     raise typer.Exit(live.resume(run, _assignments(sets, source=data), options))
 
@@ -282,9 +344,9 @@ def runs(context: typer.Context) -> None:
 @runs_app.command("name", epilog=example("runs name latest spike"))
 def name_run(run: str, name: str) -> None:
     """Name a run. Named runs keep all of their checkpoints."""
-    from acttui.store.runs import find_run
+    from acttui.store.runs import find_either
 
-    find_run(run).rename(name)
+    find_either(run).rename(name)
 
 
 @runs_app.command("remove", epilog=example("runs remove spike", "runs remove --older-than 30"))
@@ -303,7 +365,8 @@ def remove_runs(
 
 def main() -> None:
     # Otherwise importing NumPy starts a spinning thread for each core. `threads` can raise it.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        os.environ["OPENBLAS_NUM_THREADS"] = os.environ[OUR_THREAD_LIMIT] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's default may have no α or ≥
         sys.stdout.reconfigure(encoding="utf-8")
     try:

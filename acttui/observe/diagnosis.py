@@ -111,7 +111,10 @@ def dead_units(case: Evidence) -> Verdict:
         redraw = _do("if a deep net stays stuck, {} redraws it", _NEXT_INIT)
         remedies = _revival(case, _do("{} revives them", _REVIVE), redraw)
     count = f"{layer.dead} of {counted(layer.units, 'unit')}"
-    return index, f"Layer {layer.name} has {count} dead: no gradient reaches them", remedies
+    why = "no gradient reaches them"
+    if layer.rows_seen is not None:
+        why = f"they have not fired in the last {counted(layer.rows_seen, 'row')} seen"
+    return index, f"Layer {layer.name} has {count} dead: {why}", remedies
 
 
 def _silent_rows(case: Evidence) -> Verdict:
@@ -139,10 +142,11 @@ def inactive_units(case: Evidence) -> Verdict:
     index, layer, share = case.worst(inactive_share)
     if not case.too_many(share):
         return None
+    rows = "every row" if layer.rows_seen is None else f"the last {layer.rows_seen:,} rows seen"
     return (
         index,
         f"Layer {layer.name} has {layer.inactive} of {counted(layer.units, 'unit')} inactive: "
-        f"z ≤ 0 on every row, so only {layer.activation}'s left side is used",
+        f"z ≤ 0 on {rows}, so only {layer.activation}'s left side is used",
         _revival(case, _do("{} revives them, where that keeps the fit", _REVIVE)),
     )
 

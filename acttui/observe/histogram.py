@@ -19,3 +19,10 @@ def histogram(
     with np.errstate(over="ignore"):
         places = np.clip((kept - low) / (high - low) * bins, 0, bins - 1).astype(np.intp)
     return Histogram(low, high, np.bincount(places, minlength=bins) / max(values.size, 1))
+
+
+def inputs_span(inputs: Array) -> tuple[float, float]:
+    """Keeps both sides of an activation's bend in view, wherever the data is."""
+    finite = inputs[np.isfinite(inputs)]
+    low, high = float(finite.min(initial=-1)), float(finite.max(initial=1))
+    return round_range(min(low, -high / 4), max(high, -low / 4))

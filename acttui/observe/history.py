@@ -88,6 +88,16 @@ class History:
     def empty(hidden: tuple[int, ...], losses: BatchLosses | None = None) -> "History":
         return History(np.empty(0, sample_type(hidden)), losses or BatchLosses())
 
+    def with_layers(self, hidden: tuple[int, ...]) -> "History":
+        """For a network that has turned out to have more layers, after those it had."""
+        samples = np.zeros(len(self.samples), sample_type(hidden))
+        for name in (*LAYER_FIGURES, "z_quantiles"):
+            samples[name] = 0 if name in ("dead", "inactive") else math.nan
+        for name in self.samples.dtype.names or ():
+            old = self.samples[name]
+            samples[name][tuple(slice(size) for size in old.shape)] = old
+        return History(samples, self.losses)
+
     @property
     def last_step(self) -> int:
         return int(self.samples["step"][-1]) if len(self.samples) else -1

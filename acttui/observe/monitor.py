@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from acttui.observe.diagnosis import CHECKS, Evidence, diagnose
 from acttui.observe.history import History
+from acttui.observe.program_checks import PROGRAM_CHECKS
 from acttui.protocol.commands import Undo
 from acttui.protocol.findings import Finding, Remedy
 from acttui.protocol.frame import Mark
 
-_BITS = {kind: 1 << place for place, kind in enumerate(CHECKS)}
+_BITS = {kind: 1 << place for place, kind in enumerate(CHECKS | PROGRAM_CHECKS)}
 # One sort of damage turns into another, as dead units do into inactive ones under a leak.
 _DAMAGE = sum(_BITS.values()) - _BITS["linear_collapse"] - _BITS["overfitting"]
 _MOST_DELAY = 500  # trouble that sets in more steps after a change is not laid at its door
@@ -21,8 +22,12 @@ def examine(case: Evidence, history: History, record: bool = True) -> list[Findi
     """Diagnose, and `record` the reading."""
     findings = diagnose(case)
     if record:
-        history.add(case.step, case.reading, sum(_BITS[finding.kind] for finding in findings))
+        history.add(case.step, case.reading, finding_bits(findings))
     return findings
+
+
+def finding_bits(findings: Sequence[Finding]) -> int:
+    return sum(_BITS[finding.kind] for finding in findings)
 
 
 def with_its_cause(
@@ -68,5 +73,5 @@ class Steady:
         for kind, finding in found.items():
             first = -math.inf if settled else self._seen.get(kind, (now,))[0]
             self._seen[kind] = (first, now, finding)
-        held = [self._seen[kind] for kind in CHECKS if kind in self._seen]
+        held = [self._seen[kind] for kind in PROGRAM_CHECKS | CHECKS if kind in self._seen]
         return [finding for first, last, finding in held if last - first >= self.APPEAR]

@@ -62,6 +62,17 @@ class Undo(Move, frozen=True):
     pass
 
 
+class Browse(Move, frozen=True):
+    """Shows an earlier or later frame, for a subject that cannot itself go back."""
+
+    direction: Literal[-1, 1]
+    to_the_end: bool = False
+
+
+class StopProgram(Command, frozen=True):
+    """A subject that takes this would otherwise go on when the dashboard has quit."""
+
+
 class Restart(Command, frozen=True):
     pass
 

@@ -24,6 +24,11 @@ class Remedy(Struct, frozen=True):
     steps: tuple[Step, ...]
 
 
+def in_words(text: str) -> Remedy:
+    """One that no key carries out."""
+    return Remedy(text.replace("{", "{{").replace("}", "}}"), ())
+
+
 class Finding(Struct, frozen=True):
     kind: str
     layer: int | None

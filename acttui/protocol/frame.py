@@ -7,7 +7,10 @@ from msgspec import Struct, field
 from acttui.protocol.findings import Finding
 from acttui.protocol.reading import Reading
 
-State = Literal["running", "paused", "finished", "diverged", "seeking"]
+State = Literal[
+    "waiting", "running", "paused", "seeking", "finished", "diverged", "stopped", "failed"
+]
+GOING_ON: tuple[State, ...] = ("waiting", "running", "paused", "seeking")
 Tone = Literal["text", "dim", "primary", "good", "warning"]
 
 
@@ -74,3 +77,9 @@ class Frame(Struct, frozen=True):
     race: Race | None = None
     card: Card | None = None
     warning: str = ""
+    is_still: bool = False
+    """It stays on screen while the subject runs on."""
+    remark: str = ""
+    """What to say where there is no finding, if not that nothing looks wrong."""
+    unseen: tuple[str, ...] = ()
+    """Sentences on what the subject cannot show."""

@@ -77,3 +77,5 @@ class Closed(Report, frozen=True):
 
     lines: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
+    status: int = 0
+    """For the command to exit with."""

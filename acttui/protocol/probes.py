@@ -62,6 +62,28 @@ class UpdateRatios(Probe[list[float]], frozen=True):
     """For each layer, the size of the next update over the size of its weights."""
 
 
+class WeightRow(Struct, frozen=True):
+    name: str
+    shape: tuple[int, ...]
+    state: str
+    """Empty if it is being trained."""
+    is_wrong: bool
+    std: float
+    grad_norm: float
+    update_ratio: float
+
+
+class WeightRows(Probe[list[WeightRow]], frozen=True):
+    """Every matrix, whether or not an activation follows it."""
+
+
+class Printed(Probe[tuple[list[str], int]], frozen=True):
+    """Some lines of a program's own output, ending `back` from the last; and how many are kept."""
+
+    lines: int
+    back: int
+
+
 class Curve(Struct, frozen=True):
     steps: Array
     train: Array

@@ -69,6 +69,12 @@ class LayerReading(Struct, frozen=True):
     """For each unit, the share of rows with z > 0."""
     states: Array
     z_quantiles: Array
+    rows_seen: int | None = None
+    """Where rows only stream past: in how many of the latest the dead were not seen to fire."""
+    source: str = ""
+    """The file and line that apply it."""
+    is_frozen: bool = False
+    """Its weights are not trained, so it has no gradient."""
 
 
 class Fit(Struct, frozen=True):
@@ -104,6 +110,8 @@ class Reading(Struct, frozen=True):
     output_grad_norm: float | None = None
     """None where there is no one output layer."""
     collapse: Collapse | None = None
+    measured_at: int | None = None
+    """The step that the layers' figures are from, if it may be earlier than the frame's."""
 
     def share(self, state: str) -> float:
         """The share of all hidden units that are dead, inactive, saturated or dormant."""

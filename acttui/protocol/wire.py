@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, reduce
 from operator import or_
-from typing import Any, Protocol, get_args
+from typing import Any, Protocol, TypeVar, get_args
 
 import numpy as np
 from msgspec import Raw, msgpack
@@ -11,6 +11,8 @@ from msgspec import Raw, msgpack
 from acttui.protocol.commands import Command
 from acttui.protocol.messages import Report, Request
 from acttui.protocol.probes import Probe
+
+T = TypeVar("T")
 
 
 class Connection(Protocol):
@@ -60,6 +62,10 @@ encode = msgpack.Encoder(enc_hook=_from_numpy).encode
 def packed(value: object) -> Raw:
     """For a probe or its answer, whose type the message round it does not know."""
     return Raw(encode(value))
+
+
+def decode(contents: bytes, kind: type[T]) -> T:
+    return msgpack.decode(contents, type=kind, dec_hook=_to_numpy)
 
 
 def read_request(contents: bytes) -> Request | Command:

@@ -1,12 +1,14 @@
 """Keeps saved runs within their share of the disk, by dropping only what can be trained again."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from acttui.errors import InputError
 from acttui.store.arrays import LATEST, REWIND
 from acttui.store.kept_data import files_claimed_by
-from acttui.store.runs import SavedRun, saved_runs
+from acttui.store.run_folder import RunFolder
+from acttui.store.runs import SavedRun, runs_of_both_kinds, saved_runs
 from acttui.train.limits import count_parameters
 
 KEPT_BYTES = 1_000_000_000
@@ -21,7 +23,7 @@ def _size(file: Path) -> int:
     return 0
 
 
-def _bytes_used(runs: list[SavedRun]) -> int:
+def _bytes_used(runs: Iterable[RunFolder]) -> int:
     files = {file for it in runs for file in (*it.folder.glob("*"), *files_claimed_by(it.folder))}
     return sum(map(_size, files))
 
@@ -68,7 +70,7 @@ def make_room() -> None:
 
 def crowding() -> str:
     """What to tell the user if the unnamed runs are over their bound."""
-    used = _bytes_used([run for run in saved_runs() if not run.name])
+    used = _bytes_used([run for run in runs_of_both_kinds() if not run.name])
     if used <= KEPT_BYTES:
         return ""
     return (

@@ -163,7 +163,8 @@ class Server:
         # Processor time, so that a slow disk or a suspended process earns no long rest.
         started, subject = time.thread_time(), self.subject
         frame, pulse = subject.read(), subject.pulse()
-        findings = self._steady.filter(frame.findings, time.monotonic(), frame.state != "running")
+        is_settled = frame.state != "running" or frame.is_still
+        findings = self._steady.filter(frame.findings, time.monotonic(), is_settled)
         if self._frame_wanted or self._frame_urgent:
             answers = [(packed(it), packed(subject.probes[type(it)](it))) for it in self._probes]
             frame = replace(frame, findings=tuple(findings))

@@ -18,7 +18,8 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.theme import Theme
 
-from acttui.protocol.commands import Command
+from acttui.protocol.commands import Command, StopProgram
+from acttui.protocol.frame import GOING_ON
 from acttui.protocol.messages import Closed, Opened, Quit, Report, Request
 from acttui.protocol.wire import Connection, encode, read_report
 from acttui.ui import split_sequences
@@ -133,6 +134,24 @@ class Acttui(OrderedKeysApp):
                 yield SystemCommand(key.help, shown, partial(self.dashboard.action_press, name))
 
     async def action_quit(self) -> None:
+        run, frame = self.dashboard.run, self.dashboard.frame
+        if not (run and frame and run.can(StopProgram) and frame.state in GOING_ON):
+            self._quit()
+            return
+        from acttui.ui.dialogs.leaving import StopOrLeave
+
+        if isinstance(self.screen, StopOrLeave):
+            self._quit()
+        else:
+            await self.push_screen(StopOrLeave(), self._stop_or_leave)
+
+    def _stop_or_leave(self, stop: bool | None) -> None:
+        if stop:
+            self._send(StopProgram())
+        if stop is not None:
+            self._quit()
+
+    def _quit(self) -> None:
         self._asked_to_quit = True
         self._leave()
 
@@ -156,7 +175,7 @@ class Acttui(OrderedKeysApp):
         """Leave in order if the terminal allows it. The subject is closed either way."""
         if self._watchdog.ident is None:
             self._watchdog.start()
-            self.call_later(self.action_quit)
+            self.call_later(self._quit)
             if self._loop:
                 self._loop.call_soon_threadsafe(lambda: None)  # wakes it
 

@@ -47,7 +47,9 @@ class Context:
 
     def no_layers(self, text: str) -> str:
         """`text` is for a network that is all there is, and can be given some."""
-        return f"{text} e adds some." if self.run.has_control("hidden") else "No layers to show."
+        if self.run.has_control("hidden"):
+            return f"{text} e adds some."
+        return "No hidden activation has been seen." + self.if_key("5", " View 5 has the weights.")
 
     def if_key(self, key: str, hint: str) -> str:
         return hint if key in self.keys else ""
@@ -73,6 +75,13 @@ class Context:
     def about(self) -> str:
         """What goes before a figure that is estimated from a sample."""
         return "" if self.frame.reading.exact else "≈"
+
+    def count(self, units: int) -> str:
+        """Of dead or inactive units. Where rows stream past, a sample's is no bound."""
+        reading = self.frame.reading
+        if reading.measured_at is None:
+            return bound(units, reading.exact)
+        return f"≈{units}" if units else "0"
 
 
 def bound(count: int, exact: bool) -> str:

@@ -95,7 +95,8 @@ class Dashboard(Display):
         if frame and frame.race and chosen.view == "overview":
             self.send(commands.NextFuture(direction))
         elif VIEWS[chosen.view].is_list:
-            chosen.row = max((chosen.row or 0) + direction, 0)
+            onward = -direction if VIEWS[chosen.view].starts_at_the_end else direction
+            chosen.row = max((chosen.row or 0) + onward, 0)
             self.redraw()
         elif frame:
             places = len(frame.reading.layers) + 1  # the first is all of them

@@ -49,6 +49,10 @@ _TIME = [
     Key(",", commands.Travel(-1, "step"), "one step back"),
     Key("home", commands.Travel(-1, "end"), "to step 0"),
     Key("end", commands.Travel(1, "end"), "to the latest step"),
+    Key("left", commands.Browse(-1), "an earlier frame"),
+    Key("right", commands.Browse(1), "a later frame"),
+    Key("home", commands.Browse(-1, to_the_end=True), "the first frame"),
+    Key("end", commands.Browse(1, to_the_end=True), "the latest frame"),
     Key("u", commands.Undo(), "to before the last change"),
     Key("f", "what_if", "what if: fork from here", commands.WhatIf),
     Key("R", commands.Restart(), "restart from same weights"),
@@ -95,9 +99,10 @@ def key_groups(run: Opened) -> dict[str, list[Key]]:
         Key(view.key, f"view('{name}')", f"{name} view")
         for name, view in offered_views(run).items()
     ]
-    quit_key = Key(
-        "q ctrl+c", "app.quit", "quit; the run is saved" if run.info.is_saved else "quit"
-    )
+    quitting = "quit; the run is saved" if run.info.is_saved else "quit"
+    if run.can(commands.StopProgram):
+        quitting = "quit; stop it or leave it"
+    quit_key = Key("q ctrl+c", "app.quit", quitting)
     groups = {"Steer": steer, "Time": _TIME, "Look": views + _LOOK, "More": [*_MORE, quit_key]}
     offered = {name: _offered(keys, run) for name, keys in groups.items()}
     return {name: keys for name, keys in offered.items() if keys}

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.observe.histogram import histogram
+from acttui.observe.histogram import histogram, inputs_span
 from acttui.observe.tally import norm
 from acttui.protocol.probes import (
     FunctionSeen,
@@ -16,7 +16,6 @@ from acttui.protocol.probes import (
     UpdateRatios,
 )
 from acttui.protocol.reading import Histogram
-from acttui.rounding import round_range
 from acttui.subjects.builtin.meter import Answers, Scene
 
 _MOST_WEIGHTS = 20_000
@@ -30,10 +29,7 @@ def outputs(scene: Scene, probe: Outputs) -> list[Histogram]:
 def layer_detail(scene: Scene, probe: LayerDetail) -> LayerSeen:
     index, samples = probe.layer, scene.run.cursor.branch.history.samples
     inputs = scene.measurement.layers[index].z_sample
-    finite = inputs[np.isfinite(inputs)]
-    # Keep both sides of the bend in view, wherever the data is.
-    low, high = float(finite.min(initial=-1)), float(finite.max(initial=1))
-    span = round_range(min(low, -high / 4), max(high, -low / 4))
+    span = inputs_span(inputs)
     function, z = scene.network.activations[index].function, np.linspace(*span, 161)
     value, slope = function.curve(z, scene.reading.layers[index].alpha)
     weights = scene.network.matrices[index][:-1].ravel()

@@ -10,9 +10,10 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from acttui.draw.canvas import without_marks
+from acttui.protocol.commands import Browse
 from acttui.protocol.frame import Frame
 from acttui.protocol.messages import Opened
-from acttui.text import number
+from acttui.text import number, printable
 from acttui.ui.dialogs.dialog import Dialog
 from acttui.ui.keys import Key, key_groups
 from acttui.ui.panels.messages import remedy_in_keys
@@ -24,6 +25,12 @@ _WORDS = {
     "saturated": "in a smooth flat tail on at least 75% of the rows",
     "dormant": "mean output at most a tenth of its layer's average",
     "≈  ≤": "from a sample of a large set; pause for the exact figure",
+}
+_WORDS_FOR_A_PROGRAM = _WORDS | {
+    "z": "the input of an activation; a unit is a feature, or a convolution's channel",
+    "dead": "not seen to fire in the latest rows, and the slope there is 0",
+    "inactive": "z ≤ 0 on all of the latest rows seen; includes the dead",
+    "≈  ≤": "from a sample of the program's own training batches",
 }
 _KEY, _HEADING = "bold $accent", "bold $primary"
 
@@ -53,8 +60,9 @@ def help_screen(run: Opened) -> Reader:
         lines.append(Content.styled(f"{'':7}{left_name:<37}{right_name}", _HEADING))
         lines += [(cell(a, 6) + cell(b, 8)).rstrip() for a, b in zip_longest(left, right)]
         lines.append(Content())
+    words = _WORDS_FOR_A_PROGRAM if run.can(Browse) else _WORDS
     lines += [
-        Content.assemble((f"{word:>10} ", _HEADING), meaning) for word, meaning in _WORDS.items()
+        Content.assemble((f"{word:>10} ", _HEADING), meaning) for word, meaning in words.items()
     ]
     return Reader("Help", lines)
 
@@ -63,9 +71,9 @@ def findings_screen(run: Opened, frame: Frame) -> Reader:
     lines = []
     for finding in frame.findings:
         kind = Content.styled(finding.kind.replace("_", " "), "bold $error")
-        lines += [kind, Content(finding.message)]
+        lines += [kind, Content(printable(finding.message))]
         if remedy := remedy_in_keys(finding, run):
-            lines.append(Content(f"→ {without_marks(remedy)}"))
+            lines.append(Content(f"→ {printable(without_marks(remedy))}"))
         lines.append(Content())
     if collapse := frame.reading.collapse:
         lines.append(
@@ -79,4 +87,7 @@ def findings_screen(run: Opened, frame: Frame) -> Reader:
             Content(f"Its logits are within {number(collapse.error, 2)} of the network's.")
         )
     nothing = "A possible fault is being checked." if frame.checking else "Nothing looks wrong."
-    return Reader(f"Findings at step {frame.step:,}", lines or [Content(nothing)])
+    lines = lines or [Content("No finding." if frame.remark else nothing), Content()]
+    if frame.unseen:
+        lines += [Content.styled("Not shown", _HEADING), *map(Content, frame.unseen)]
+    return Reader(f"Findings at step {frame.step:,}", lines)

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from acttui.draw.canvas import BOLD, REVERSE, Area, Span, clipped, spans_width
+from acttui.draw.canvas import BOLD, REVERSE, Area, Span, clipped, ending, spans_width
 from acttui.draw.palette import Palette
 from acttui.protocol.controls import Badge, Control, badges
 from acttui.protocol.frame import Frame
@@ -41,10 +41,13 @@ def _status(palette: Palette, frame: Frame) -> list[Span]:
     if frame.step < frame.end:
         step += f" of {frame.end:,}"
     sign, ink = {
+        "waiting": ("… waiting", palette.dim),
         "running": ("▶", palette.good),
         "paused": ("‖ paused", palette.warning),
         "finished": ("■ finished", palette.primary),
         "diverged": ("✗ diverged", palette.bad),
+        "stopped": ("■ stopped", palette.warning),
+        "failed": ("✗ failed", palette.bad),
         "seeking": ("» seeking", palette.warning),
     }[frame.state]
     return [(sign, ink, BOLD), (step, palette.text, BOLD), (_pace(frame), palette.dim)]
@@ -54,7 +57,7 @@ def _pace(frame: Frame) -> str:
     """The speed that was asked for, unless the measured one is far from it."""
     speed, rate = frame.speed, frame.rate
     if rate is not None and not (speed and 0.9 < rate / speed < 1.1):
-        return f" · {float(f'{rate:.2g}'):,.0f}/s"
+        return f" · {float(f'{rate:.2g}'):,.{0 if rate >= 1 or not rate else 2}f}/s"
     if speed is None:
         return ""
     return " · max" if math.isinf(speed) else f" · {speed:,g}/s"
@@ -77,7 +80,7 @@ def _items(context: Context) -> list[_Item]:
     if not context.frame.reading.layers and not context.run.has_control("hidden"):
         return [*keyed, *others]
     name = context.frame.reading.layers[layer - 1].name if layer else "all"
-    return [*keyed, _Item("↑↓", "layer", name, "down"), *others]
+    return [*keyed, _Item("↑↓", "layer", ending(name, 32), "down"), *others]
 
 
 def _keys_text(control: Control, up: str) -> str:

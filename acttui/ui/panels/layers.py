@@ -1,6 +1,7 @@
 """A row for each hidden layer: its outputs, its dead and inactive units, and its gradient."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from acttui.draw.marks import bars, histogram_bars, meter
 from acttui.protocol.probes import Curve, Curves, Outputs
 from acttui.protocol.reading import Histogram, LayerReading
 from acttui.text import number, percent
-from acttui.ui.context import Context, bound, extent_text, window
+from acttui.ui.context import Context, extent_text, window
+from acttui.ui.panels.site_groups import grouped, worst_of
 
 _TALLEST_ROW = 6
 _MEANINGS = "inactive: z ≤ 0 on every row · dead: and the slope there is 0"
@@ -31,37 +33,50 @@ class _Columns:
         rest, self.gradient = rest.cut_right(11 + meter_width if roomy else 9)
         rest, self.trend = rest.cut_right(max(row.width // 11, 8))
         rest, self.inactive = rest.cut_right(10)
-        self.outputs, self.dead = rest.cut_right(11 + meter_width if roomy else 10)
+        self.outputs, self.dead = rest.cut_right(12 + meter_width if roomy else 11)
         self.histogram = self.outputs.part(6, 0, self.outputs.width - 12)
 
 
 def draw_layers(area: Area, context: Context) -> None:
     palette, layers, chosen = area.palette, context.frame.reading.layers, context.chosen.layer
     room = max(area.height - 3, 1)
+    shown: Sequence[int]
     if chosen is None and len(layers) > room > 1:
-        stride = math.ceil((len(layers) - 1) / (room - 1))
-        shown = range(0, len(layers), stride)
-        extent = f"one in {stride} of {len(layers)}; `↑↓` scrolls through all"
+        groups = grouped(layers, room)
+        shown = [worst_of(layers, group) for group in groups]
+        extent = f"each row is the worst of its group; `↑↓` scrolls through all {len(layers)}"
     else:
-        shown = window(len(layers), room, (chosen or 1) - 1)
-        extent = extent_text(shown, len(layers))
+        shown = page = window(len(layers), room, (chosen or 1) - 1)
+        groups, extent = [], extent_text(page, len(layers))
     reading, units = context.frame.reading, sum(layer.units for layer in layers)
     totals = [
-        (f"{bound(count, reading.exact)} of {units} {state}", palette.dim)
+        (f"{context.count(count)} of {units} {state}", palette.dim)
         for state in ("dead", "inactive", "saturated")
         if (count := sum(getattr(layer, state) for layer in layers)) or state != "saturated"
     ]
-    inside = area.box("Layers", *totals, footer=[(extent, palette.dim), (_MEANINGS, palette.dim)])
+    if layers and reading.measured_at not in (None, context.frame.step):
+        totals.append((f"at step {reading.measured_at:,}", palette.dim))
+    rows_seen = sorted({layers[at].rows_seen or 0 for at in shown} - {0})
+    if rows_seen:  # the counts mean little without it, so it is the last to be left out
+        span = " to ".join(dict.fromkeys(f"{rows:,}" for rows in (rows_seen[0], rows_seen[-1])))
+        footer = [f"dead, inactive: not seen to fire in {span} rows", extent]
+    else:
+        footer = [extent, _MEANINGS if layers else ""]
+    inside = area.box("Layers", *totals, footer=[(text, palette.dim) for text in footer])
     if not layers:
         inside.note(context.no_layers("No hidden layer: the model is linear."))
         return
     heading, rows = inside.cut_top(1)
-    name_width = min(max(3, *(len(layer.name) for layer in layers)), inside.width // 5)
+    labels = [layers[at].name for at in shown]
+    for place, group in enumerate(groups):
+        labels[place] += f" +{len(group) - 1}" if len(group) > 1 else ""
+    longest = max(3, *map(len, labels), *(len(layer.name) for layer in layers))
+    name_width = min(longest, inside.width // (5 if inside.width < 100 else 4))
     columns = _Columns(heading, name_width)
     columns.zeros.right(5, 0, "zeros", palette.dim)
     if context.run.can(Outputs):
         columns.histogram.text(0, 0, "outputs", palette.dim)
-    columns.dead.right(10, 0, "dead", palette.dim)
+    columns.dead.right(11, 0, "dead", palette.dim)
     columns.inactive.right(9, 0, "inactive", palette.dim)
     if context.run.can(Curves):
         columns.trend.text(1, 0, "trend", palette.dim)
@@ -79,8 +94,8 @@ def draw_layers(area: Area, context: Context) -> None:
         if index + 1 == chosen:
             row.highlight()
         columns = _Columns(row, name_width)
-        _draw_row(columns, context, index, layers[index])
-        if histograms:
+        _draw_row(columns, context, index, labels[place])
+        if histograms and place < len(histograms):
             _draw_outputs(columns, histograms[place])
         if curves:
             _trend(columns.trend.part(1), curves.current, index, layers[index], step)
@@ -93,28 +108,31 @@ def _draw_outputs(columns: _Columns, bins: Histogram) -> None:
     histogram_bars(columns.histogram, bins)
 
 
-def _draw_row(columns: _Columns, context: Context, index: int, layer: LayerReading) -> None:
-    palette, exact = columns.name.palette, context.frame.reading.exact
+def _draw_row(columns: _Columns, context: Context, index: int, label: str) -> None:
+    palette, layer = columns.name.palette, context.frame.reading.layers[index]
     y, is_chosen = columns.name.height - 1, index + 1 == context.chosen.layer
     x = columns.name.width - 10
     if is_chosen:
         columns.name.text(0, y, "▶", palette.accent)
-    columns.name.right(x - 1, y, ending(layer.name, x - 2), palette.dim)
+    columns.name.right(x - 1, y, ending(label, x - 2), palette.dim)
     columns.name.text(x, y, layer.activation, None, BOLD if is_chosen else 0)
     if y and layer.alpha is not None:
         columns.name.text(x, y - 1, f"α {number(layer.alpha)}", palette.dim)
     zeros = context.about + percent(layer.zero_share)
     columns.zeros.right(5, y, zeros, palette.text if layer.zero_share else palette.dim)
 
-    dead = f"{bound(layer.dead, exact)}/{layer.units}"
-    columns.dead.right(10, y, dead, *((palette.bad, BOLD) if layer.dead else (palette.dim, 0)))
-    meter(columns.dead.part(11, y, height=1), layer.dead / layer.units, palette.bad)
+    dead = f"{context.count(layer.dead)}/{layer.units}"
+    columns.dead.right(11, y, dead, *((palette.bad, BOLD) if layer.dead else (palette.dim, 0)))
+    meter(columns.dead.part(12, y, height=1), layer.dead / layer.units, palette.bad)
     worrying = layer.inactive and layer.rectifier
     columns.inactive.right(
-        9, y, bound(layer.inactive, exact), palette.warning if worrying else palette.dim
+        9, y, context.count(layer.inactive), palette.warning if worrying else palette.dim
     )
 
     gradient = columns.gradient
+    if layer.is_frozen:
+        gradient.right(gradient.width - 1, y, "frozen", palette.dim)
+        return
     size = (math.log10(layer.grad_norm) + 7) / 9 if layer.grad_norm > 0 else 0
     meter(gradient.part(2, y, gradient.width - 11, 1), size, palette.good)
     gradient.right(gradient.width - 1, y, context.about + number(layer.grad_norm, 2))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from acttui.draw.canvas import BOLD, Area, wrap
 from acttui.draw.palette import Palette
-from acttui.protocol.commands import Steer, Undo
+from acttui.protocol.commands import Browse, Steer, Undo
 from acttui.protocol.controls import Controls
 from acttui.protocol.findings import Finding, as_keys
 from acttui.protocol.messages import Notice, Opened
@@ -66,20 +66,24 @@ def _entries(
     for finding in findings:
         entries.append(_Entry("!", palette.bad, finding.message, palette.text))
         if remedy := remedy_in_keys(finding, context.run):
-            first = "`esc` chooses all layers; then " if context.chosen.layer else ""
+            is_by_keys = all(it.steps for it in finding.remedies)
+            first = "`esc` chooses all layers; then " if context.chosen.layer and is_by_keys else ""
             entries.append(_Entry("→", palette.dim, first + remedy, palette.dim))
     if frame.card and frame.card.hides_findings:
         entries.append(_Entry("", palette.dim, HIDDEN, palette.dim))
     if not (frame.card or findings or frame.race):
         if not notice:
             entries.append(_Entry("»", palette.primary, _invitation(context), palette.text))
-        hints = "  ".join(hint for key, hint in _HINTS.items() if key in context.keys)
+        known = _HINTS | {"left": "`←→` past frames"} if context.run.can(Browse) else _HINTS
+        hints = "  ".join(hint for key, hint in known.items() if key in context.keys)
         entries.append(_Entry("", palette.dim, hints, palette.dim))
     return entries
 
 
 def _invitation(context: Context) -> str:
     frame = context.frame
+    if frame.remark:
+        return frame.remark
     if frame.checking:
         return "A sample of the rows hints at a fault. Checking on all of them…"
     if frame.state == "finished":

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from acttui.draw.canvas import Area
 from acttui.protocol.messages import Opened
-from acttui.protocol.probes import Example, LayerDetail, Moments
+from acttui.protocol.probes import Example, LayerDetail, Moments, Printed, WeightRows
 from acttui.ui.context import Context
-from acttui.ui.views import data, flow, history, layer, output, overview, units
+from acttui.ui.views import data, flow, history, layer, output, overview, printed, units, weights
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class View:
     is_offered: Callable[[Opened], bool] = lambda run: True
     is_list: bool = False
     """Do ↑ and ↓ move through its rows, in place of choosing a layer?"""
+    starts_at_the_end: bool = False
 
 
 VIEWS = {
@@ -26,6 +27,10 @@ VIEWS = {
     "flow": View("4", flow.draw),
     "history": View("5", history.draw, lambda run: run.can(Moments), is_list=True),
     "output": View("6", output.draw, lambda run: run.can(Example)),
+    "weights": View("5", weights.draw, lambda run: run.can(WeightRows), is_list=True),
+    "program": View(
+        "6", printed.draw, lambda run: run.can(Printed), is_list=True, starts_at_the_end=True
+    ),
     "data": View("7", data.draw, lambda run: bool(run.info.data.lines), is_list=True),
 }
 

@@ -29,6 +29,9 @@ def _panels(palette: Palette, context: Context) -> list[_Panel]:
     reading = context.frame.reading
     spreads = _overflowed([layer.std for layer in reading.layers])
     gradients = _overflowed([layer.grad_norm for layer in reading.layers])
+    for at, layer in enumerate(reading.layers):
+        if layer.is_frozen:
+            gradients[at] = np.nan
     if reading.output_grad_norm is not None:
         spreads.append(np.nan)
         gradients += _overflowed([reading.output_grad_norm])
@@ -37,7 +40,8 @@ def _panels(palette: Palette, context: Context) -> list[_Panel]:
         _Panel("Gradient norm", gradients, (1e-4, 10), palette.good, reading.exact),
     ]
     if ratios := context.ask(UpdateRatios()):
-        panels.append(_Panel("Update ÷ weights", ratios, (1e-5, 1e-2), palette.secondary, True))
+        is_exact = reading.measured_at is None
+        panels.append(_Panel("Update ÷ weights", ratios, (1e-5, 1e-2), palette.secondary, is_exact))
     return panels
 
 
@@ -74,7 +78,10 @@ def _overflowed(values: list[float]) -> list[float]:
 def _gradients_over_time(area: Area, context: Context) -> None:
     palette, layers = area.palette, context.frame.reading.layers
     inks = {len(layers) - 1: palette.accent, 0: palette.primary}
-    names = [(f"layer {layers[index].name}", ink) for index, ink in sorted(inks.items())]
+    names = [
+        (f"layer {ending(layers[index].name, area.width // 4)}", ink)
+        for index, ink in sorted(inks.items())
+    ]
     inside = area.box("Gradient norm over time", *names)
     if seen := context.ask(Curves()):
         norms = seen.current.grad_norm

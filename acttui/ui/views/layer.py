@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from acttui.draw.canvas import BOLD, Area, Span
+from acttui.draw.canvas import BOLD, Area, Span, ending
 from acttui.draw.chart import Chart, Scale, tick_label
 from acttui.draw.marks import colour_map, histogram_bars
 from acttui.protocol.probes import FunctionSeen, LayerDetail, LayerSeen, Outputs
@@ -29,8 +29,9 @@ def draw(area: Area, context: Context) -> None:
         return
     alpha = "" if layer.alpha is None else f"α {number(layer.alpha)}"
     inside = main.box(
-        f"Layer {layer.name}: {layer.activation}",
+        f"Layer {ending(layer.name, main.width - 22)}: {layer.activation}",
         (alpha, palette.accent, BOLD),
+        (layer.source, palette.dim),
         footer=[(_flat_text(context, layer, seen.function), palette.dim)],
     )
     inside.text(Chart.GUTTER, 0, f"f(z) = {seen.function.formula}", palette.text)
@@ -41,9 +42,9 @@ def draw(area: Area, context: Context) -> None:
     )
     if outputs:
         _histogram_box(outputs_box, outputs[0], "Outputs", (zeros, palette.dim), spread)
-    _histogram_box(
-        weights_box, seen.weights, "Weights", ("", palette.dim), f"std {number(seen.weight_std, 2)}"
-    )
+    about = "" if layer.rows_seen is None else "≈"
+    weight_spread = f"std {about}{number(seen.weight_std, 2)}"
+    _histogram_box(weights_box, seen.weights, "Weights", ("", palette.dim), weight_spread)
 
     if seen.alphas is not None:
         bottom, alpha_box = bottom.cut_right(side.width)

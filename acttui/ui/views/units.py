@@ -3,14 +3,14 @@
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, GLYPH, PAPER, REVERSE, STYLE, Area, codes
+from acttui.draw.canvas import BOLD, GLYPH, PAPER, REVERSE, STYLE, Area, codes, ending, wrap
 from acttui.draw.chart import Chart
 from acttui.draw.marks import bars, colour_map, signed_map
 from acttui.draw.palette import Palette
 from acttui.protocol.probes import Fold, UnitResponses, UnitTimeline, UnitWeights
 from acttui.protocol.reading import LayerReading, UnitState
-from acttui.text import number, percent
-from acttui.ui.context import Context, bound, window
+from acttui.text import counted, number, percent
+from acttui.ui.context import Context, window
 from acttui.ui.panels.loss import mark_changes, step_scale
 from acttui.ui.panels.responses import draw_fold, draw_response, draw_responses, responses_height
 
@@ -62,15 +62,15 @@ def _cell_width(area: Area, layer: LayerReading) -> int:
 
 
 def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
-    palette, exact, inks = area.palette, context.frame.reading.exact, _state_inks(area.palette)
+    palette, inks = area.palette, _state_inks(area.palette)
     counts = []
     for state, mark in _STATE_MARKS.items():
         name = state.name.lower()
         count = getattr(layer, name)
-        figure = bound(count, exact) if state >= UnitState.INACTIVE else f"{context.about}{count}"
+        figure = context.count(count) if state >= UnitState.INACTIVE else f"{context.about}{count}"
         counts.append((f"{mark} {figure} {name}", int(inks[state])))
     inside = area.box(
-        f"Layer {layer.name}",
+        f"Layer {ending(layer.name, area.width // 2)}",
         *counts[:2],
         ("bar: how often it fires", palette.dim),
         footer=counts[:1:-1],
@@ -115,6 +115,11 @@ def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> Non
     ).part(1, 0, area.width - 4)
     inside.text(0, 0, "rows it fires", palette.dim)
     inside.right(inside.width, 0, context.about + percent(layer.firing[unit]))
+    if layer.rows_seen is not None:
+        basis = f"Dead and inactive: not seen to fire in {counted(layer.rows_seen, 'row')}."
+        lines = wrap(f"{basis}\n\n{layer.activation} at {layer.source}", inside.width)
+        for y, line in enumerate(lines, 2):
+            inside.text(0, y, ending(line, inside.width), palette.dim)
     seen = context.ask(UnitWeights(context.shown_layer, unit))
     if seen is None:
         return

@@ -1,0 +1,236 @@
+"""What can go wrong only in a training loop that someone has written. Remedies name their lines."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from acttui.observe.diagnosis import Evidence, Verdict, diagnose
+from acttui.protocol.commands import Nudge
+from acttui.protocol.findings import Finding, Remedy, in_words
+from acttui.text import counted, listing, number, percent
+
+_RANGES = {
+    "sigmoid": (0, 1),
+    "hardsigmoid": (0, 1),
+    "softmax": (0, 1),
+    "tanh": (-1, 1),
+    "hardtanh": (-1, 1),
+    "softsign": (-1, 1),
+    "relu": (0, math.inf),
+    "softplus": (0, math.inf),
+    "relu6": (0, 6),
+}
+_APPLIES_ITS_OWN = {"cross_entropy": "softmax", "binary_cross_entropy_with_logits": "sigmoid"}
+_DISTANCES = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "sub")
+_STEPS_TO_JUDGE_THE_RATE = 30
+
+
+class LossUse(Struct, frozen=True):
+    function: str
+    source: str
+    head: str
+    head_source: str
+    target_quantiles: tuple[float, ...]
+    """A hundred and one of them."""
+
+
+class Untrained(Struct, frozen=True):
+    """A trainable weight that training does not reach."""
+
+    name: str
+    why: str
+    """unheld, unused, cut or zero."""
+    source: str
+    layer: int | None
+
+
+class Updates(Struct, frozen=True):
+    """Sizes of single updates, each over the size of the weights that it moved."""
+
+    typical: float = math.nan
+    """Lately, in the middle layer."""
+    largest: float = math.nan
+    """In the layer that moves most, on a usual step of the run."""
+    peak: float = math.nan
+    """In the middle layer, on the worst step."""
+    peak_step: int = 0
+    is_warming_up: bool = False
+
+
+class Program(Struct, frozen=True):
+    """What is known of the loop. Sources are `file:line`."""
+
+    optimizer_at: str = ""
+    backward_at: str = ""
+    rate: float | None = None
+    is_never_stepped: bool = False
+    knows_guessing: bool = False
+    """Is the baseline the loss of guessing, and not merely the first loss?"""
+    fall: float = 0.0
+    """By what share the loss has fallen since the start."""
+    not_finite: tuple[int, int | None, str] | None = None
+    """The step, the layer, and the place in words."""
+    uncleared_at: str | None = None
+    losses: tuple[LossUse, ...] = ()
+    untrained: tuple[Untrained, ...] = ()
+    updates: Updates = Updates()
+
+    @property
+    def rate_place(self) -> str:
+        return f"at {self.optimizer_at}" if self.optimizer_at else f"after {self.backward_at}"
+
+
+def diverged(case: Evidence, program: Program) -> Verdict:
+    if program.not_finite is None:
+        return None
+    step, layer, place = program.not_finite
+    if "inputs" in place:
+        advice = "look for NaN or infinity in that step's batch, and in how the data is scaled"
+    elif program.updates.peak > 0.1 or program.fall < -10:
+        advice = f"lower the rate {program.rate_place}, or clip the gradients"
+    else:
+        advice = (
+            "look there for a log, a root or a division that can meet zero, and at the targets; "
+            f"or lower the rate {program.rate_place}"
+        )
+    return layer, f"The loss stopped being finite at step {step:,}{place}", [in_words(advice)]
+
+
+def wrong_head(case: Evidence, program: Program) -> Verdict:
+    for use in program.losses:
+        head, at = f"the {use.head} at {use.head_source}", f"{use.function} at {use.source}"
+        remove = [in_words(f"remove {head}")]
+        if use.function in _APPLIES_ITS_OWN and use.head in ("softmax", "sigmoid"):
+            own = _APPLIES_ITS_OWN[use.function]
+            return None, f"{at} applies a {own} of its own, to what {head} has squashed", remove
+        if use.function == "nll_loss" and use.head in ("softmax", "sigmoid", "linear"):
+            given = "raw scores" if use.head == "linear" else f"the output of {head}"
+            advice = f"use cross_entropy on the raw scores, at {use.source}"
+            return None, f"{at} takes log-probabilities, but is given {given}", [in_words(advice)]
+        if use.function in _DISTANCES and use.head in _RANGES:
+            low, high = _RANGES[use.head]
+            targets = use.target_quantiles
+            margin = 0.05 * min(targets[-2] - targets[1], high - low)
+            outside = sum(not low - margin <= it <= high + margin for it in targets) / len(targets)
+            if outside >= 0.05:
+                reach = f"at least {low}" if math.isinf(high) else f"from {low} to {high}"
+                return (
+                    None,
+                    f"The output of {head} is {reach}, and about {percent(outside)} of the "
+                    f"targets at {use.source} are not",
+                    [*remove, in_words("scale the targets into its range")],
+                )
+    return None
+
+
+def no_gradient(case: Evidence, program: Program) -> Verdict:
+    if not program.untrained:
+        return None
+    first = program.untrained[0]
+    names = [it.name for it in program.untrained if it.why == first.why]
+    some = f"{counted(len(names), 'trainable tensor')} ({listing(names, 3)})"
+    made = f" made at {first.source}" if first.source else ""
+    freeze = "set requires_grad=False on what is meant to be frozen"
+    message, advice = {
+        "unheld": (
+            f"No optimizer holds {some}",
+            f"give them to the optimizer {program.rate_place}; a layer in a plain list needs "
+            "nn.ModuleList",
+        ),
+        "unused": (f"No gradient reaches {some}", f"let the loss depend on the layer{made}"),
+        "cut": (
+            f"No gradient reaches {some}",
+            f"the path from them to the loss is cut at {first.source}; keep it in the graph",
+        ),
+        "zero": (
+            f"The gradient of {some} is always exactly zero",
+            f"look for a step with no slope after the layer{made}",
+        ),
+    }[first.why]
+    return first.layer, message, [in_words(advice), in_words(freeze)]
+
+
+def stale_gradients(case: Evidence, program: Program) -> Verdict:
+    if program.uncleared_at is None:
+        return None
+    clear = "call optimizer.zero_grad()" if program.optimizer_at else "zero the gradients"
+    return (
+        None,
+        "Gradients are never cleared, so each update uses the sum of all the earlier ones",
+        [in_words(f"{clear} after each update, at {program.uncleared_at}")],
+    )
+
+
+def _rate_remedies(program: Program, direction: Literal[-1, 1]) -> list[Remedy]:
+    verb = "raise" if direction > 0 else "lower"
+    now = "" if program.rate is None else f", now {number(program.rate)},"
+    edit = in_words(f"{verb} the rate{now} {program.rate_place}")
+    return [edit, Remedy("try it first with {}", (Nudge("lr", direction),))]
+
+
+def rate_too_high(case: Evidence, program: Program) -> Verdict:
+    updates, is_lost = program.updates, program.not_finite is not None
+    if not is_lost and (case.step < _STEPS_TO_JUDGE_THE_RATE or not case.unexplained > 0.5):
+        return None
+    if updates.peak >= 1:
+        size = f"at step {updates.peak_step:,}, one update was {number(updates.peak, 2)} times"
+    elif updates.typical >= 0.05 and program.knows_guessing and case.unexplained > 0.7:
+        size = f"each update is about {percent(updates.typical)} of"
+    else:
+        return None
+    return (
+        None,
+        f"The rate is too high: {size} the size of the weights",
+        _rate_remedies(program, -1),
+    )
+
+
+def rate_too_low(case: Evidence, program: Program) -> Verdict:
+    largest = program.updates.largest
+    if program.is_never_stepped and largest == 0:
+        advice = (
+            f"call step() on the optimizer made {program.rate_place}, after {program.backward_at}"
+        )
+        return None, "The weights never change: no optimizer has made a step", [in_words(advice)]
+    if case.step < _STEPS_TO_JUDGE_THE_RATE or program.updates.is_warming_up:
+        return None
+    if not (largest < 1e-4 and case.unexplained > 0.8 and program.fall < 0.1):
+        return None
+    moves = f"about {number(largest, 2)} of its size a step"
+    message = (
+        f"The rate is too low: the loss has hardly fallen, and no layer moves more than {moves}"
+    )
+    if not largest:
+        message = "The weights never change, though they have gradients"
+    return None, message, _rate_remedies(program, 1)
+
+
+# Causes come before their symptoms, and all of these before the network's own findings.
+PROGRAM_CHECKS: dict[str, Callable[[Evidence, Program], Verdict]] = {
+    check.__name__: check
+    for check in (diverged, wrong_head, no_gradient, stale_gradients, rate_too_high, rate_too_low)
+}
+_STOP_THE_GRADIENT = {"dead_units", "saturated", "vanishing_gradient", "symmetric_units"}
+
+
+def diagnose_program(case: Evidence, program: Program, too_early: bool) -> list[Finding]:
+    """`too_early` is for a network whose starting state, such as zero weights, may yet pass."""
+    of_the_network = [] if too_early or program.not_finite else diagnose(case)
+    is_stopped = any(finding.kind in _STOP_THE_GRADIENT for finding in of_the_network)
+    findings: list[Finding] = []
+    for kind, check in PROGRAM_CHECKS.items():
+        # Small or zero gradients that have another cause would otherwise be named twice.
+        if kind == "rate_too_low" and (is_stopped or findings):
+            continue
+        if (
+            kind == "no_gradient"
+            and is_stopped
+            and all(it.why == "zero" for it in program.untrained)
+        ):
+            continue
+        if verdict := check(case, program):
+            layer, message, remedies = verdict
+            findings.append(Finding(kind, layer, f"{message}.", tuple(remedies)))
+    return [*findings, *of_the_network]

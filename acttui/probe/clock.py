@@ -1,0 +1,230 @@
+"""Counts steps and keeps each one's loss. This is all that runs on steps that are not looked at.
+
+A step is an update by the leading optimizer: the first to make one, for as long as it goes on.
+With no optimizer, it is a call of backward. Its loss is the sum of what backward was called on.
+"""
+
+import gc
+import math
+import sys
+import weakref
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+from torch.optim.optimizer import (
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
+from torch.utils.weak import WeakIdKeyDictionary
+
+from . import places
+from .patches import Function, Patches
+
+_STEPS_TO_TAKE_THE_LEAD = 20
+_MOST_BACKWARDS_A_STEP = 1024
+
+
+@dataclass
+class Known:
+    """What has been noted of an optimizer."""
+
+    made_at: str
+    steps_at: str = ""
+
+
+class Observer(Protocol):
+    """Is told of everything while `Clock.is_observed`, and otherwise only when it is due."""
+
+    def before_backward(self) -> None: ...
+    def after_backward(self) -> None: ...
+    def before_update(self, optimizer: Optimizer) -> None: ...
+    def after_update(self, optimizer: Optimizer) -> None: ...
+    def loss_not_finite(self, loss: Tensor) -> None: ...
+    def attend(self) -> None: ...
+    def fail(self) -> None: ...
+
+
+class Clock:
+    def __init__(self, observer: Observer, patches: Patches) -> None:
+        self._observer, self._patches = observer, patches
+        self.step = 0
+        self.losses: list[float | Tensor] = []
+        self.optimizers: Any = WeakIdKeyDictionary()
+        self.is_observed = self.is_running = True
+        self.wake_step: float = 0
+        self.wake_at = 0.0
+        self.has_seen_a_loss = self.has_a_scaler = self.backward_is_the_step = False
+        self.leads = 0
+        """How many optimizers have led."""
+        self.backward_at = ""
+        self.backwards = 0
+        """Since the last update."""
+        self._lead: weakref.ref[Optimizer] | None = None
+        self._loss: float | Tensor | None = None
+        self._last_loss: float | Tensor = 0.0
+        self._scaled: tuple[weakref.ref[Tensor], Tensor] | None = None
+        self._in_backward = self._has_closure_run = False
+        self._update_depth = self._updates_by_others = 0
+        self._hooks: list[Any] = []
+
+    @property
+    def lead(self) -> Optimizer | None:
+        return self._lead() if self._lead else None
+
+    def install(self) -> None:
+        wrap = self._patches.wrap
+        wrap(Tensor, "backward", self._wrap_backward)
+        wrap(torch.autograd, "backward", self._wrap_backward)
+        wrap(Optimizer, "__init__", self._wrap_making)
+        wrap(torch.amp.GradScaler, "scale", self._wrap_scale)
+        wrap(torch.amp.GradScaler, "update", self._wrap_scaler_update)
+        self._hook(self._before_update, self._after_update)
+
+    def find_optimizers(self) -> None:
+        """Those that were made before this was."""
+        for thing in gc.get_objects():
+            if issubclass(type(thing), Optimizer):
+                self.optimizers.setdefault(thing, Known(""))
+
+    def hide_from_the_compiler(self) -> None:
+        disable = torch.compiler.disable
+        for owner in (Tensor, torch.autograd):
+            self._patches.wrap(owner, "backward", disable)
+        self._hook(disable(self._before_update), disable(self._after_update))  # type: ignore[no-untyped-call]
+
+    def _hook(self, before: Function, after: Function) -> None:
+        self.unhook()
+        self._hooks = [
+            register_optimizer_step_pre_hook(before),
+            register_optimizer_step_post_hook(after),
+        ]
+
+    def unhook(self) -> None:
+        while self._hooks:
+            self._hooks.pop().remove()
+
+    def _wrap_making(self, original: Function) -> Function:
+        def __init__(optimizer: Optimizer, *args: Any, **options: Any) -> None:
+            original(optimizer, *args, **options)
+            if self.is_running:
+                self.optimizers[optimizer] = Known(places.line(users_own=True))
+
+        return __init__
+
+    def _wrap_scale(self, original: Function) -> Function:
+        def scale(scaler: Any, outputs: Any) -> Any:
+            scaled = original(scaler, outputs)
+            if isinstance(scaled, Tensor) and scaled is not outputs:
+                self.has_a_scaler, self._scaled = True, (weakref.ref(scaled), outputs.detach())
+            return scaled
+
+        return scale
+
+    def _wrap_scaler_update(self, original: Function) -> Function:
+        def update(*args: Any, **options: Any) -> None:
+            original(*args, **options)
+            if self.is_running and self.has_a_scaler and self._loss is not None:
+                self._tick()  # the gradients overflowed, and it skipped the update
+
+        return update
+
+    def _wrap_backward(self, original: Function) -> Function:
+        def backward(*args: Any, **options: Any) -> Any:
+            if self._in_backward or not self.is_running:
+                return original(*args, **options)
+            try:
+                if self.is_observed:
+                    self._observer.before_backward()
+                self._note_loss(args, options)
+            except Exception:
+                self._observer.fail()
+            self._in_backward = True
+            try:
+                return_value = original(*args, **options)
+            finally:
+                self._in_backward = False
+                if self.is_observed:
+                    self._observer.after_backward()
+            self.backwards += 1
+            if self._lead is None or self.backwards > _MOST_BACKWARDS_A_STEP:
+                self._tick_without_an_optimizer()
+            return return_value
+
+        return backward
+
+    def _note_loss(self, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+        if self._update_depth:
+            if self._has_closure_run:  # a line search tries other weights
+                return
+            self._has_closure_run = True
+        outputs = args[0] if args else options.get("tensors")
+        loss = outputs[0] if isinstance(outputs, (list, tuple)) and len(outputs) == 1 else outputs
+        if type(loss) is not Tensor or loss.is_meta:
+            return
+        shown = loss
+        if self._scaled and self._scaled[0]() is loss:
+            shown = self._scaled[1]
+        given = args[1] if len(args) > 1 else options.get("gradient")
+        if isinstance(given, Tensor) and given.shape == loss.shape:
+            shown = (shown.detach() * given.detach().to(shown.device)).sum()
+        elif given is not None or loss.numel() != 1 or loss.is_complex():
+            return
+        value: float | Tensor
+        if shown.is_cpu:
+            value = shown.item()
+            if not math.isfinite(value):
+                self._observer.loss_not_finite(loss)
+        else:  # reading it now would stall the device
+            value = shown.detach().to(torch.float32, copy=True).reshape(())
+        self._loss = value if self._loss is None else self._loss + value
+
+    def _tick_without_an_optimizer(self) -> None:
+        if not self.optimizers or self.backwards > _MOST_BACKWARDS_A_STEP:
+            self.backward_is_the_step, self._lead = True, None
+        if self.backward_is_the_step:
+            earlier = self.backwards - 1  # steps that were taken for parts of one
+            self.step += earlier
+            if earlier:
+                self._loss = None if self._loss is None else self._loss / self.backwards
+            self._tick()
+
+    def _before_update(self, optimizer: Optimizer, args: object, options: object) -> None:
+        if self._update_depth:
+            # A subclass has called `super().step()`, or else an earlier step raised an error.
+            self._update_depth = places.times_on_the_stack(sys._getframe(1).f_code) - 1
+        self._update_depth += 1
+        if self._update_depth == 1:
+            self._has_closure_run = False
+            if self.is_observed:
+                self._observer.before_update(optimizer)
+
+    def _after_update(self, optimizer: Optimizer, args: object, options: object) -> None:
+        self._update_depth = max(self._update_depth - 1, 0)
+        if self._update_depth or not self.is_running:
+            return
+        if self.is_observed:
+            self._observer.after_update(optimizer)
+        lead = self._lead() if self._lead else None
+        if lead is not optimizer:
+            self._updates_by_others += 1
+            if lead is not None and self._updates_by_others < _STEPS_TO_TAKE_THE_LEAD:
+                self._loss, self.backwards = None, 0
+                return
+            self._lead, self.backward_is_the_step = weakref.ref(optimizer), False
+            self.leads += 1
+            self.wake_step = 0
+        self._updates_by_others = 0
+        self._tick()
+
+    def _tick(self) -> None:
+        if self._loss is not None:
+            self._last_loss, self._loss, self.has_seen_a_loss = self._loss, None, True
+        self.losses.append(self._last_loss)
+        self.step += 1
+        self.backwards = 0
+        if self.step >= self.wake_step or monotonic() >= self.wake_at:
+            self._observer.attend()

@@ -1,0 +1,61 @@
+"""What a loss function is given: what the model's last operation was, and the targets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from .parcel import Parcel
+
+_MOST_TARGETS = 512
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    name: str
+    """`linear` if the last thing done was a layer's product."""
+    source: str = ""
+
+
+LINEAR = Head("linear")
+
+
+@dataclass(frozen=True)
+class LossCall:
+    name: str
+    source: str
+    head: Head | None
+    value: Tensor | None
+    """None unless it is a plain mean, which can be set beside what guessing would give."""
+    targets: Tensor
+    """Some of them: (rows, columns)."""
+    are_classes: bool
+
+    def description(self, parcel: Parcel) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "source": self.source,
+            "head": self.head.name if self.head else "",
+            "head_source": self.head.source if self.head else "",
+            "value": None if self.value is None else parcel.add(self.value),
+            "targets": parcel.add(self.targets),
+            "columns": self.targets.shape[1],
+            "are_classes": self.are_classes,
+        }
+
+
+def loss_call(
+    name: str, source: str, head: Head | None, target: Tensor, value: Tensor | None
+) -> LossCall:
+    are_classes = not target.is_floating_point()
+    columns = 1 if are_classes or target.dim() != 2 or target.shape[1] > 64 else target.shape[1]
+    rows = target.detach().reshape(-1, columns)
+    odd_stride = len(rows) * columns // _MOST_TARGETS | 1
+    kept = None if value is None else value.detach().clone()
+    return LossCall(name, source, head, kept, rows[::odd_stride].clone(), are_classes)
+
+
+def is_plain_mean(options: dict[str, Any]) -> bool:
+    weighted = any(options.get(it) is not None for it in ("weight", "pos_weight", "size_average"))
+    is_smoothed = bool(options.get("label_smoothing"))
+    return options.get("reduction", "mean") == "mean" and not weighted and not is_smoothed

@@ -1,0 +1,92 @@
+"""Which steps to look at, so that looking takes a fixed share of the program's time."""
+
+from enum import IntEnum
+
+ROWS_TO_CONFIRM = 4096
+_FRAME_SHARE, _COUNT_SHARE = 0.008, 0.004
+_ALLOWANCE, _CLOSE_ALLOWANCE = 0.02, 0.25  # seconds in each account, for short programs
+_FRAME_SECONDS, _BURST_SECONDS = 0.2, 5.0
+_LONGEST_BURST = 1024
+
+
+class Look(IntEnum):
+    NOTHING = 0
+    COUNT = 1
+    """Only which units fire. A burst of these sees enough rows to call a unit dead."""
+    FRAME = 2
+
+
+class Schedule:
+    def __init__(self, now: float, closely: bool = False, last_step: int | None = None) -> None:
+        self._allowance = _CLOSE_ALLOWANCE if closely else _ALLOWANCE
+        self._credit = {Look.FRAME: self._allowance, Look.COUNT: self._allowance}
+        self._frames_owed = 10 if closely else 2
+        self._last_step, self._now = last_step, now
+        self._frame_step = self._burst_step = self._burst_left = self._rows_a_step = 0
+        self._frame_at = self._burst_at = now
+        self._is_hurried = False
+
+    def spend(self, look: Look, seconds: float) -> None:
+        self._credit[look or Look.FRAME] -= seconds
+
+    def note_rows(self, rows: int) -> None:
+        """How many a step shows to the site that sees fewest."""
+        self._rows_a_step = rows
+
+    def owe_a_frame(self) -> None:
+        self._frames_owed = max(self._frames_owed, 1)
+
+    def hurry(self) -> None:
+        """Many units are silent, so the next burst may borrow its time."""
+        self._is_hurried = True
+
+    @property
+    def is_ending_a_burst(self) -> bool:
+        return self._burst_left == 1
+
+    @property
+    def _burst_steps(self) -> int:
+        if not self._rows_a_step:
+            return 0
+        return min(-(-ROWS_TO_CONFIRM // self._rows_a_step), _LONGEST_BURST)
+
+    def _final_stretch(self) -> float:
+        """Where the end is known, the step from which every one is looked at."""
+        if self._last_step is None:
+            return float("inf")
+        return max(self._last_step - max(self._burst_steps, 4), self._last_step // 2)
+
+    # A young run changes fast, so looks are due each time that it has grown by some share.
+    def _next_frame_step(self) -> int:
+        return self._frame_step + 1 + self._frame_step // 12
+
+    def _next_burst_step(self) -> int:
+        return self._burst_step + 1 + self._burst_step // 4
+
+    def wake_step(self, step: int) -> float:
+        """The next step at which `plan` may want a look, if time alone does not bring one."""
+        due = (self._next_frame_step(), self._next_burst_step(), self._final_stretch())
+        return min((it for it in due if it > step), default=float("inf"))
+
+    def plan(self, step: int, now: float) -> Look:
+        """For the step that follows `step`."""
+        for look, share in ((Look.FRAME, _FRAME_SHARE), (Look.COUNT, _COUNT_SHARE)):
+            earned = self._credit[look] + share * (now - self._now)
+            self._credit[look] = min(earned, self._allowance)
+        self._now, self._burst_left = now, max(self._burst_left - 1, 0)
+        if not self._burst_left and self._is_burst_due(step, now):
+            self._burst_left = min(self._burst_steps, 1 + step // 4)
+            self._burst_step, self._burst_at, self._is_hurried = step, now, False
+        is_due = step >= self._next_frame_step() or now >= self._frame_at + _FRAME_SECONDS
+        is_last = self._last_step is not None and step >= self._last_step - 4
+        if self._frames_owed or is_last or (is_due and self._credit[Look.FRAME] > 0):
+            self._frames_owed = max(self._frames_owed - 1, 0)
+            self._frame_step, self._frame_at = step, now
+            return Look.FRAME
+        return Look.COUNT if self._burst_left or step >= self._final_stretch() else Look.NOTHING
+
+    def _is_burst_due(self, step: int, now: float) -> bool:
+        if self._is_hurried:
+            return self._credit[Look.COUNT] > -_ALLOWANCE
+        is_due = step >= self._next_burst_step() or now >= self._burst_at + _BURST_SECONDS
+        return is_due and self._credit[Look.COUNT] > 0

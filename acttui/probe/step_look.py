@@ -1,0 +1,206 @@
+"""Looking at steps: what is done at each point of one, and the report that comes of it."""
+
+from array import array
+from typing import Any
+
+import torch
+from torch.optim import Optimizer
+
+from . import formulas, places
+from .clock import Clock, Known
+from .formulas import Formula
+from .gradients import Gradients, parameters_of
+from .losses import LossCall
+from .names import Names, Weight
+from .parcel import Parcel
+from .schedule import Look
+from .sites import Site
+from .tags import is_plain
+from .tracer import Tracer
+
+_CLEARINGS_WITH_NO_STEP = 3
+_BY_HAND = 0  # in place of an optimizer's identity
+
+
+class StepLook:
+    def __init__(self, clock: Clock, names: Names) -> None:
+        self._clock, self._names = clock, names
+        self.tracer, self._gradients = Tracer(names, self._same_optimizer), Gradients(names)
+        self._holders: dict[int, str] = {}
+        """By a weight's number, the line that made the optimizer that holds it."""
+        self._models: set[str] = set()
+        self._loss_calls: list[LossCall] = []
+        self._first_step: int | None = None
+        self._backwards = self._unseen_told = self._clearings = 0
+        self._was_frame = False
+        self._described: dict[int, dict[str, Any]] = {}
+        self._curves_sent: dict[int, Formula] = {}
+        self.fewest_rows = 0
+        """That one step showed to a site that could have dead units."""
+
+    @property
+    def is_frame(self) -> bool:
+        return self.tracer.look is Look.FRAME
+
+    def _same_optimizer(self, one: Weight, other: Weight) -> bool:
+        tensors = [id(weight.tensor()) for weight in (one, other)]
+        held = [{id(it) for it in parameters_of(optimizer)} for optimizer in self._clock.optimizers]
+        holders = [next((it for it in held if tensor in it), None) for tensor in tensors]
+        return holders[0] is holders[1] or None in holders
+
+    def _known(self, optimizer: Optimizer) -> Known:
+        known: Known = self._clock.optimizers.setdefault(optimizer, Known(""))
+        known.steps_at = known.steps_at or places.line(users_own=True)
+        return known
+
+    def begin(self, look: Look) -> None:
+        """Just after a step has ended."""
+        self.tracer.look = look
+        if look is not Look.FRAME:
+            self._gradients.forget_witnesses()
+        elif (lead := self._clock.lead) is not None:
+            self._gradients.choose_witness(id(lead), parameters_of(lead))
+
+    def before_backward(self) -> None:
+        clock, gradients = self._clock, self._gradients
+        if not clock.step and clock.backwards:
+            self._notice_if_never_updated()
+        if clock.backward_is_the_step:  # the program has made its own update by now
+            gradients.after_update()
+        if self.is_frame or clock.backward_is_the_step:
+            clock.backward_at = clock.backward_at or places.line(users_own=True)
+            gradients.ask_witnesses()
+            gradients.hear_witness(_BY_HAND, clock.backward_at)
+
+    def _notice_if_never_updated(self) -> None:
+        """An optimizer may be made, and gradients cleared again and again, with no `step`."""
+        clock = self._clock
+        tensors = [it for optimizer in clock.optimizers for it in parameters_of(optimizer)]
+        gradients = [it.grad for it in tensors if it.is_leaf and it.grad is not None]
+        self._clearings += not any(is_plain(it) and it.any() for it in gradients[-2:])
+        clock.backward_is_the_step = self._clearings >= _CLEARINGS_WITH_NO_STEP
+
+    def before_update(self, optimizer: Optimizer) -> None:
+        if not self.is_frame:
+            return
+        known, gradients = self._known(optimizer), self._gradients
+        pairs = gradients.weights_of(parameters_of(optimizer))
+        self._holders |= {weight.number: known.made_at or known.steps_at for weight, _ in pairs}
+        gradients.before_update(pairs)
+        self._backwards = self._clock.backwards
+        gradients.read(pairs, optimizer)
+
+    def after_update(self, optimizer: Optimizer) -> None:
+        if not self.is_frame:
+            return
+        gradients, tensors = self._gradients, parameters_of(optimizer)
+        if self._clock.backwards != self._backwards:  # a closure has made new gradients
+            gradients.read(gradients.weights_of(tensors), optimizer)
+        gradients.after_update()
+        gradients.hear_witness(id(optimizer), self._known(optimizer).steps_at)
+        gradients.choose_witness(id(optimizer), tensors)
+
+    def end(self, goes_on: bool) -> None:
+        """Keep what backward has reached. With `goes_on`, the rest may yet be."""
+        tracer, rows = self.tracer, dict[Site, int]()
+        if self._first_step is None:
+            self._first_step = self._clock.step
+        for done in tracer.passes:
+            if not done.reached.is_set:
+                continue
+            self._models |= done.models
+            self._loss_calls += done.losses
+            for glimpse in done.glimpses:
+                site = glimpse.site
+                site.is_settled = not goes_on
+                if site.is_hidden:
+                    site.keep(glimpse)
+                    rows[site] = rows.get(site, 0) + glimpse.evidence
+        tracer.passes = [it for it in tracer.passes if goes_on and not it.reached.is_set]
+        if not goes_on:
+            tracer.tags.clear()
+        if rows:
+            self.fewest_rows = min(
+                (it for site, it in rows.items() if not site.squashes), default=0
+            )
+        if self.is_frame:
+            self._was_frame = True
+            self._read_the_other_weights()
+
+    def _read_the_other_weights(self) -> None:
+        """Those that no optimizer has just been seen to update."""
+        clock, gradients = self._clock, self._gradients
+        pairs = [
+            it for it in gradients.of_models(self._models | {""}) if not gradients.has_read(it[0])
+        ]
+        for optimizer, known in list(clock.optimizers.items()) if pairs else ():
+            held = {id(tensor) for tensor in parameters_of(optimizer)}
+            self._holders |= {
+                it.number: known.made_at for it, tensor in pairs if id(tensor) in held
+            }
+        if not clock.backward_is_the_step:
+            pairs = [pair for pair in pairs if pair[0].number not in self._holders]
+        gradients.read(pairs, None)
+        if not gradients.awaits_an_update or not clock.backward_is_the_step:
+            gradients.before_update(pairs)
+        if clock.backward_is_the_step:
+            gradients.choose_witness(_BY_HAND, [tensor for _, tensor in pairs])
+        else:
+            gradients.after_update()
+
+    @property
+    def awaits_an_update(self) -> bool:
+        return self._clock.backward_is_the_step and self._gradients.awaits_an_update
+
+    def report(self, parcel: Parcel) -> dict[str, Any]:
+        """What has been gathered since the last one."""
+        tracer = self.tracer
+        seen = [site for site in tracer.sites.values() if site.tops is not None]
+        report = {
+            "is_frame": self._was_frame,
+            "first_step": self._first_step,
+            "sites": [it for site in seen if (it := self._news_of(site, parcel))],
+            "sightings": [self._sighting(site, parcel) for site in seen],
+            "weights": self._gradients.news(self._holders),
+            "loss_calls": [call.description(parcel) for call in self._loss_calls[:16]],
+            "unseen": list(tracer.unseen)[self._unseen_told :],
+            "gates": sum(it.is_gate and not it.is_part_of_another for it in tracer.sites.values()),
+        } | self._gradients.report(parcel)
+        for site in tracer.sites.values():
+            site.clear()
+        self._models, self._loss_calls, self._first_step, self._was_frame = set(), [], None, False
+        self._unseen_told = len(tracer.unseen)
+        return report
+
+    def _news_of(self, site: Site, parcel: Parcel) -> dict[str, Any] | None:
+        description = site.description()
+        formula = formulas.swap_formula(*site.swap) if site.swap else site.formula
+        is_new_curve = self._curves_sent.get(site.number) != formula
+        if self._described.get(site.number) == description and not is_new_curve:
+            return None
+        self._described[site.number], self._curves_sent[site.number] = description, formula
+        curve = parcel.add(formulas.grid()), parcel.add(formulas.curve(formula))
+        return description | {"curve": curve, "swap": site.swap}
+
+    def _sighting(self, site: Site, parcel: Parcel) -> dict[str, Any]:
+        assert site.tops is not None
+        alpha = site.learned_alpha.tensor() if site.learned_alpha else None
+        samples = site.samples
+        return {
+            "site": site.number,
+            "rows": site.rows,
+            "evidence": site.evidence,
+            "tops": parcel.add(site.tops),
+            "sample": parcel.add(torch.cat(samples) if samples[1:] else samples[0])
+            if samples
+            else None,
+            "alphas": None if alpha is None else parcel.add(alpha.detach()),
+        }
+
+
+def packed_losses(losses: list[Any]) -> bytes:
+    """Each is a number, or else a tensor that is still on its device."""
+    if on_a_device := [loss for loss in losses if type(loss) is not float]:
+        copied = iter(torch.stack([it.to(on_a_device[0].device) for it in on_a_device]).tolist())
+        losses = [loss if type(loss) is float else next(copied) for loss in losses]
+    return array("d", losses).tobytes()

@@ -1,0 +1,186 @@
+"""From all that the probe has reported to a reading and the findings."""
+
+import math
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from acttui.observe.diagnosis import Evidence
+from acttui.observe.program_checks import PROGRAM_CHECKS, Program, Untrained, diagnose_program
+from acttui.protocol.findings import Finding
+from acttui.protocol.probes import WeightRow
+from acttui.protocol.reading import Fit, LayerReading, Reading
+from acttui.subjects.pytorch.loss_log import LossLog
+from acttui.subjects.pytorch.remedies import remedies_for
+from acttui.subjects.pytorch.reports import Look, NotFinite, Numbers, Training
+from acttui.subjects.pytorch.site_log import SiteLog, layer_in_words, name_sites
+from acttui.subjects.pytorch.weight_log import Weight, WeightLog, weight_name
+
+FEWEST_STEPS = 5
+_LOOKS_UNTIL_IDLE = 40
+_SKIPPED_STEPS = 20  # that a scaler may need to find its scale
+
+
+class Examiner:
+    def __init__(self) -> None:
+        self.step = self._began_at = self._looks = 0
+        self.training = Training()
+        self.losses, self.weights = LossLog(), WeightLog()
+        self.sites: list[SiteLog] = []
+        """Those that have been sampled, in the order in which they first were."""
+        self._by_number: dict[int, SiteLog] = {}
+        self._rate_rose_at = 0
+        self.not_finite: NotFinite | None = None
+
+    def note_training(self, training: Training) -> None:
+        if training.leads > max(self.training.leads, 1):
+            self.losses.restart()
+            self.weights.restart()
+            self._began_at = self.step
+        if (training.rate or 0) > (self.training.rate or 0) and self.training.optimizer:
+            self._rate_rose_at = self.step
+        self.training = training
+
+    def note_look(self, look: Look, numbers: Numbers) -> None:
+        self._looks += 1
+        self.weights.add(look, numbers, self.step)
+        self.losses.add_calls(look.loss_calls, numbers, self.step)
+        for news in look.sites:
+            self._by_number.setdefault(news.number, SiteLog(news, numbers)).describe(news, numbers)
+        for sighting in look.sightings:
+            site = self._by_number[sighting.site]
+            is_new = not site.has_a_sample
+            site.add(sighting, numbers, look.first_step or self.step, self.step)
+            site.last_look = self._looks
+            if is_new and site.has_a_sample:
+                self.sites.append(site)
+        if look.sites or look.weights or not all(site.name for site in self.sites):
+            weights = {number: it.news for number, it in self.weights.weights.items()}
+            name_sites(self.sites, weights, self.models)
+
+    @property
+    def models(self) -> set[str]:
+        return {it.news.model for it in self.weights.weights.values() if it.last_frame} - {""}
+
+    def producer(self, site: SiteLog) -> Weight:
+        return self.weights.weights[site.news.producer]
+
+    @property
+    def is_suspicious(self) -> bool:
+        return any(site.is_suspect and self._is_judged(site) for site in self.sites)
+
+    def _is_judged(self, site: SiteLog) -> bool:
+        """What is frozen is as it was meant to be, and what has stopped running is past."""
+        is_running = site.last_look > self._looks - _LOOKS_UNTIL_IDLE
+        return is_running and not self.producer(site).is_frozen
+
+    def layers(self) -> tuple[LayerReading, ...]:
+        producers = map(self.producer, self.sites)
+        pairs = zip(self.sites, producers, strict=True)
+        return tuple(site.reading(weight.grad_norm, weight.is_frozen) for site, weight in pairs)
+
+    def weight_rows(self) -> list[WeightRow]:
+        return list(self.weights.rows(len(self.models) > 1, bool(self.training.optimizer)))
+
+    def findings(self, layers: tuple[LayerReading, ...]) -> list[Finding]:
+        judged = [at for at, site in enumerate(self.sites) if self._is_judged(site)]
+        case, knows_guessing = self._evidence([(self.sites[at], layers[at]) for at in judged])
+        program = self._program(knows_guessing)
+        findings = diagnose_program(case, program, too_early=case.step < FEWEST_STEPS)
+        rate_is_to_blame = any(finding.kind == "rate_too_high" for finding in findings)
+        for place, finding in enumerate(findings):
+            if finding.kind not in PROGRAM_CHECKS and judged:
+                index = judged[min(finding.layer or 1, len(judged)) - 1]
+                site = self.sites[index]
+                edits = remedies_for(
+                    finding.kind, site, self.producer(site).news, program, rate_is_to_blame
+                )
+                findings[place] = replace(finding, layer=index + 1, remedies=tuple(edits))
+        return findings
+
+    def _evidence(self, judged: list[tuple[SiteLog, LayerReading]]) -> tuple[Evidence, bool]:
+        is_alone = self.training.optimizers_stepping < 2
+        known = self.losses.against_guessing(self.step)
+        loss, baseline = known or self.losses.against_the_start()
+        if not known and not self.weights.updates(False).peak >= 0.5:
+            # A reinforcement learner's loss may well rise, and a GAN's says nothing.
+            loss, baseline = min(loss, baseline), baseline * is_alone
+        layers = tuple(
+            layer if site.is_confirmed else replace(layer, dead=0, inactive=0)
+            for site, layer in judged
+        )
+        numbers = [site.news.number for site, _ in judged]
+        is_chain = [site.news.follows for site, _ in judged[1:]] == numbers[:-1]
+        has_gradients = all(self.producer(site).has_had_a_gradient for site, _ in judged)
+        reading = Reading(
+            layers, Fit(loss), baseline_loss=baseline, is_chain=is_chain and has_gradients
+        )
+        is_stalled = known is not None and self.losses.is_stalled
+        return Evidence(reading, self.step - self._began_at, is_stalled), known is not None
+
+    def _program(self, knows_guessing: bool) -> Program:
+        training = self.training
+        is_warming_up = self._rate_rose_at > 0.8 * self.step
+        return Program(
+            optimizer_at=training.optimizer_at,
+            backward_at=training.backward_at,
+            rate=training.rate_in_force,
+            is_never_stepped=bool(training.optimizers) and not training.leads,
+            knows_guessing=knows_guessing,
+            fall=self.losses.fall,
+            not_finite=self._where_not_finite(),
+            uncleared_at=self.weights.uncleared_at(training.optimizers_stepping),
+            losses=self.losses.uses,
+            untrained=tuple(sorted(self._untrained(), key=lambda it: it.why != "cut")),
+            updates=self.weights.updates(is_warming_up),
+        )
+
+    def _layer_after(self, weight: int | None) -> int | None:
+        fed = (at for at, site in enumerate(self.sites, 1) if site.news.producer == weight)
+        return next(fed, None)
+
+    def _untrained(self) -> Iterator[Untrained]:
+        weights, with_models = self.weights.in_use(), len(self.models) > 1
+        reasons = [self.weights.why_untrained(it, bool(self.training.optimizer)) for it in weights]
+        # All that comes before a cut loses its gradient, though the cut is noted on the last.
+        cuts = [it.news.cut_at for it, why in zip(weights, reasons, strict=True) if why == "cut"]
+        for weight, why in zip(weights, reasons, strict=True):
+            news, source = weight.news, weight.news.made_at
+            if cuts and why in ("cut", "unused"):
+                why, source = "cut", cuts[-1]
+            if why:
+                name = weight_name(news, with_models)
+                yield Untrained(name, why, source, self._layer_after(news.number))
+
+    def _where_not_finite(self) -> tuple[int, int | None, str] | None:
+        step, traced = self.losses.not_finite_since, self.not_finite
+        if step is None or (self.training.has_a_scaler and self.step - step < _SKIPPED_STEPS):
+            return None
+        weight = traced and traced.weight is not None and self.weights.weights.get(traced.weight)
+        if traced is None or traced.step != step or traced.where == "unknown":
+            return step, None, ""
+        name = layer_in_words(weight.news) if weight else "the model"
+        layer = self._layer_after(traced.weight) if traced.where != "loss" else None
+        site = self.sites[layer - 1] if layer else None
+        made_at = weight.news.made_at if weight else ""
+        by = f", in {traced.operation}" if traced.operation else ""
+        after = f"layer {site.name} ({site.source})" if site else f"what follows {name}"
+        place = {
+            "weights": f": the update before it had left such values in the weights of {name}",
+            "inputs": f", first in the inputs of {name}" + (f" ({made_at})" if made_at else ""),
+            "layer": f", first at {after}{by}",
+            "loss": f", first in the output of {name} or in the loss itself{by}",
+        }
+        return step, layer, place[traced.where]
+
+    def unseen(self) -> Iterator[str]:
+        training = self.training
+        if self.step and math.isnan(self.losses.last) and not self.losses.not_finite_since:
+            yield "The loss is not seen, as backward is not called on a plain tensor."
+        if training.optimizers_stepping > 1:
+            yield (
+                f"Of {training.optimizers_stepping} optimizers, the steps, loss and rate are those "
+                f"of the {training.optimizer} at {training.optimizer_at}."
+            )
+        if training.processes > 1:
+            yield f"Only rank 0 of {training.processes} is watched."

@@ -1,0 +1,143 @@
+"""The program's loss, and what guessing would score where its loss function shows that."""
+
+import math
+from collections import Counter, deque
+
+import numpy as np
+
+from acttui.arrays import Array
+from acttui.observe.descent import Descent
+from acttui.observe.history import BatchLosses
+from acttui.observe.program_checks import LossUse
+from acttui.subjects.pytorch.reports import LossCall, Numbers
+
+_RECENT_STEPS, _TARGETS_KEPT, _MOST_FUNCTIONS, _MOST_CLASSES = 20, 4096, 16, 200_000
+
+
+def _entropy(shares: Array) -> Array:
+    terms: Array = -shares * np.log(np.maximum(shares, 1e-30))
+    return terms
+
+
+class _Function:
+    """One call of a loss function in the program."""
+
+    def __init__(self, call: LossCall) -> None:
+        self.call, self.values = call, deque[tuple[int, float]](maxlen=8)
+        self._classes: Counter[float] = Counter()
+        self.targets = np.empty((0, call.columns))
+
+    def add(self, call: LossCall, numbers: Numbers, step: int) -> None:
+        targets = numbers[call.targets].reshape(-1, call.columns)
+        earlier = self.targets if self.targets.shape[1] == call.columns else targets[:0]
+        self.call = call
+        self.targets = np.concatenate([targets, earlier])[: _TARGETS_KEPT // call.columns]
+        if call.are_classes and len(self._classes) < _MOST_CLASSES:
+            self._classes.update(targets[targets >= 0].tolist())
+        if call.value:
+            self.values.append((step, float(numbers[call.value][0])))
+
+    def guessing(self) -> float:
+        """The loss of ignoring the inputs; 0 if that is not known."""
+        name, targets = self.call.name, self.targets
+        if name in ("cross_entropy", "nll_loss") and self.call.are_classes:
+            counts = np.array(list(self._classes.values()), np.float64)
+            return float(_entropy(counts / counts.sum()).sum())
+        if name.startswith("binary_cross_entropy"):
+            ones = targets.mean(0)
+            return float((_entropy(ones) + _entropy(1 - ones)).mean())
+        # Values picked out of the output are as a rule a reinforcement learner's, and move.
+        if name == "mse_loss" and self.call.head:
+            return float(targets.var(0).mean())
+        if name == "l1_loss" and self.call.head:
+            return float(np.abs(targets - np.median(targets, 0)).mean())
+        return 0.0
+
+    def use(self) -> LossUse:
+        call = self.call
+        quantiles = np.quantile(np.nan_to_num(self.targets), np.linspace(0, 1, 101)).tolist()
+        return LossUse(call.name, call.source, call.head, call.head_source, tuple(quantiles))
+
+
+class LossLog:
+    def __init__(self) -> None:
+        self.batches = BatchLosses()
+        self.not_finite_since: int | None = None
+        self._since_shown: list[float] = [0.0, 0]
+        self._shown = self.last = math.nan
+        self.restart()
+
+    def restart(self) -> None:
+        """Another training has begun in the same program."""
+        self._descent, self._recent = Descent(), deque[float](maxlen=_RECENT_STEPS)
+        self._first: list[float] = []
+        self._functions: dict[str, _Function] = {}
+        self._has_been_negative = False
+
+    def note_change(self) -> None:
+        self._descent = Descent()
+
+    def add(self, step: int, losses: Array) -> None:
+        """Those of the steps up to `step`."""
+        if not len(losses):
+            return
+        is_finite, first_step = np.isfinite(losses), step - len(losses)
+        if is_finite.any():
+            since = first_step + int(np.flatnonzero(is_finite)[-1]) + 2
+            self.not_finite_since = since if since <= step else None
+        elif self.not_finite_since is None:
+            self.not_finite_since = first_step + 1
+        self.last, finite = float(losses[-1]), losses[is_finite]
+        if not len(finite):
+            return
+        self.batches.add(first_step, finite[:, None])
+        self._descent.add(finite[:, None])
+        self._recent += finite[-_RECENT_STEPS:].tolist()
+        self._first += finite[: max(3 - len(self._first), 0)].tolist()
+        self._has_been_negative |= bool(finite.min() < 0)
+        total, count = self._since_shown
+        self._since_shown = [total + float(finite.sum()), count + len(finite)]
+
+    def add_calls(self, calls: list[LossCall], numbers: Numbers, step: int) -> None:
+        for call in calls:
+            key = f"{call.source} {call.name} {call.head_source}"
+            if key in self._functions or len(self._functions) < _MOST_FUNCTIONS:
+                self._functions.setdefault(key, _Function(call)).add(call, numbers, step)
+
+    def mean_since_last_asked(self) -> float:
+        total, count = self._since_shown
+        self._since_shown, self._shown = [0.0, 0], total / count if count else self._shown
+        return self.last if self.not_finite_since else self._shown
+
+    @property
+    def uses(self) -> tuple[LossUse, ...]:
+        return tuple(function.use() for function in self._functions.values())
+
+    @property
+    def recent(self) -> float:
+        latest = list(self._recent)[-max(len(self._recent) // 2, 1) :]
+        return float(np.mean(latest)) if latest else math.nan
+
+    @property
+    def fall(self) -> float:
+        start = float(np.mean(self._first)) if self._first else 0.0
+        return 1 - self.recent / start if start > 0 else 0.0
+
+    @property
+    def is_stalled(self) -> bool:
+        return self._descent.stalled()
+
+    def against_guessing(self, step: int) -> tuple[float, float] | None:
+        """The loss function's own value of late, and guessing's, if it is the only one."""
+        functions = [it for it in self._functions.values() if it.call.name != "sub"]
+        if len(functions) != 1 or self._has_been_negative or not functions[0].values:
+            return None
+        values = functions[0].values
+        lately = [value for at, value in values if at >= 0.7 * step] or [values[-1][1]]
+        guessing = functions[0].guessing()
+        return (float(np.mean(lately)), guessing) if guessing > 0 else None
+
+    def against_the_start(self) -> tuple[float, float]:
+        """A stand-in: a network starts out about as good as guessing."""
+        is_known = self._first and not self._has_been_negative
+        return self.recent, self._first[0] if is_known else 0.0

@@ -1,0 +1,150 @@
+"""The program's weights: their gradients, their updates, and those that training misses."""
+
+import math
+import statistics
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from acttui.arrays import Array
+from acttui.observe.program_checks import Updates
+from acttui.protocol.probes import WeightRow
+from acttui.subjects.pytorch.reports import Look, Numbers, WeightNews
+
+_FRAMES_TO_BE_SURE, _FRAMES_UNTIL_IDLE = 5, 20
+_SETTLING_STEPS = 5  # Adam's first updates are as large as the rate, whatever the gradient
+
+
+@dataclass
+class Weight:
+    news: WeightNews
+    state: str = "none"
+    grad_norm: float = math.nan
+    update_ratio: float = math.nan
+    sample: Array = field(default_factory=lambda: np.empty(0, np.float32))
+    frames: int = 0
+    last_frame: int = 0
+    has_had_a_gradient: bool = False
+    has_had_a_slope: bool = False
+    has_moved: bool = False
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.state == "frozen"
+
+    @property
+    def is_trained(self) -> bool:
+        return not self.is_frozen and (self.news.optimizer_at is not None or self.has_moved)
+
+
+class WeightLog:
+    def __init__(self) -> None:
+        self.weights: dict[int, Weight] = {}
+        self._frames = 0
+        self._uncleared: deque[str | None] = deque(maxlen=6)
+        self.restart()
+
+    def restart(self) -> None:
+        """The rate has been changed, so earlier updates say nothing of it."""
+        self._typical: deque[float] = deque(maxlen=5)
+        self._largest: deque[float] = deque(maxlen=256)
+        self._peak = math.nan, 0
+
+    def add(self, look: Look, numbers: Numbers, step: int) -> None:
+        for news in look.weights:
+            self.weights.setdefault(news.number, Weight(news)).news = news
+        self._frames += look.is_frame
+        for number, state in look.gradient_states:
+            if weight := self.weights.get(number):
+                weight.state, weight.last_frame = state, self._frames
+                weight.frames += state != "frozen"
+                weight.has_had_a_gradient |= state in ("some", "earlier")
+                weight.grad_norm = math.nan if state == "frozen" else 0.0
+        for members, span in look.gradient_norms:
+            for number, size in zip(members, numbers[span].tolist(), strict=True):
+                self.weights[number].grad_norm = size
+                self.weights[number].has_had_a_slope |= size != 0
+        moved = [it for update in look.updates for it in self._add_update(*update, numbers)]
+        moved = [it for it in moved if it.news.optimizer_at is not None] or moved
+        self._note_ratios([it.update_ratio for it in moved if it.grad_norm != 0], step)
+        self._uncleared += [at if numbers[span][0] else None for at, span in look.uncleared]
+
+    def _add_update(
+        self,
+        members: list[int],
+        sizes: list[int],
+        before: tuple[int, int],
+        change: tuple[int, int],
+        numbers: Numbers,
+    ) -> Iterator[Weight]:
+        starts, values = np.cumsum([0, *sizes[:-1]]), numbers[before]
+        squares = np.square([values, numbers[change]], dtype=np.float64)
+        size, moved = np.sqrt(np.add.reduceat(squares, starts, axis=1))
+        for at, number in enumerate(members):
+            weight, sample = self.weights[number], values[starts[at] :][: sizes[at]]
+            is_comparable = len(weight.sample) == len(sample)
+            weight.has_moved |= bool(moved[at]) or (
+                is_comparable and (weight.sample != sample).any()
+            )
+            weight.sample = sample
+            weight.update_ratio = float(moved[at] / size[at]) if size[at] else math.nan
+            if not weight.is_frozen:
+                yield weight
+
+    def _note_ratios(self, ratios: list[float], step: int) -> None:
+        if ratios := [ratio for ratio in ratios if math.isfinite(ratio)]:
+            middle = statistics.median_low(ratios)
+            if not middle <= self._peak[0]:
+                self._peak = middle, step
+            self._typical.append(middle)
+            if step > _SETTLING_STEPS or not max(ratios):
+                self._largest.append(max(ratios))
+
+    def updates(self, is_warming_up: bool) -> Updates:
+        typical, largest = (
+            statistics.median(it) if it else math.nan for it in (self._typical, self._largest)
+        )
+        return Updates(typical, largest, *self._peak, is_warming_up)
+
+    def uncleared_at(self, optimizers: int) -> str | None:
+        """With several optimizers, the verdicts on each are mixed with the others'."""
+        found = [at for at in self._uncleared if at is not None]
+        is_always = len(found) >= max(3, len(self._uncleared) // max(optimizers, 1))
+        return found[-1] if is_always and self.updates(False).largest != 0 else None
+
+    def in_use(self) -> list[Weight]:
+        recent = self._frames - _FRAMES_UNTIL_IDLE
+        return [it for it in self.weights.values() if it.last_frame > max(recent, 0)]
+
+    def why_untrained(self, weight: Weight, has_an_optimizer: bool) -> str:
+        news = weight.news
+        if weight.frames < _FRAMES_TO_BE_SURE or weight.is_frozen:
+            return ""
+        if news.optimizer_at is None and has_an_optimizer:
+            is_left_out = weight.has_had_a_gradient and not weight.has_moved
+            return "unheld" if is_left_out and len(news.shape) > 1 else ""
+        if not weight.has_had_a_gradient and not weight.has_moved:
+            return "cut" if news.cut_at else "unused"
+        is_always_zero = weight.state == "some" and not weight.has_had_a_slope
+        return "zero" if is_always_zero and len(weight.sample) else ""
+
+    def rows(self, with_models: bool, has_an_optimizer: bool) -> Iterator[WeightRow]:
+        words = {"unheld": "no optimizer", "zero": "zero gradient", "": ""}
+        for weight in self.in_use():
+            if len(weight.news.shape) > 1:
+                why = self.why_untrained(weight, has_an_optimizer)
+                yield WeightRow(
+                    weight_name(weight.news, with_models),
+                    weight.news.shape,
+                    "frozen" if weight.is_frozen else words.get(why, "no gradient"),
+                    bool(why),
+                    float(weight.sample.std(dtype=np.float64)) if len(weight.sample) else math.nan,
+                    weight.grad_norm,
+                    math.nan if weight.is_frozen else weight.update_ratio,
+                )
+
+
+def weight_name(news: WeightNews, with_model: bool) -> str:
+    return f"{news.model}.{news.name}" if with_model and news.model else news.name

@@ -1,0 +1,175 @@
+"""Sick programs get the finding that names their cause, and healthy ones get none."""
+
+from functools import partial
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as F
+from torch.optim import SGD, AdamW, RMSprop, lr_scheduler
+
+import acttui
+from tests.watching import models
+from tests.watching.models import (
+    Transformer,
+    cnn,
+    curve,
+    drawn,
+    frozen,
+    images,
+    mlp,
+    points,
+    resnet,
+    texts,
+    train,
+)
+
+MOMENTUM = partial(SGD, momentum=0.9)
+
+
+def normal(std):
+    return partial(nn.init.normal_, std=std)
+
+
+def with_a_gap(data):
+    x, y = data
+    x[::500, 3] = torch.nan
+    return x, y
+
+
+def times(factor, data):
+    return data[0] * factor, data[1]
+
+
+def head_only():
+    model = cnn()
+    train(model, images(), held=list(model[-1].parameters()))
+
+
+def never_stepped():
+    class Idle(SGD):
+        def __init__(self, parameters, lr):
+            super().__init__(parameters, lr)
+            self.step = lambda: None
+
+    train(mlp(), points(), optimizer=Idle)
+
+
+def sparse():
+    """Each unit is silent on nineteen rows in twenty, but none on all."""
+    model = drawn(mlp(depth=1, width=256), normal(0.25), bias=-1.8, only="0")
+    train(model, points(), batch=8, lr=1e-3, steps=300)
+
+
+SICK = {
+    "mlp: low biases": ("dead_units", lambda: train(drawn(mlp(), bias=-3), points())),
+    "mlp: killed by the rate": ("rate_too_high", lambda: train(mlp(depth=3), points(), lr=1)),
+    "mlp: sgd at 30": (
+        "rate_too_high",
+        lambda: train(mlp(nn.Tanh), points(), lr=30, optimizer=SGD),
+    ),
+    "mlp: adam at 1e-7": ("rate_too_low", lambda: train(mlp(), points(), lr=1e-7)),
+    "mlp: sgd at 1e-5": ("rate_too_low", lambda: train(mlp(), points(), lr=1e-5, optimizer=SGD)),
+    "mlp: no step": ("rate_too_low", never_stepped),
+    "mlp: deep sigmoid": (
+        "vanishing_gradient",
+        lambda: train(mlp(nn.Sigmoid, 10), points(), lr=0.1, optimizer=SGD),
+    ),
+    "mlp: unscaled inputs": (
+        "saturated",
+        lambda: train(mlp(nn.Tanh), times(500, points()), lr=1e-4),
+    ),
+    "mlp: constant weights": (
+        "symmetric_units",
+        lambda: train(drawn(mlp(nn.Tanh), partial(nn.init.constant_, val=0.1), 0), points()),
+    ),
+    "mlp: large weights": (
+        "exploding_gradient",
+        lambda: train(drawn(mlp(depth=8), normal(1)), points(), lr=1e-4),
+    ),
+    "mlp: overflow": (
+        "diverged",
+        lambda: train(mlp(outputs=1), curve(), lr=2, optimizer=SGD, loss=F.mse_loss),
+    ),
+    "mlp: a gap in the data": ("diverged", lambda: train(mlp(), with_a_gap(points()))),
+    "mlp: softmax twice": ("wrong_head", lambda: train(mlp(head=[nn.Softmax(1)]), points())),
+    "mlp: sigmoid on a regression": (
+        "wrong_head",
+        lambda: train(mlp(outputs=1, head=[nn.Sigmoid()]), curve(), loss=nn.MSELoss()),
+    ),
+    "mlp: a plain list": ("no_gradient", lambda: train(models.InAPlainList(), points())),
+    "mlp: never cleared": ("stale_gradients", lambda: train(mlp(), points(), clears=False)),
+    "by hand: never cleared": ("stale_gradients", lambda: models.by_hand(lr=0.01, clears=False)),
+    "by hand: tiny rate": ("rate_too_low", lambda: models.by_hand(lr=1e-5)),
+    "cnn: low biases": ("dead_units", lambda: train(drawn(cnn(), bias=-5, only="3"), images())),
+    "cnn: high rate": ("rate_too_high", lambda: train(cnn(), images(), lr=1)),
+    "cnn: nll of raw scores": ("wrong_head", lambda: train(cnn(), images(), 40, loss=F.nll_loss)),
+    "cnn: only the head is held": ("no_gradient", head_only),
+    "cnn: never cleared": ("stale_gradients", lambda: train(resnet(), images(), 40, clears=False)),
+    "transformer: low biases": (
+        "dead_units",
+        lambda: train(drawn(Transformer(), bias=-8, only="linear1"), texts(), 60),
+    ),
+    "transformer: high rate": ("rate_too_high", lambda: train(Transformer(), texts(), 60, lr=1)),
+    "transformer: low rate": ("rate_too_low", lambda: train(Transformer(), texts(), 60, lr=1e-7)),
+    "transformer: detached": ("no_gradient", lambda: train(Transformer(cut=True), texts(), 40)),
+    "transformer: softmax twice": (
+        "wrong_head",
+        lambda: train(Transformer(head=nn.Softmax(-1)), texts(), 40),
+    ),
+}
+HEALTHY = {
+    "mlp": lambda: train(mlp(), points()),
+    "mlp: barely begun": lambda: train(mlp(), points(), 12, lr=1e-3),
+    "mlp: plain sgd": lambda: train(mlp(), points(), lr=0.01, optimizer=SGD),
+    "mlp: tanh": lambda: train(mlp(nn.Tanh, 3), points(), lr=0.05, optimizer=MOMENTUM),
+    "mlp: a bold rate": lambda: train(mlp(), points(), lr=0.03),
+    "mlp: norm and dropout": lambda: train(
+        mlp(nn.SiLU, 6, between=[nn.BatchNorm1d, lambda _: nn.Dropout(0.2)]), points()
+    ),
+    "mlp: regression": lambda: train(mlp(nn.ELU, outputs=1), curve(), loss=F.mse_loss),
+    "mlp: log_softmax": lambda: train(mlp(head=[nn.LogSoftmax(1)]), points(), loss=F.nll_loss),
+    "mlp: sparse": sparse,
+    "mlp: one row a step": lambda: train(mlp(), points(), 400, lr=1e-3, batch=1),
+    "mlp: frozen layers": lambda: train(frozen(drawn(mlp(), bias=-0.5, only="0"), 2), points()),
+    "mlp: accumulation": lambda: train(mlp(), points(), 60, parts=4, batch=8),
+    "mlp: warming up": lambda: train(
+        mlp(), points(), 60, lr=1e-3, schedule=lambda it: lr_scheduler.LinearLR(it, 1e-5, 1, 9999)
+    ),
+    "by hand": models.by_hand,
+    "reinforce": models.reinforce,
+    "q-learning": models.q_learning,
+    "gan": models.gan,
+    "cnn": lambda: train(cnn(), images()),
+    "cnn: rmsprop": lambda: train(cnn(nn.LeakyReLU), images(), lr=1e-3, optimizer=RMSprop),
+    "cnn: residual": lambda: train(resnet(), images(), 60, lr=0.02, optimizer=MOMENTUM),
+    "cnn: frozen layers": lambda: train(frozen(cnn(), 4), images()),
+    "transformer": lambda: train(Transformer(), texts(), 60, optimizer=AdamW),
+    "transformer: gelu, to a rate of zero": lambda: train(
+        Transformer("gelu"), texts(), 60, schedule=lambda it: lr_scheduler.CosineAnnealingLR(it, 60)
+    ),
+}
+
+
+def checked(program, seed):
+    torch.manual_seed(seed)
+    with acttui.check() as run:
+        program()
+    return run
+
+
+@pytest.mark.parametrize("name", SICK)
+def test_a_sick_program_gets_its_cause_first(name, long):
+    kind, program = SICK[name]
+    for seed in range(5 if long else 1):
+        run = checked(program, seed)
+        assert [finding.kind for finding in run.result.findings][:1] == [kind], run
+        assert ".py:" in run.result.findings[0].remedy + run.result.findings[0].message, run
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_program_gets_none(name, long):
+    for seed in range(5 if long else 1):
+        run = checked(HEALTHY[name], seed)
+        assert run.result.status == "healthy", run
+        assert run.result.layers
