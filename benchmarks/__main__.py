@@ -18,6 +18,8 @@ SECTIONS = (
     "predicting",
     "dashboard",
     "links",
+    "frames",
+    "watched",
     "accuracy",
 )
 

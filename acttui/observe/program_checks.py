@@ -175,7 +175,7 @@ def rate_too_high(case: Evidence, program: Program) -> Verdict:
     if not is_lost and (case.step < _STEPS_TO_JUDGE_THE_RATE or not case.unexplained > 0.5):
         return None
     if updates.peak >= 1:
-        size = f"at step {updates.peak_step:,}, one update was {number(updates.peak, 2)} times"
+        size = f"by step {updates.peak_step:,}, one update had been {number(updates.peak, 2)} times"
     elif updates.typical >= 0.05 and program.knows_guessing and case.unexplained > 0.7:
         size = f"each update is about {percent(updates.typical)} of"
     else:
@@ -218,6 +218,8 @@ _STOP_THE_GRADIENT = {"dead_units", "saturated", "vanishing_gradient", "symmetri
 def diagnose_program(case: Evidence, program: Program, too_early: bool) -> list[Finding]:
     """`too_early` is for a network whose starting state, such as zero weights, may yet pass."""
     of_the_network = [] if too_early or program.not_finite else diagnose(case)
+    if any(finding.kind == "dead_units" for finding in of_the_network):  # which explains it
+        of_the_network = [it for it in of_the_network if it.kind != "vanishing_gradient"]
     is_stopped = any(finding.kind in _STOP_THE_GRADIENT for finding in of_the_network)
     findings: list[Finding] = []
     for kind, check in PROGRAM_CHECKS.items():

@@ -68,12 +68,17 @@ class Clock:
         self._last_loss: float | Tensor = 0.0
         self._scaled: tuple[weakref.ref[Tensor], Tensor] | None = None
         self._in_backward = self._has_closure_run = False
-        self._update_depth = self._updates_by_others = 0
+        self._update_depth = self._updates_by_others = self._other_updated_at = 0
         self._hooks: list[Any] = []
 
     @property
     def lead(self) -> Optimizer | None:
         return self._lead() if self._lead else None
+
+    @property
+    def is_shared(self) -> bool:
+        """Do several optimizers take turns, or is it too early to say?"""
+        return len(self.optimizers) > 1 and self.step <= self._other_updated_at + 10
 
     def install(self) -> None:
         wrap = self._patches.wrap
@@ -211,6 +216,7 @@ class Clock:
         lead = self._lead() if self._lead else None
         if lead is not optimizer:
             self._updates_by_others += 1
+            self._other_updated_at = self.step
             if lead is not None and self._updates_by_others < _STEPS_TO_TAKE_THE_LEAD:
                 self._loss, self.backwards = None, 0
                 return

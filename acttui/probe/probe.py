@@ -204,7 +204,7 @@ class Probe:
         assert self._link
         tap.end_forward()
         # Another optimizer's turn may straddle the end of a step, as a generator's does.
-        is_shared = len(self.clock.optimizers) > 1 and self._pause_at is None
+        is_shared = self.clock.is_shared and self._pause_at is None
         self._frame_goes_on = was is Look.FRAME and is_shared and not self._frame_goes_on
         if was:
             look.end(goes_on=self._frame_goes_on)

@@ -63,7 +63,9 @@ class StepLook:
 
     def before_backward(self) -> None:
         clock, gradients = self._clock, self._gradients
-        if not clock.step and clock.backwards:
+        if not clock.step and not clock.backwards:
+            self._forget_idle_optimizers()
+        elif not clock.step:
             self._notice_if_never_updated()
         if clock.backward_is_the_step:  # the program has made its own update by now
             gradients.after_update()
@@ -71,6 +73,14 @@ class StepLook:
             clock.backward_at = clock.backward_at or places.line(users_own=True)
             gradients.ask_witnesses()
             gradients.hear_witness(_BY_HAND, clock.backward_at)
+
+    def _forget_idle_optimizers(self) -> None:
+        """A notebook keeps those of earlier cells. Any that does make a step is noted again."""
+        for optimizer, known in list(self._clock.optimizers.items()) if self._names.weights else ():
+            if not known.made_at and not any(
+                map(self._names.known_weight, parameters_of(optimizer))
+            ):
+                del self._clock.optimizers[optimizer]
 
     def _notice_if_never_updated(self) -> None:
         """An optimizer may be made, and gradients cleared again and again, with no `step`."""

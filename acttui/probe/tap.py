@@ -122,8 +122,11 @@ class Tap:
         for _ in stack:
             _pop_mode()  # type: ignore[no-untyped-call]
         if on:
-            is_device_first = bool(stack) and type(stack[0]).__name__ == "DeviceContext"
-            stack.insert(is_device_first, self._mode)
+            # That of `set_default_device`, unlike `with torch.device`, has to be lowest.
+            has_a_default_device = bool(stack) and hasattr(stack[0], "old_device")
+            stack.insert(
+                1 if has_a_default_device and torch.__version__ >= "2.5" else 0, self._mode
+            )
         else:
             stack.remove(self._mode)
         for mode in stack:

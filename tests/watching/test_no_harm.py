@@ -93,6 +93,7 @@ def test_evaluation_keeps_the_transformers_fast_path():
     unharmed(program)
 
 
+@pytest.mark.skipif(torch.__version__ < "2.6", reason="l1_loss takes no weights")
 def test_a_weighted_l1_loss_keeps_its_weights():
     def loss(output, target):
         return F.l1_loss(output, target, weight=torch.linspace(0, 1, 32)[:, None])
@@ -110,7 +111,11 @@ def test_the_programs_own_modes_nest_round_ours():
         model = mlp()
         with torch.device("cpu"):
             model(points(4)[0])
-        return trained(Forward(*model), points())
+        torch.set_default_device("cpu")
+        trained(Forward(*model), points())
+        model(points(4)[0])
+        torch.set_default_device(None)
+        return model
 
     assert len(unharmed(program).result.layers) == 2
     assert torch._C._len_torch_function_stack() == 0

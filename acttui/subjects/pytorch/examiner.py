@@ -43,7 +43,7 @@ class Examiner:
 
     def note_look(self, look: Look, numbers: Numbers) -> None:
         self._looks += 1
-        self.weights.add(look, numbers, self.step)
+        self.weights.add(look, numbers, self.step, bool(self.training.optimizer))
         self.losses.add_calls(look.loss_calls, numbers, self.step)
         for news in look.sites:
             self._by_number.setdefault(news.number, SiteLog(news, numbers)).describe(news, numbers)

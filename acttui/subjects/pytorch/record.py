@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from acttui.arrays import Array
 from acttui.observe.history import History
@@ -52,6 +53,8 @@ class Record(Struct):
     step: int = 0
     loss: float = math.nan
     """Of the last step."""
+    recent_loss: float = math.nan
+    """The mean of the steps since the one before it on the curve."""
     steps_a_second: float | None = None
     exit_status: int | None = None
     """As a shell gives it. None until the program ends, and for one that acttui did not start."""
@@ -67,6 +70,11 @@ class Record(Struct):
     @property
     def latest(self) -> Snapshot:
         return self.snapshots[-1] if self.snapshots else NOTHING_YET
+
+    @property
+    def reading_now(self) -> Reading:
+        """The loss is known at every step, and the rest only at some."""
+        return replace(self.latest.reading, train=Fit(self.recent_loss))
 
     @property
     def has_ended(self) -> bool:

@@ -68,6 +68,10 @@ class WatchedRun:
             self._note_state(report)
             if self._is_snapshot_due(report):
                 self.take_snapshot()
+            elif self._keeps_the_past and not report.look and len(losses):
+                record.recent_loss = examiner.losses.mean_since_last_asked()
+                findings = finding_bits(record.latest.findings)
+                self.history.add(report.step, record.reading_now, findings)
         for change, step in report.changes:
             self.steering.note_made(change, step)
         if report.look and time.monotonic() > self._hurried_at + 0.5 and examiner.is_suspicious:
@@ -104,7 +108,7 @@ class WatchedRun:
     def take_snapshot(self) -> None:
         examiner, record, step = self.examiner, self.record, self.examiner.step
         layers = examiner.layers()
-        loss = examiner.losses.mean_since_last_asked()
+        loss = record.recent_loss = examiner.losses.mean_since_last_asked()
         reading = Reading(layers, Fit(loss), exact=False, measured_at=step)
         if len(layers) != len(record.latest.reading.layers):
             self.history = self.history.with_layers(tuple(layer.units for layer in layers))

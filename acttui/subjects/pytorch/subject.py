@@ -110,7 +110,7 @@ class Watched(Subject):
                 step=step,
                 end=record.step,
                 state=record.state,
-                reading=shown.reading,
+                reading=shown.reading if self._browsed else record.reading_now,
                 findings=shown.findings,
                 values=self._values(shown),
                 marks=tuple(record.marks),
@@ -151,8 +151,7 @@ class Watched(Subject):
         if self._browsed:
             return "This is an earlier frame, with no finding. `end` goes to the latest."
         if record.state == "waiting":
-            output = "" if record.printed is None else " View `6` has its output."
-            return f"Waiting for the program's first training step.{output}"
+            return "Waiting for the program's first training step."
         ended = f"The program {ending(record)}. " if record.state in ("finished", "stopped") else ""
         if record.fault or record.state == "failed":
             return "No finding in what was seen."

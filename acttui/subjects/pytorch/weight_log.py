@@ -52,7 +52,7 @@ class WeightLog:
         self._largest: deque[float] = deque(maxlen=256)
         self._peak = math.nan, 0
 
-    def add(self, look: Look, numbers: Numbers, step: int) -> None:
+    def add(self, look: Look, numbers: Numbers, step: int, has_an_optimizer: bool) -> None:
         for news in look.weights:
             self.weights.setdefault(news.number, Weight(news)).news = news
         self._frames += look.is_frame
@@ -66,9 +66,10 @@ class WeightLog:
             for number, size in zip(members, numbers[span].tolist(), strict=True):
                 self.weights[number].grad_norm = size
                 self.weights[number].has_had_a_slope |= size != 0
-        moved = [it for update in look.updates for it in self._add_update(*update, numbers)]
-        moved = [it for it in moved if it.news.optimizer_at is not None] or moved
-        self._note_ratios([it.update_ratio for it in moved if it.grad_norm != 0], step)
+        for update in look.updates:
+            moved = list(self._add_update(*update, numbers))
+            if not has_an_optimizer or any(it.news.optimizer_at is not None for it in moved):
+                self._note_ratios([it.update_ratio for it in moved if it.grad_norm != 0], step)
         self._uncleared += [at if numbers[span][0] else None for at, span in look.uncleared]
 
     def _add_update(

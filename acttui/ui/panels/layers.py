@@ -12,7 +12,7 @@ from acttui.protocol.probes import Curve, Curves, Outputs
 from acttui.protocol.reading import Histogram, LayerReading
 from acttui.text import number, percent
 from acttui.ui.context import Context, extent_text, window
-from acttui.ui.panels.site_groups import grouped, worst_of
+from acttui.ui.panels.site_groups import grouped, shared_start, worst_of
 
 _TALLEST_ROW = 6
 _MEANINGS = "inactive: z ≤ 0 on every row · dead: and the slope there is 0"
@@ -52,6 +52,7 @@ def draw_layers(area: Area, context: Context) -> None:
     totals = [
         (f"{context.count(count)} of {units} {state}", palette.dim)
         for state in ("dead", "inactive", "saturated")
+        if layers or reading.exact
         if (count := sum(getattr(layer, state) for layer in layers)) or state != "saturated"
     ]
     if layers and reading.measured_at not in (None, context.frame.step):
@@ -62,15 +63,17 @@ def draw_layers(area: Area, context: Context) -> None:
         footer = [f"dead, inactive: not seen to fire in {span} rows", extent]
     else:
         footer = [extent, _MEANINGS if layers else ""]
-    inside = area.box("Layers", *totals, footer=[(text, palette.dim) for text in footer])
+    start = shared_start(layers)
+    title = f"Layers of {ending(start[:-1], 24)}" if start else "Layers"
+    inside = area.box(title, *totals, footer=[(text, palette.dim) for text in footer])
     if not layers:
         inside.note(context.no_layers("No hidden layer: the model is linear."))
         return
     heading, rows = inside.cut_top(1)
-    labels = [layers[at].name for at in shown]
+    labels = [layers[at].name.removeprefix(start) for at in shown]
     for place, group in enumerate(groups):
         labels[place] += f" +{len(group) - 1}" if len(group) > 1 else ""
-    longest = max(3, *map(len, labels), *(len(layer.name) for layer in layers))
+    longest = max(3, *map(len, labels), *(len(layer.name) - len(start) for layer in layers))
     name_width = min(longest, inside.width // (5 if inside.width < 100 else 4))
     columns = _Columns(heading, name_width)
     columns.zeros.right(5, 0, "zeros", palette.dim)

@@ -1,5 +1,6 @@
 """The loss over time, with each change marked where it was made."""
 
+import math
 from itertools import groupby
 
 import numpy as np
@@ -28,9 +29,10 @@ def draw_loss(area: Area, context: Context) -> None:
         legend.append((f"`l` {'log' if log else 'linear'}", palette.dim))
     if seen and (len(seen.worst_batches[0]) or not frame.end):
         legend.append(("⠂ worst batch", palette.dim))
+    about = "" if math.isnan(reading.train.loss) else context.about
     inside = area.box(
         "Loss",
-        (f"train {context.about}{number(reading.train.loss):<6}", palette.primary, BOLD),
+        (f"train {about}{number(reading.train.loss):<6}", palette.primary, BOLD),
         (
             f"test {context.about}{number(reading.test.loss):<6}" if reading.test_rows else "",
             palette.accent,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from acttui.protocol.reading import LayerReading
 
@@ -34,3 +34,14 @@ def worst_of(layers: Sequence[LayerReading], group: range) -> int:
         return max(layer.inactive * layer.rectifier, layer.saturated) / layer.units
 
     return max(group, key=idle_share)
+
+
+def shared_start(layers: Sequence[LayerReading]) -> str:
+    """The modules that all are inside, such as `transformer.`, which a row need not repeat."""
+    if len(layers) < 2:
+        return ""
+    levels = zip(*(layer.name.split(".")[:-1] for layer in layers), strict=False)
+    shared = [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
+    while shared and layers[0].name.split(".")[len(shared)].isdigit():  # `h.3` says more than `3`
+        shared.pop()
+    return "".join(f"{part}." for part in shared)

@@ -1,16 +1,20 @@
 """The loss, the model's picture and every layer at a glance."""
 
 from acttui.draw.canvas import Area
-from acttui.protocol.probes import Curves
+from acttui.protocol.probes import Curves, Printed
 from acttui.ui.context import Context
 from acttui.ui.panels import confusion
 from acttui.ui.panels.futures import draw_future_losses, draw_future_table
 from acttui.ui.panels.layers import draw_layers, wanted_height
 from acttui.ui.panels.loss import draw_loss
 from acttui.ui.panels.prediction import draw_prediction, has_picture
+from acttui.ui.views import printed
 
 
 def draw(area: Area, context: Context) -> None:
+    if context.run.can(Printed) and not context.frame.end:  # its output is all there is so far
+        printed.draw(area, context)
+        return
     race, layers = context.frame.race, len(context.frame.reading.layers)
     below = len(race.futures) + 3 if race else wanted_height(layers, area.height)
     if not (context.run.can(Curves) or has_picture(context)):
