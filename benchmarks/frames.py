@@ -7,14 +7,13 @@ import time
 from contextlib import contextmanager, suppress
 from unittest import mock
 
-import torch
 from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
 from acttui.probe.link import Link
 from acttui.probe.probe import Probe
 from acttui.probe.schedule import Look, Schedule
-from benchmarks.common import in_turn, row, table
+from benchmarks.common import in_turn, row, seconds, table
 from benchmarks.programs import PROGRAMS, training
 
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "WANDB_SILENT": "true"}
@@ -99,25 +98,17 @@ def frame_cost(name, tool):
 
 
 def cost_of_other_steps():
-    """On the smallest of models, in turns of 200 steps, where microseconds can be told."""
-    weight = torch.zeros(1, requires_grad=True)
-    optimizer = torch.optim.SGD([weight], 0.1)
+    """On the MLP, in turns of 100 steps, once Python has adapted to the probe's wrappers."""
+    _, step = training("MLP")
 
     def a_step():
-        times = []
-        for _ in range(200):
-            started = time.perf_counter()
-            weight.sum().backward()
-            optimizer.step()
-            times.append(time.perf_counter() - started)
-        return statistics.mean(times[20:])
+        return statistics.median([seconds(step, number) for number in range(100)][60:])
 
     def a_watched_step():
         with acttui_probe(None, Look.NOTHING):
             return a_step()
 
-    times = in_turn({"alone": a_step, "watched": a_watched_step}, 101)
-    return times["watched"] - times["alone"]
+    return statistics.median(a_watched_step() - a_step() for _ in range(300))
 
 
 TOOLS = {

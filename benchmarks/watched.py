@@ -65,13 +65,20 @@ def added():
 def endless(minutes=(2, 6)):
     table("An endless run of the MLP", "after", "step", "program", "acttui's process", "on disk")
     started = time.monotonic()
-    subprocess.run([*ACTTUI, "watch", "--detach", "--", *PROGRAM, "MLP", "10" * 6], check=True, capture_output=True)
+    subprocess.run(
+        [*ACTTUI, "watch", "--detach", "--", *PROGRAM, "MLP", "10" * 6],
+        check=True,
+        capture_output=True,
+    )
     folder = WatchedFolder.find(None)
     (supervisor,) = (it for it in psutil.process_iter() if str(folder.folder) in it.cmdline())
     for minute in minutes:
         time.sleep(started + 60 * minute - time.monotonic())
         (program,) = supervisor.children()
-        sizes = (it / 1e6 for it in (program.memory_info().rss, supervisor.memory_info().rss, folder.size()))
+        sizes = (
+            it / 1e6
+            for it in (program.memory_info().rss, supervisor.memory_info().rss, folder.size())
+        )
         row(f"{minute} min", f"{reopen(folder)[0].step:,}", *(f"{size:.0f} MB" for size in sizes))
     program.kill()
     supervisor.wait()

@@ -1,9 +1,10 @@
 """python -m docs.make_images: redraws docs/images by running the real app on a pty.
 
-Needs the dev extra, and the DejaVu Sans Mono font (Debian's fonts-dejavu-core).
+Needs the dev and torch extras, and the DejaVu Sans Mono font (Debian's fonts-dejavu-core).
 """
 
 import os
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -119,8 +120,23 @@ def stills():
         save(terminal, "lesson")
 
 
+def watching():
+    """A transformer that learns, until its rate is raised a hundredfold."""
+    command = "watch", "--", sys.executable, "example_gpt.py"
+    with acttui(*command, size=(120, 34), cwd=IMAGES.parent) as terminal:
+        terminal.wait_until(lambda: terminal.step() > 550)
+        terminal.send(":lr=0.3\r")
+        terminal.wait_for("units dead")
+        terminal.wait_until(lambda: terminal.step() > 900)
+        terminal.press("\x1b", "units dead")
+        save(terminal, "watching")
+        terminal.press("q", "still running")
+        terminal.quit("s")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ |= {"XDG_STATE_HOME": home, "XDG_CONFIG_HOME": home}
         stills()
         animation()
+        watching()

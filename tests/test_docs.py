@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import typer
 import acttui
 from acttui.cli.main import app
 from acttui.observe.diagnosis import CHECKS
+from acttui.observe.program_checks import PROGRAM_CHECKS
 from acttui.scenario.lessons import load_lesson
 from acttui.scenario.result import LAYER_METRICS, METRICS
 from docs.make_tables import PAGES, TABLES, refreshed
@@ -32,7 +34,9 @@ def test_generated_tables_are_current():
 
 def test_every_metric_and_finding_is_documented():
     assert [
-        name for name in (*METRICS, *LAYER_METRICS, *CHECKS) if f"`{name}`" not in EVERYTHING
+        name
+        for name in (*METRICS, *LAYER_METRICS, *CHECKS, *PROGRAM_CHECKS)
+        if f"`{name}`" not in EVERYTHING
     ] == []
 
 
@@ -47,7 +51,9 @@ def test_example_scenarios_pass(text):
 @pytest.mark.parametrize(
     "text", [it for it in blocks("python") if "def test_" in it], ids=lambda it: it.split("\n")[0]
 )
-def test_example_tests_pass(text):
+def test_example_tests_pass(text, request):
+    if "import torch" in text:
+        request.getfixturevalue("torch")
     names = {}
     exec(text, names)
     (example,) = (value for name, value in names.items() if name.startswith("test_"))
@@ -61,6 +67,8 @@ def test_example_commands_use_real_options():
         command, words = typer.main.get_command(app), shlex.split(line, comments=True)
         while words and words[0] in getattr(command, "commands", ()):
             command = command.commands[words.pop(0)]
+        if command.name in ("watch", "check"):  # the rest are the program's own
+            words = list(takewhile(lambda word: word != "--" and not word.endswith(".py"), words))
         known = {flag for option in command.params for flag in option.opts}
         assert {word for word in words if word.startswith("--")} <= known, line
 

@@ -166,23 +166,25 @@ class Clock:
             if self._has_closure_run:  # a line search tries other weights
                 return
             self._has_closure_run = True
-        outputs = args[0] if args else options.get("tensors")
-        loss = outputs[0] if isinstance(outputs, (list, tuple)) and len(outputs) == 1 else outputs
-        if type(loss) is not Tensor or loss.is_meta:
-            return
-        shown = loss
-        if self._scaled and self._scaled[0]() is loss:
-            shown = self._scaled[1]
+        loss = args[0] if args else options.get("tensors")
+        if type(loss) is not Tensor:
+            if not (isinstance(loss, (list, tuple)) and len(loss) == 1 and type(loss[0]) is Tensor):
+                return
+            loss = loss[0]
+        shown = self._scaled[1] if self._scaled and self._scaled[0]() is loss else loss
         given = args[1] if len(args) > 1 else options.get("gradient")
-        if isinstance(given, Tensor) and given.shape == loss.shape:
-            shown = (shown.detach() * given.detach().to(shown.device)).sum()
-        elif given is not None or loss.numel() != 1 or loss.is_complex():
-            return
+        if given is not None or loss.ndim:
+            if isinstance(given, Tensor) and given.shape == loss.shape:
+                shown = (shown.detach() * given.detach().to(shown.device)).sum()
+            elif given is not None or loss.numel() != 1:
+                return
         value: float | Tensor
         if shown.is_cpu:
-            value = shown.item()
+            value = shown.item().real
             if not math.isfinite(value):
                 self._observer.loss_not_finite(loss)
+        elif shown.is_meta:
+            return
         else:  # reading it now would stall the device
             value = shown.detach().to(torch.float32, copy=True).reshape(())
         self._loss = value if self._loss is None else self._loss + value

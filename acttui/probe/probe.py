@@ -30,7 +30,7 @@ from .steering import RateScale, revive
 from .step_look import StepLook, packed_losses
 from .tap import Tap
 
-_LISTENING_SECONDS, _TELLING_SECONDS = 0.04, 0.25
+_LISTENING_SECONDS, _TELLING_SECONDS = 0.05, 0.25
 _MOST_BACKLOG = 8_000_000
 _MOST_TRACES_BACK = 8
 _FLUSH_SECONDS_A_BYTE = 2e-9

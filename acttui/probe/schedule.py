@@ -3,8 +3,11 @@
 from enum import IntEnum
 
 ROWS_TO_CONFIRM = 4096
-_FRAME_SHARE, _COUNT_SHARE = 0.008, 0.004
-_ALLOWANCE, _CLOSE_ALLOWANCE = 0.02, 0.25  # seconds in each account, for short programs
+_SHARE, _LEAST_SHARE = 0.009, 0.003  # the rest of 2% is for what cannot be timed, such as caches
+_SECONDS_A_STEP = 5e-6  # the clock's own
+_FRAMES_PART = 0.7
+_ALLOWANCE, _CLOSE_ALLOWANCE = 0.01, 0.08  # seconds in each account, for short programs
+_BORROWED_ALLOWANCES = 3
 _FRAME_SECONDS, _BURST_SECONDS = 0.2, 5.0
 _LONGEST_BURST = 1024
 
@@ -21,7 +24,7 @@ class Schedule:
         self._allowance = _CLOSE_ALLOWANCE if closely else _ALLOWANCE
         self._credit = {Look.FRAME: self._allowance, Look.COUNT: self._allowance}
         self._frames_owed = 10 if closely else 2
-        self._last_step, self._now = last_step, now
+        self._last_step, self._now, self._step = last_step, now, 0
         self._frame_step = self._burst_step = self._burst_left = self._rows_a_step = 0
         self._frame_at = self._burst_at = now
         self._is_hurried = False
@@ -58,10 +61,10 @@ class Schedule:
 
     # A young run changes fast, so looks are due each time that it has grown by some share.
     def _next_frame_step(self) -> int:
-        return self._frame_step + 1 + self._frame_step // 12
+        return self._frame_step + 1 + self._frame_step // 8
 
     def _next_burst_step(self) -> int:
-        return self._burst_step + 1 + self._burst_step // 4
+        return self._burst_step + 1 + self._burst_step * 2 // 5
 
     def wake_step(self, step: int) -> float:
         """The next step at which `plan` may want a look, if time alone does not bring one."""
@@ -70,10 +73,11 @@ class Schedule:
 
     def plan(self, step: int, now: float) -> Look:
         """For the step that follows `step`."""
-        for look, share in ((Look.FRAME, _FRAME_SHARE), (Look.COUNT, _COUNT_SHARE)):
-            earned = self._credit[look] + share * (now - self._now)
-            self._credit[look] = min(earned, self._allowance)
-        self._now, self._burst_left = now, max(self._burst_left - 1, 0)
+        seconds, steps = now - self._now, step - self._step
+        earned = max(_SHARE * seconds - _SECONDS_A_STEP * steps, _LEAST_SHARE * seconds)
+        for look, part in ((Look.FRAME, _FRAMES_PART), (Look.COUNT, 1 - _FRAMES_PART)):
+            self._credit[look] = min(self._credit[look] + part * earned, self._allowance)
+        self._now, self._step, self._burst_left = now, step, max(self._burst_left - 1, 0)
         if not self._burst_left and self._is_burst_due(step, now):
             self._burst_left = min(self._burst_steps, 1 + step // 4)
             self._burst_step, self._burst_at, self._is_hurried = step, now, False
@@ -87,6 +91,6 @@ class Schedule:
 
     def _is_burst_due(self, step: int, now: float) -> bool:
         if self._is_hurried:
-            return self._credit[Look.COUNT] > -_ALLOWANCE
+            return self._credit[Look.COUNT] > -_BORROWED_ALLOWANCES * self._allowance
         is_due = step >= self._next_burst_step() or now >= self._burst_at + _BURST_SECONDS
         return is_due and self._credit[Look.COUNT] > 0

@@ -11,3 +11,9 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.fixture(autouse=True)
 def seeded(torch):
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def unhurried(monkeypatch):
+    """Which steps are looked at no longer depends on how busy the machine is."""
+    monkeypatch.setattr("acttui.probe.schedule._CLOSE_ALLOWANCE", 1000)

@@ -17,6 +17,8 @@ from acttui.probe import tracer
 from tests.watching import models
 from tests.watching.models import images, mlp, points, texts, train
 
+pytestmark = pytest.mark.usefixtures("unhurried")
+
 
 def unharmed(program):
     """`program` gives its model. Gives the run that watched it."""

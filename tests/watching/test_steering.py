@@ -14,7 +14,7 @@ from acttui.subjects.pytorch.steering import SWAPS
 from tests.watching import models
 from tests.watching.direct import watched
 from tests.watching.models import drawn, images, mlp, points, train
-from tests.watching.test_sites import Around, gelu_by_hand
+from tests.watching.test_sites import Around, gelu_by_hand, never_fire
 
 
 def steered(model, data, command, at=4, steps=12, every=3, **options):
@@ -139,7 +139,7 @@ def test_revival_keeps_the_output_and_brings_units_back(model, data):
         train(model, data, 80, batch=128, optimizer=Still, each_step=each_step)
     torch.testing.assert_close(outputs[44], outputs[0], atol=1e-2, rtol=0)
     assert max(dead) >= 4
-    assert sum(layer.dead for layer in run.record.latest.reading.layers) <= sum(dead) // 4
+    assert never_fire(model, data[0])[dead.index(max(dead))] <= max(dead) // 4
 
 
 class Saving(nn.Sequential):
