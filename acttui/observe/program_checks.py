@@ -70,6 +70,8 @@ class Program(Struct, frozen=True):
     """Is the baseline the loss of guessing, and not merely the first loss?"""
     fall: float = 0.0
     """By what share the loss has fallen since the start."""
+    has_blown_up: bool = False
+    """Has the loss been several times what it was at the start?"""
     not_finite: tuple[int, int | None, str] | None = None
     """The step, the layer, and the place in words."""
     uncleared_at: str | None = None
@@ -174,7 +176,7 @@ def rate_too_high(case: Evidence, program: Program) -> Verdict:
     updates, is_lost = program.updates, program.not_finite is not None
     if not is_lost and (case.step < _STEPS_TO_JUDGE_THE_RATE or not case.unexplained > 0.5):
         return None
-    if updates.peak >= 1:
+    if updates.peak >= (0.2 if program.has_blown_up else 1):
         size = f"by step {updates.peak_step:,}, one update had been {number(updates.peak, 2)} times"
     elif updates.typical >= 0.05 and program.knows_guessing and case.unexplained > 0.7:
         size = f"each update is about {percent(updates.typical)} of"

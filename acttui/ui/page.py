@@ -2,6 +2,7 @@
 
 from acttui.draw.canvas import BOLD, REVERSE, Area
 from acttui.draw.marks import meter
+from acttui.protocol.commands import Browse
 from acttui.protocol.messages import Loading, Notice
 from acttui.ui.context import Context
 from acttui.ui.panels.header import draw_header
@@ -35,19 +36,20 @@ def draw_page(area: Area, context: Context, notice: Notice | None) -> None:
     rest, tabs = rest.cut_bottom(1)
     if card := context.frame.card:
         rest = draw_lesson(rest, card)
-    body, messages = rest.cut_bottom(_message_lines(area, has_lesson=card is not None))
+    body, messages = rest.cut_bottom(_message_lines(area, context))
     draw_header(header, context)
     VIEWS[context.chosen.view].draw(body, context)
     draw_messages(messages, context, notice)
     _draw_tabs(tabs, context)
 
 
-def _message_lines(screen: Area, has_lesson: bool) -> int:
-    if has_lesson and screen.height < 30:
+def _message_lines(screen: Area, context: Context) -> int:
+    if context.frame.card and screen.height < 30:
         return 1
     if screen.height >= 44:
         return 4
-    return 3 if screen.width < 120 else 2
+    has_long_remedies = context.run.can(Browse)  # they name files and lines
+    return 3 if screen.width < 120 or has_long_remedies else 2
 
 
 def _draw_tabs(area: Area, context: Context) -> None:

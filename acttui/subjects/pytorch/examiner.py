@@ -128,6 +128,7 @@ class Examiner:
             is_never_stepped=bool(training.optimizers) and not training.leads,
             knows_guessing=knows_guessing,
             fall=self.losses.fall,
+            has_blown_up=knows_guessing and self.losses.has_blown_up,
             not_finite=self._where_not_finite(),
             uncleared_at=self.weights.uncleared_at(training.optimizers_stepping),
             losses=self.losses.uses,

@@ -72,7 +72,7 @@ class LossLog:
         self._descent, self._recent = Descent(), deque[float](maxlen=_RECENT_STEPS)
         self._first: list[float] = []
         self._functions: dict[str, _Function] = {}
-        self._has_been_negative = False
+        self._has_been_negative = self.has_blown_up = False
 
     def note_change(self) -> None:
         self._descent = Descent()
@@ -95,6 +95,7 @@ class LossLog:
         self._recent += finite[-_RECENT_STEPS:].tolist()
         self._first += finite[: max(3 - len(self._first), 0)].tolist()
         self._has_been_negative |= bool(finite.min() < 0)
+        self.has_blown_up |= bool(finite.max() > 5 * max(self._first))
         total, count = self._since_shown
         self._since_shown = [total + float(finite.sum()), count + len(finite)]
 
