@@ -42,7 +42,6 @@ def acttui_probe(model, look=Look.FRAME):
     with mock.patch.multiple(Schedule, plan=plan, wake_step=wake_step):
         probe.install()
         yield lambda _: None, read
-        probe.finish()
         probe.remove()
 
 

@@ -148,7 +148,7 @@ def no_gradient(case: Evidence, program: Program) -> Verdict:
         ),
         "zero": (
             f"The gradient of {some} is always exactly zero",
-            f"look for a step with no slope after the layer{made}",
+            f"look for dead units, or a step with no slope, after the layer{made}",
         ),
     }[first.why]
     return first.layer, message, [in_words(advice), in_words(freeze)]

@@ -102,13 +102,17 @@ class Clock:
         self._hook(disable(self._before_update), disable(self._after_update))  # type: ignore[no-untyped-call]
 
     def _hook(self, before: Function, after: Function) -> None:
-        self.unhook()
+        self._unhook()
         self._hooks = [
             register_optimizer_step_pre_hook(before),
             register_optimizer_step_post_hook(after),
         ]
 
-    def unhook(self) -> None:
+    def remove(self) -> None:
+        self.is_running = self.is_observed = False
+        self._unhook()
+
+    def _unhook(self) -> None:
         while self._hooks:
             self._hooks.pop().remove()
 

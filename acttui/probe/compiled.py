@@ -85,6 +85,15 @@ def _shadow(devices: set[torch.device]) -> Iterator[None]:
         yield
 
 
+def _is_all_torchs_own(model: object) -> bool:
+    """The compiler passes over such a model's code, which is known to have no side effects."""
+    return isinstance(model, nn.Module) and all(
+        type(part).__module__.startswith("torch.nn.modules.")
+        and not (part._forward_hooks or part._forward_pre_hooks or "forward" in vars(part))
+        for part in model.modules()
+    )
+
+
 @dataclass
 class _Verdict:
     is_pure: bool | None = None
@@ -182,8 +191,8 @@ class Compiled:
         self, compiled: Function, eager: Any, verdict: _Verdict, args: Any, options: Any
     ) -> Any:
         tap = self._tap
-        if self._depth or tap.tracer.in_shadow:
-            return (eager if tap.tracer.in_shadow else compiled)(*args, **options)
+        if self._depth or tap.trace.in_shadow:
+            return (eager if tap.trace.in_shadow else compiled)(*args, **options)
         pure, tried = self._frames()
         is_wanted = tap.is_open and tap.is_this_threads() and tap.wants_a_pass()
         had_mode = tap.set_mode(False)
@@ -199,6 +208,7 @@ class Compiled:
             verdict.is_pure = verdict.is_pure is not False and pure_now - pure == tried_now - tried
         elif verdict.is_pure is None:  # its code was compiled for another call
             verdict.is_pure = pure_now == tried_now > 0 and not self._was_there_before
+            verdict.is_pure |= _is_all_torchs_own(getattr(eager, "__self__", eager))
         if is_wanted and tap.is_open:
             tap.guarded(self._look, eager, verdict, args, options, result)
         if tap.is_open:
@@ -206,13 +216,11 @@ class Compiled:
         return result
 
     def _look(self, eager: Any, verdict: _Verdict, args: Any, options: Any, result: Any) -> None:
-        tap, tracer = self._tap, self._tap.tracer
+        tap, trace = self._tap, self._tap.trace
         module = getattr(eager, "__self__", eager)
-        place = tracer.names.place(module, None) if isinstance(module, nn.Module) else None
-        is_outermost = tracer.current is None
-        this_pass = tracer.current = tracer.current or tracer.begin_pass(
-            place.model if place else ""
-        )
+        place = trace.names.place(module, None) if isinstance(module, nn.Module) else None
+        is_outermost = trace.current is None
+        this_pass = trace.current = trace.current or trace.begin_pass(place.model if place else "")
         outputs = list(tensors_in(result))
         for output in outputs:
             this_pass.note_output(output)
@@ -221,19 +229,19 @@ class Compiled:
             verdict.is_pure = self._run_shadow(eager, args, options, outputs)
             tap.seconds = counted  # our caller times all of this
         if not verdict.is_pure:
-            tracer.cannot_see(
+            trace.cannot_see(
                 f"The compiled call at {places.line()} has graph breaks or side effects, so it "
                 "cannot be run again to look inside. Only its weights' gradients are shown."
             )
             if isinstance(module, nn.Module):
-                tracer.note_opaque_module(module, args, result)
+                tap.tracer.layers.note_opaque_module(module, args, result)
         if is_outermost:
-            tracer.current = None
+            trace.current = None
 
     def _run_shadow(self, eager: Any, args: Any, options: Any, outputs: list[Tensor]) -> bool:
-        tap, tracer = self._tap, self._tap.tracer
+        tap, trace = self._tap, self._tap.trace
         devices = {it.device for it in (*outputs, *tensors_in((args, options)))}
-        tracer.in_shadow = True
+        trace.in_shadow = True
         try:
             with _shadow(devices):
                 tap.set_mode(True)
@@ -244,8 +252,8 @@ class Compiled:
         except Exception:
             return False
         finally:
-            tracer.in_shadow = False
+            trace.in_shadow = False
         for shadow, output in zip(shadows, outputs, strict=False):
-            if tag := tracer.tags.get(shadow):
-                tracer.tags.put(output, replace(tag, formula=None, root=None))
+            if tag := trace.tags.get(shadow):
+                trace.tags.put(output, replace(tag, formula=None, root=None))
         return True

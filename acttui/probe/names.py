@@ -8,9 +8,11 @@ from itertools import count, islice
 from typing import Any
 
 from torch import Tensor, nn
+from torch.compiler import is_compiling
 from torch.utils.weak import WeakIdKeyDictionary
 
 from . import places
+from .patches import Function, Patches
 
 MOST_WEIGHTS = 10_000
 _FRAMES_SEARCHED = 24
@@ -36,6 +38,9 @@ class Weight:
     """A line at which what it computed was taken out of the gradient's path."""
     tangle: str = ""
     """Why its outputs cannot be redrawn unit by unit, if they cannot."""
+    feeds: set[Any] = field(default_factory=set)
+    """The sites that take its outputs."""
+    is_shared: bool = False
     inputs: set[object] = field(default_factory=set)
     """The sites whose outputs it takes, and None for anything else."""
 
@@ -91,11 +96,22 @@ def _owner(holds: Callable[[nn.Module], bool]) -> tuple[str, nn.Module] | None:
 
 class Names:
     def __init__(self) -> None:
-        self.made_at: Any = WeakIdKeyDictionary()
+        self._made_at: Any = WeakIdKeyDictionary()
         self.weights: dict[tuple[str, str], Weight] = {}
         self._places: dict[int, tuple[weakref.ref[nn.Module], Place]] = {}
         self._by_identity: dict[int, Weight] = {}
         self._models: dict[str, weakref.ref[nn.Module]] = {}
+
+    def note_where_modules_are_made(self, patches: Patches) -> None:
+        def wrap(original: Function) -> Function:
+            def __init__(module: nn.Module, *args: Any, **options: Any) -> None:
+                original(module, *args, **options)
+                if not is_compiling():
+                    self._made_at[module] = places.line(users_own=True)
+
+            return __init__
+
+        patches.wrap(nn.Module, "__init__", wrap)
 
     def place(self, module: nn.Module, caller: Place | None) -> Place:
         known = self._places.get(id(module))
@@ -159,14 +175,14 @@ class Names:
             key: it for key, it in self._by_identity.items() if id(it.tensor()) == key
         }
         for path, module in model.named_modules():
-            path, made_at = path.replace("_orig_mod.", ""), self.made_at.get(module, "")
+            path, made_at = path.replace("_orig_mod.", ""), self._made_at.get(module, "")
             own, matrix = {}, None
             for name, tensor in module.named_parameters(recurse=False):
                 if id(tensor) not in met and len(self.weights) < MOST_WEIGHTS:
                     full = f"{path}.{name}".lstrip(".")
                     met[id(tensor)] = self._note_weight(label, full, _getter(module, name), made_at)
                 elif id(tensor) in met:
-                    met[id(tensor)].tangle = "its weights are shared with another layer"
+                    met[id(tensor)].is_shared = True
                 own[name] = met.get(id(tensor))
                 if nn.parameter.is_lazy(tensor) or tensor.dim() > 1:
                     matrix = matrix or own[name]

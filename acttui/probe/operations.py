@@ -41,6 +41,7 @@ _NAMES = {
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _IN_PLACE = {f"__i{name}__": name for name in ("add", "sub", "mul", "div", "truediv", "pow")}
+_MOVES_AXES = "transpose swapaxes movedim permute t T mT getitem unsqueeze"
 _CUTS = "detach data numpy item tolist tensor argmax round sign floor ceil long int gt ge lt le"
 
 
@@ -52,6 +53,7 @@ class Operation:
     bends: bool
     cuts_gradient: bool
     hides_activations: bool
+    moves_axes: bool
     keeps_units: bool
     """Does each unit's output depend on that unit alone, and stay zero if it was?"""
 
@@ -76,6 +78,7 @@ def _describe(function: Any) -> Operation:
         bends=kind is Kind.ACTIVATION or name in _BENDS.split(),
         cuts_gradient=name in _CUTS.split(),
         hides_activations=name in (*_FUSED.split(), "glu", "rrelu"),
+        moves_axes=name in _MOVES_AXES.split(),
         keeps_units=name.startswith(("dropout", "max_pool", "avg_pool", "adaptive_"))
         or name in ("flatten", "view", "reshape", "contiguous"),
     )

@@ -75,9 +75,11 @@ class Site:
     def why_not_revivable(self) -> str:
         if self.tangle or self.producer.tangle:
             return self.tangle or self.producer.tangle
-        for consumer in self.consumers:
-            if len(consumer.inputs) > 1 or "shared" in consumer.tangle:
-                return f"{consumer.layer} takes other inputs too"
+        if sum(site.is_hidden or site.is_gate for site in self.producer.feeds) > 1:
+            return f"{self.producer.layer} feeds another activation too"
+        for weight in (self.producer, *self.consumers):
+            if weight.is_shared or (weight is not self.producer and len(weight.inputs) > 1):
+                return f"the weights of {weight.layer} are used elsewhere too"
         return ""
 
     def description(self) -> dict[str, Any]:

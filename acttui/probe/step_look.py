@@ -1,6 +1,5 @@
 """Looking at steps: what is done at each point of one, and the report that comes of it."""
 
-from array import array
 from typing import Any
 
 import torch
@@ -16,6 +15,7 @@ from .parcel import Parcel
 from .schedule import Look
 from .sites import Site
 from .tags import is_plain
+from .trace import Trace
 from .tracer import Tracer
 
 _CLEARINGS_WITH_NO_STEP = 3
@@ -25,7 +25,8 @@ _BY_HAND = 0  # in place of an optimizer's identity
 class StepLook:
     def __init__(self, clock: Clock, names: Names) -> None:
         self._clock, self._names = clock, names
-        self.tracer, self._gradients = Tracer(names, self._same_optimizer), Gradients(names)
+        self.trace, self._gradients = Trace(names), Gradients(names)
+        self.tracer = Tracer(self.trace, self._same_optimizer)
         self._holders: dict[int, str] = {}
         """By a weight's number, the line that made the optimizer that holds it."""
         self._models: set[str] = set()
@@ -40,7 +41,7 @@ class StepLook:
 
     @property
     def is_frame(self) -> bool:
-        return self.tracer.look is Look.FRAME
+        return self.trace.look is Look.FRAME
 
     def _same_optimizer(self, one: Weight, other: Weight) -> bool:
         tensors = [id(weight.tensor()) for weight in (one, other)]
@@ -55,7 +56,7 @@ class StepLook:
 
     def begin(self, look: Look) -> None:
         """Just after a step has ended."""
-        self.tracer.look = look
+        self.trace.look = look
         if look is not Look.FRAME:
             self._gradients.forget_witnesses()
         elif (lead := self._clock.lead) is not None:
@@ -76,10 +77,9 @@ class StepLook:
 
     def _forget_idle_optimizers(self) -> None:
         """A notebook keeps those of earlier cells. Any that does make a step is noted again."""
-        for optimizer, known in list(self._clock.optimizers.items()) if self._names.weights else ():
-            if not known.made_at and not any(
-                map(self._names.known_weight, parameters_of(optimizer))
-            ):
+        for optimizer, known in list(self._clock.optimizers.items()):
+            is_in_use = any(map(self._names.known_weight, parameters_of(optimizer)))
+            if self._names.weights and not known.made_at and not is_in_use:
                 del self._clock.optimizers[optimizer]
 
     def _notice_if_never_updated(self) -> None:
@@ -112,10 +112,13 @@ class StepLook:
 
     def end(self, goes_on: bool) -> None:
         """Keep what backward has reached. With `goes_on`, the rest may yet be."""
-        tracer, rows = self.tracer, dict[Site, int]()
+        trace, rows = self.trace, dict[Site, int]()
+        if not trace.look:
+            trace.tags.clear()  # which a swap needs at every step
+            return
         if self._first_step is None:
             self._first_step = self._clock.step
-        for done in tracer.passes:
+        for done in trace.passes:
             if not done.reached.is_set:
                 continue
             self._models |= done.models
@@ -126,9 +129,9 @@ class StepLook:
                 if site.is_hidden:
                     site.keep(glimpse)
                     rows[site] = rows.get(site, 0) + glimpse.evidence
-        tracer.passes = [it for it in tracer.passes if goes_on and not it.reached.is_set]
+        trace.passes = [it for it in trace.passes if goes_on and not it.reached.is_set]
         if not goes_on:
-            tracer.tags.clear()
+            trace.tags.clear()
         if rows:
             self.fewest_rows = min(
                 (it for site, it in rows.items() if not site.squashes), default=0
@@ -143,7 +146,7 @@ class StepLook:
         pairs = [
             it for it in gradients.of_models(self._models | {""}) if not gradients.has_read(it[0])
         ]
-        for optimizer, known in list(clock.optimizers.items()) if pairs else ():
+        for optimizer, known in list(clock.optimizers.items()):
             held = {id(tensor) for tensor in parameters_of(optimizer)}
             self._holders |= {
                 it.number: known.made_at for it, tensor in pairs if id(tensor) in held
@@ -164,8 +167,8 @@ class StepLook:
 
     def report(self, parcel: Parcel) -> dict[str, Any]:
         """What has been gathered since the last one."""
-        tracer = self.tracer
-        seen = [site for site in tracer.sites.values() if site.tops is not None]
+        tracer, trace = self.tracer, self.trace
+        seen = [site for site in tracer.sites if site.tops is not None]
         report = {
             "is_frame": self._was_frame,
             "first_step": self._first_step,
@@ -173,13 +176,13 @@ class StepLook:
             "sightings": [self._sighting(site, parcel) for site in seen],
             "weights": self._gradients.news(self._holders),
             "loss_calls": [call.description(parcel) for call in self._loss_calls[:16]],
-            "unseen": list(tracer.unseen)[self._unseen_told :],
-            "gates": sum(it.is_gate and not it.is_part_of_another for it in tracer.sites.values()),
+            "unseen": list(trace.unseen)[self._unseen_told :],
+            "gates": sum(it.is_gate and not it.is_part_of_another for it in tracer.sites),
         } | self._gradients.report(parcel)
-        for site in tracer.sites.values():
+        for site in tracer.sites:
             site.clear()
         self._models, self._loss_calls, self._first_step, self._was_frame = set(), [], None, False
-        self._unseen_told = len(tracer.unseen)
+        self._unseen_told = len(trace.unseen)
         return report
 
     def _news_of(self, site: Site, parcel: Parcel) -> dict[str, Any] | None:
@@ -206,11 +209,3 @@ class StepLook:
             else None,
             "alphas": None if alpha is None else parcel.add(alpha.detach()),
         }
-
-
-def packed_losses(losses: list[Any]) -> bytes:
-    """Each is a number, or else a tensor that is still on its device."""
-    if on_a_device := [loss for loss in losses if type(loss) is not float]:
-        copied = iter(torch.stack([it.to(on_a_device[0].device) for it in on_a_device]).tolist())
-        losses = [loss if type(loss) is float else next(copied) for loss in losses]
-    return array("d", losses).tobytes()

@@ -1,7 +1,7 @@
 """What is known of each tensor in a forward pass, kept beside it and not on it."""
 
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +42,14 @@ class Tag:
     """Sites within the formula."""
 
 
+Operand = tuple[Tensor, Tag]
+
+
+def follows_of(operands: list[Operand]) -> Site | bool:
+    found = {tag.follows for _, tag in operands}
+    return len(found) > 1 or (bool(found) and found.pop())
+
+
 class Tags:
     def __init__(self) -> None:
         self._by_identity: dict[int, tuple[weakref.ref[Tensor], Tag]] = {}
@@ -50,8 +58,12 @@ class Tags:
         found = self._by_identity.get(id(tensor))
         return found[1] if found and found[0]() is tensor else None
 
+    def among(self, tensors: Iterable[Tensor]) -> list[Operand]:
+        """Those that come from a layer."""
+        return [(it, tag) for it in tensors if (tag := self.get(it)) and tag.order]
+
     def put(self, tensor: Tensor, tag: Tag) -> None:
-        if is_plain(tensor) and type(tensor) is Tensor:
+        if type(tensor) is Tensor:
             self._by_identity[id(tensor)] = weakref.ref(tensor), tag
 
     def clear(self) -> None:

@@ -52,13 +52,14 @@ class _Mode(TorchFunctionMode):
         call = tap.guarded(tap.tracer.before, op, function, args, options)
         result = call.swap() if call and call.swap else function(*args, **options)
         if call:
-            tap.guarded(tap.tracer.after, call, args, options, result)
+            tap.guarded(tap.tracer.after, call, result)
         return result
 
 
 class Tap:
     def __init__(self, tracer: Tracer, on_fault: Callable[[], None]) -> None:
-        self.tracer, self._on_fault, self._mode = tracer, on_fault, _Mode(self)
+        self.tracer, self.trace = tracer, tracer.trace
+        self._on_fault, self._mode = on_fault, _Mode(self)
         self.seconds = 0.0
         self.has_swaps = self.has_seen_a_module = False
         self.is_resting = False
@@ -102,14 +103,14 @@ class Tap:
             self._hooks.pop().remove()
 
     def wants_a_pass(self) -> bool:
-        is_room = len(self.tracer.passes) < _MOST_PASSES and not self._untraced
-        return bool(self.tracer.look) and is_room and torch.is_grad_enabled()
+        is_room = len(self.trace.passes) < _MOST_PASSES and not self._untraced
+        return bool(self.trace.look) and is_room and torch.is_grad_enabled()
 
     def end_forward(self) -> None:
         self.set_mode(False)
         self._calls.clear()
-        self.tracer.stack.clear()
-        self._untraced, self.tracer.current, self._thread = 0, None, threading.get_ident()
+        self.trace.modules.clear()
+        self._untraced, self.trace.current, self._thread = 0, None, threading.get_ident()
 
     def set_mode(self, on: bool) -> bool:
         """Gives whether it was on. It goes under the program's own, as each pops the top one."""
@@ -147,9 +148,9 @@ class Tap:
     def is_tracing(self) -> bool:
         if not self._hooks or self._untraced:
             return False
-        if self._calls or self.tracer.in_shadow or self.has_swaps:
+        if self._calls or self.trace.in_shadow or self.has_swaps:
             return True
-        return torch.is_grad_enabled() and len(self.tracer.passes) < _MOST_PASSES
+        return torch.is_grad_enabled() and len(self.trace.passes) < _MOST_PASSES
 
     def is_this_threads(self) -> bool:
         return not self.is_resting and self._thread in (None, threading.get_ident())
@@ -169,7 +170,7 @@ class Tap:
         return swapped
 
     def _begin_call(self, module: nn.Module, args: Arguments) -> None:
-        tracer, is_outermost = self.tracer, not self._calls
+        trace, is_outermost = self.trace, not self._calls
         self.seconds += _DISPATCH_SECONDS
         self.has_seen_a_module = True
         if self._untraced or not self._should_trace(module):
@@ -177,50 +178,55 @@ class Tap:
             self._calls.append((module, False, self.set_mode(False)))
             return
         self._thread = threading.get_ident()
-        place = tracer.names.place(module, tracer.stack[-1] if tracer.stack else None)
-        if is_outermost and tracer.look and not tracer.current:
-            tracer.current = tracer.begin_pass(place.model)
+        place = trace.names.place(module, trace.modules[-1] if trace.modules else None)
+        if is_outermost and trace.look and not trace.current:
+            trace.current = trace.begin_pass(place.model)
             # Reentrant checkpointing builds its graph only during backward.
-            tracer.current.reached.is_set = not (torch.is_grad_enabled() or self.has_swaps)
+            trace.current.reached.is_set = not (torch.is_grad_enabled() or self.has_swaps)
         is_scripted = isinstance(module, torch.jit.ScriptModule)
         if is_scripted:
-            tracer.cannot_see(
+            trace.cannot_see(
                 f"{place.path or place.model} is TorchScript, so only its weights' gradients "
                 "are shown."
             )
         self._calls.append((module, True, self.set_mode(not is_scripted)))
-        tracer.enter(place, args)
+        self.tracer.enter(place, args)
 
     def _should_trace(self, module: nn.Module) -> bool:
-        tracer = self.tracer
-        if self.has_swaps or tracer.in_shadow:
+        trace = self.trace
+        if self.has_swaps or trace.in_shadow:
             return True
         if isinstance(module, _HAVE_A_FAST_PATH) and not module.training:
             # Any mode turns the fast path off, which would change the result's last bits.
             is_trained = any(it.requires_grad for it in module.parameters())
             if not (is_trained and torch.is_grad_enabled()):
-                tracer.cannot_see("A frozen Transformer in eval mode is fused, and is not shown.")
+                trace.cannot_see("A frozen Transformer in eval mode is fused, and is not shown.")
                 return False
         if self._calls:
             return True
-        if len(tracer.passes) >= _MOST_PASSES or not is_really_running():
+        if len(trace.passes) >= _MOST_PASSES or not is_really_running():
             return False
         return torch.is_grad_enabled() or (module.training and places.is_checkpointed())
 
     def _end_call(self, module: nn.Module, args: Arguments, result: object) -> Tensor | None:
-        tracer, (_, is_traced, had_mode) = self.tracer, self._calls.pop()
+        trace, (_, is_traced, had_mode) = self.trace, self._calls.pop()
         if not is_traced:
             self._untraced -= 1
-            self.set_mode(had_mode and len(tracer.passes) < _MOST_PASSES)
+            self.set_mode(had_mode and len(trace.passes) < _MOST_PASSES)
             return None
-        swapped = tracer.leave(module, args, result)
+        swapped = self.tracer.leave(module, args, result)
         self.set_mode(True)  # on to the loss, and to whatever comes between two models
-        if not self._calls and not tracer.in_shadow:
-            for output in tensors_in(result) if tracer.current else ():
-                tracer.current.note_output(output)  # type: ignore[union-attr]
-            tracer.current = None
-            tracer.tags.prune()
+        if not self._calls and not trace.in_shadow:
+            if trace.current:
+                for output in tensors_in(result):
+                    trace.current.note_output(output)
+            trace.current = None
+            trace.tags.prune()
         return swapped
+
+
+def is_capturing() -> bool:
+    return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()  # type: ignore[no-untyped-call]
 
 
 def is_really_running() -> bool:
@@ -229,6 +235,6 @@ def is_really_running() -> bool:
         torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
         or torch.fx._symbolic_trace._is_fx_tracing_flag
         or torch._C._functorch.peek_interpreter_stack() is not None
-        or (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())  # type: ignore[no-untyped-call]
+        or is_capturing()
         or torch.utils.data.get_worker_info() is not None
     )

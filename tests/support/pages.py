@@ -12,6 +12,7 @@ from acttui.protocol.wire import encode, packed, read_answers, read_report
 from acttui.subjects.builtin.launch import Launch
 from acttui.subjects.builtin.subject import BuiltIn
 from acttui.subjects.server import Server
+from acttui.subjects.subject import Subject
 from acttui.ui.appearance import DARK, palette_for
 from acttui.ui.context import Context, Selection
 from acttui.ui.keys import keys_by_name
@@ -53,7 +54,9 @@ class Bench:
     """Stands where the Textual app does."""
 
     def __init__(self, what, **options):
-        self._pipe, self.subject = Pipe(), built_in(what, **options)
+        """`what` is a subject, or what to launch the built-in one with."""
+        subject = what if isinstance(what, Subject) else built_in(what, **options)
+        self._pipe, self.subject = Pipe(), subject
         self.server, self.chosen = Server(self.subject, self._pipe), Selection()
         self.notices, self.questions = [], []
         self.settle()
@@ -88,9 +91,13 @@ class Bench:
     def settle(self):
         """Until the subject has come to rest and sent its frame."""
         self.turn()
-        while self.playback.goal is not None and self.playback.moving:
+        while self._has_a_goal():
             self.turn()
         self.turn()
+
+    def _has_a_goal(self):
+        is_built_in = isinstance(self.subject, BuiltIn)
+        return is_built_in and self.playback.goal is not None and self.playback.moving
 
     def do(self, *all_commands):
         for command in all_commands:

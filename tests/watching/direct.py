@@ -47,7 +47,6 @@ def watched(every=1):
         try:
             yield run
         finally:
-            probe.finish()
             probe.remove()
     run.end("finished", 0)
     assert not run.record.fault, run.record.fault

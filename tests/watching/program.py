@@ -14,6 +14,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=40)
 parser.add_argument("--bias", type=float, default=0)
 parser.add_argument("--workers", type=int, default=0)
+parser.add_argument("--compile", action="store_true")
 parser.add_argument("--ending", default="")
 parser.add_argument("--until", help="go on slowly until this file exists")
 options = parser.parse_args()
@@ -22,6 +23,8 @@ rank = int(os.environ.get("RANK", 0))
 torch.manual_seed(0)
 model = nn.Sequential(nn.Linear(8, 32), nn.ReLU(), nn.Linear(32, 2))
 model[0].bias.data += options.bias
+if options.compile:
+    model.compile(backend="aot_eager")
 if "RANK" in os.environ:
     torch.distributed.init_process_group(
         "gloo", f"file://{Path.cwd()}/{os.getppid()}", rank=rank, world_size=2

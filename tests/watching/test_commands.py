@@ -55,6 +55,21 @@ def test_a_program_with_data_workers_ends_as_it_does_alone(monkeypatch):
     assert WatchedFolder.all() == []
 
 
+def test_a_model_that_is_compiled_before_its_first_step():
+    checked = run(*ACTTUI, "check", "--json", "train.py", "--compile", "--bias", "-9")
+    assert [it["kind"] for it in json.loads(checked.stdout)["findings"]] == ["dead_units"]
+
+
+def test_training_in_a_forked_process_is_seen_to_its_last_step():
+    Path("fork.py").write_text(
+        "import multiprocessing, runpy, torch\n"
+        "context = multiprocessing.get_context('fork')\n"
+        "context.Process(target=runpy.run_path, args=['train.py']).start()"
+    )
+    checked = run(*ACTTUI, "check", "--json", "fork.py", "--steps", "330")
+    assert json.loads(checked.stdout)["step"] == 330
+
+
 def line_of(text):
     return next(
         at for at, it in enumerate(Path("train.py").read_text().splitlines(), 1) if text in it

@@ -4,6 +4,7 @@ import copy
 import gc
 import io
 import random
+import socket
 import weakref
 
 import pytest
@@ -14,7 +15,10 @@ from torch.utils.checkpoint import checkpoint_sequential
 
 import acttui
 from acttui.probe import tracer
+from acttui.probe.link import Link
+from acttui.probe.probe import Probe
 from tests.watching import models
+from tests.watching.direct import watched
 from tests.watching.models import images, mlp, points, texts, train
 
 pytestmark = pytest.mark.usefixtures("unhurried")
@@ -30,8 +34,8 @@ def unharmed(program):
         with watcher:
             model = program()
         outcomes.append((watcher, model.state_dict(), torch.get_rng_state(), random.random()))
-    (run, *watched), (_, *alone) = outcomes
-    torch.testing.assert_close(watched, alone, rtol=0, atol=0, equal_nan=True)
+    (run, *seen), (_, *alone) = outcomes
+    torch.testing.assert_close(seen, alone, rtol=0, atol=0, equal_nan=True)
     assert not run._run.record.fault, run
     return run
 
@@ -327,9 +331,9 @@ def test_a_fault_in_the_probe_disarms_it_and_is_reported(where, monkeypatch):
     alone = trained(mlp(), points())
     torch.manual_seed(0)
     with acttui.check() as run:
-        watched = trained(mlp(), points(), each_step=break_it)
+        model = trained(mlp(), points(), each_step=break_it)
         assert torch._C._len_torch_function_stack() == 0
-    torch.testing.assert_close(watched.state_dict(), alone.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(model.state_dict(), alone.state_dict(), rtol=0, atol=0)
     assert run.result.status == "unseen"
     assert "ZeroDivisionError" in run.result.notes[0]
 
@@ -347,6 +351,31 @@ def test_nothing_is_left_in_torch_or_kept_alive():
         gc.collect()
         assert weight() is None
     assert state() == before
+
+
+def test_memory_does_not_grow():
+    def tensors(step):
+        if step in (100, 400):
+            gc.collect()
+            counts.append(sum(type(it) is torch.Tensor for it in gc.get_objects()))
+
+    counts = []
+    with watched(every=2):
+        train(models.cnn(), images(), 401, batch=4, each_step=tensors)
+    assert counts[1] <= counts[0]
+
+
+def test_a_reader_that_has_stalled_does_not_stall_the_training(monkeypatch):
+    monkeypatch.setattr("acttui.probe.reporter._MOST_BACKLOG", 100_000)
+    monkeypatch.setattr("acttui.probe.link._BUFFER_BYTES", 10_000)
+    ours, theirs = socket.socketpair()
+    probe = Probe(lambda: Link(ours), closely=True)
+    probe.install()
+    with theirs:
+        train(mlp(), points(), 300)
+        assert 100_000 < probe.reporter.link.backlog < 200_000
+    probe.remove()
+    assert probe.clock.step == 300
 
 
 def test_an_error_in_the_block_is_the_users_own():

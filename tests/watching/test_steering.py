@@ -153,6 +153,12 @@ class Skip(Around):
         return self.last(hidden + hidden.roll(1, 1))
 
 
+class Forked(Around):
+    def forward(self, x):
+        z = self.first(x)
+        return self.last(F.relu(z)) + (2 * z).mean()
+
+
 def normed():
     model = mlp(between=[nn.BatchNorm1d])
     model[1].bias.data[:] = model[4].bias.data[:] = -50
@@ -173,6 +179,7 @@ SWAP, REVIVE = Steer({"activation": "elu"}), Steer({"revive": "redo"})
         (mlp, Steer({"activation": "elu"}, layer=9), "no layer 9"),
         (normed, REVIVE, "a norm"),
         (lambda: drawn(Skip(None), bias=-50), REVIVE, "go through"),
+        (lambda: drawn(Forked(None), bias=-50), REVIVE, "also feeds mean"),
         (lambda: mlp(nn.Tanh), REVIVE, "no unit is dead"),
     ],
 )

@@ -37,12 +37,12 @@ def _arm(end: socket.socket, closely: bool) -> "Probe":
 
     for other in (_probe_from_outside(), _InThisProcess.probe):
         if other:
-            other.hand_over()
+            other.remove("acttui.check() took over, and what followed is not shown.")
     link = Link(end)
     probe = _InThisProcess.probe = Probe(lambda: link, closely)
     _InThisProcess.run_id = ""
     probe.install(late=True)
-    probe.connect()
+    probe.reporter.tell()
     return probe
 
 
@@ -98,7 +98,6 @@ class Check:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        self._probe.finish()
         self._probe.remove()
         _InThisProcess.probe = None
         self._thread.join()

@@ -82,7 +82,8 @@ class WatchedRun:
     def _note_state(self, report: Report) -> None:
         record, now = self.record, time.monotonic()
         record.loss = self.examiner.losses.last
-        record.state = "paused" if self.examiner.training.is_paused else "running"
+        if report.step:
+            record.state = "paused" if self.examiner.training.is_paused else "running"
         record.fault = report.fault or record.fault
         self.reached_last_step |= report.reached_last_step
         if report.backwards_unused and not report.step:
@@ -97,6 +98,14 @@ class WatchedRun:
         record.steps_a_second = (
             (report.step - steps_then) / (now - since) if now > since + 1 else None
         )
+
+    def notice_a_lull(self) -> None:
+        """While the program does something else, such as evaluate, it has no pace to show."""
+        pace = self.record.steps_a_second
+        if pace is not None and time.monotonic() > self._pace[-1][0] + max(2, 3 / (pace or 1)):
+            self.record.steps_a_second = None
+            self._pace.clear()
+            self.version += 1
 
     def _is_snapshot_due(self, report: Report) -> bool:
         if not (self._keeps_the_past and self._has_news):

@@ -171,6 +171,7 @@ class Supervisor:
             if self._printed:
                 with suppress(OSError, InputError):  # a full disk
                     self.run.version += self._printed.catch_up()
+            self.run.notice_a_lull()
             self._mind_the_pause()
             self._mind_the_stop()
         self._save()
