@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from acttui.ui.views import VIEWS
 from benchmarks.common import as_flags, network, row, table
+from benchmarks.on_a_pty import VIEWS, Glance, key_delays, watch
 from benchmarks.ours import replay_rate
-from benchmarks.watching import Glance, key_delays, watch
 from tests.support.terminal import ACTTUI
 
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from acttui.ui.views import VIEWS
 from benchmarks.common import row, table
-from benchmarks.watching import Glance, key_delays, watch
+from benchmarks.on_a_pty import VIEWS, Glance, key_delays, watch
 from tests.support.terminal import ACTTUI
 
 LINKS = {

@@ -12,7 +12,7 @@ import psutil
 from acttui.store.watched import WatchedFolder
 from acttui.subjects.pytorch.keeper import reopen
 from benchmarks.common import row, table
-from benchmarks.watching import Glance
+from benchmarks.on_a_pty import Glance
 from tests.support.terminal import ACTTUI
 
 STEPS = {"MLP": 20_000, "CNN": 2000, "GPT": 300}

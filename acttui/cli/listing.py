@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from acttui.cli.report import print_table, say, say_all
 from acttui.data.catalogue import BUILT_IN
+from acttui.draw.canvas import clipped
 from acttui.errors import InputError, about
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.initializers import INITIALIZERS
@@ -13,7 +14,7 @@ from acttui.protocol.kinds import show_value
 from acttui.scenario.file import load_scenario, shipped_scenarios
 from acttui.scenario.lessons import course, load_lesson
 from acttui.scenario.settings import SETTINGS, Settings
-from acttui.text import counted
+from acttui.text import counted, printable
 
 
 def _section(title: str, rows: list[list[str]]) -> None:
@@ -68,12 +69,23 @@ def _watched_rows(unreadable: list[str]) -> list[list[str]]:
         try:
             with about(run.label):
                 entry, size = run.entry(), run.size()
-                state = "running" if not entry.has_ended and run.is_supervised() else "ended"
+                state = printable(entry.state)
+                if entry.socket:
+                    state = "running" if run.is_supervised() else "lost"
         except InputError as error:
             unreadable.append(str(error))
             continue
         figures = f"{entry.step:,}", f"{size / 1e6:.1f}"
-        rows.append([run.id, run.name, _when(entry.saved_at), entry.command[:50], state, *figures])
+        rows.append(
+            [
+                run.id,
+                run.name,
+                _when(entry.saved_at),
+                clipped(printable(entry.command), 50),
+                state,
+                *figures,
+            ]
+        )
     return rows
 
 

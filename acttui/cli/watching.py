@@ -79,7 +79,7 @@ def attach(wanted: str | None, fps: float) -> int:
     folder = WatchedFolder.find(wanted)
     with about(folder.label):
         entry = folder.entry()
-    if not entry.has_ended and folder.is_supervised():
+    if entry.socket and folder.is_supervised():
         with suppress(OSError):  # it has only just ended
             return _show(Client(entry.socket, "AF_UNIX"), folder, fps)
 

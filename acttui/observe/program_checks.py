@@ -41,7 +41,7 @@ class Untrained(Struct, frozen=True):
 
     name: str
     why: str
-    """unheld, unused, cut or zero."""
+    """unheld, unused, cut, zero, cleared or no backward."""
     source: str
     layer: int | None
 
@@ -65,6 +65,7 @@ class Program(Struct, frozen=True):
     optimizer_at: str = ""
     backward_at: str = ""
     rate: float | None = None
+    highest_rate: float = 0.0
     is_never_stepped: bool = False
     knows_guessing: bool = False
     """Is the baseline the loss of guessing, and not merely the first loss?"""
@@ -135,6 +136,14 @@ def no_gradient(case: Evidence, program: Program) -> Verdict:
     some = f"{counted(len(names), 'trainable tensor')} ({listing(names, 3)})"
     made = f" made at {first.source}" if first.source else ""
     freeze = "set requires_grad=False on what is meant to be frozen"
+    if first.why == "cleared":
+        advice = (
+            f"move zero_grad() from between backward, at {first.source}, and step() to before both"
+        )
+        return None, "The gradients are cleared before the optimizer gets them", [in_words(advice)]
+    if first.why == "no backward":
+        advice = f"call loss.backward() before each step of the optimizer made {program.rate_place}"
+        return None, "No weight gets a gradient: backward is never called", [in_words(advice)]
     message, advice = {
         "unheld": (
             f"No optimizer holds {some}",
@@ -169,6 +178,9 @@ def _rate_remedies(program: Program, direction: Literal[-1, 1]) -> list[Remedy]:
     verb = "raise" if direction > 0 else "lower"
     now = "" if program.rate is None else f", now {number(program.rate)},"
     edit = in_words(f"{verb} the rate{now} {program.rate_place}")
+    if direction > 0 and program.rate is not None and program.rate < program.highest_rate / 100:
+        fall = f"from {number(program.highest_rate)} to {number(program.rate)}"
+        edit = in_words(f"slow the scheduler, which has taken the rate {program.rate_place} {fall}")
     return [edit, Remedy("try it first with {}", (Nudge("lr", direction),))]
 
 
@@ -176,7 +188,8 @@ def rate_too_high(case: Evidence, program: Program) -> Verdict:
     updates, is_lost = program.updates, program.not_finite is not None
     if not is_lost and (case.step < _STEPS_TO_JUDGE_THE_RATE or not case.unexplained > 0.5):
         return None
-    if updates.peak >= (0.2 if program.has_blown_up else 1):
+    is_guessing = program.knows_guessing and case.step >= 50 and case.unexplained > 0.95
+    if updates.peak >= (0.2 if program.has_blown_up else 0.3 if is_guessing else 1):
         size = f"by step {updates.peak_step:,}, one update had been {number(updates.peak, 2)} times"
     elif updates.typical >= 0.05 and program.knows_guessing and case.unexplained > 0.7:
         size = f"each update is about {percent(updates.typical)} of"

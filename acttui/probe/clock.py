@@ -33,6 +33,7 @@ class Known:
     """What has been noted of an optimizer."""
 
     made_at: str
+    made_after_step: int = -1
     steps_at: str = ""
 
 
@@ -80,6 +81,10 @@ class Clock:
         """Do several optimizers take turns, or is it too early to say?"""
         return len(self.optimizers) > 1 and self.step <= self._other_updated_at + 10
 
+    @property
+    def is_updating(self) -> bool:
+        return self._update_depth > 0
+
     def install(self) -> None:
         wrap = self._patches.wrap
         wrap(Tensor, "backward", self._wrap_backward)
@@ -120,7 +125,7 @@ class Clock:
         def __init__(optimizer: Optimizer, *args: Any, **options: Any) -> None:
             original(optimizer, *args, **options)
             if self.is_running:
-                self.optimizers[optimizer] = Known(places.line(users_own=True))
+                self.optimizers[optimizer] = Known(places.line(users_own=True), self.step)
 
         return __init__
 
@@ -159,7 +164,9 @@ class Clock:
                 if self.is_observed:
                     self._observer.after_backward()
             self.backwards += 1
-            if self._lead is None or self.backwards > _MOST_BACKWARDS_A_STEP:
+            if not self._update_depth and (
+                not self._lead or self.backwards > _MOST_BACKWARDS_A_STEP
+            ):
                 self._tick_without_an_optimizer()
             return return_value
 
@@ -223,7 +230,9 @@ class Clock:
         if lead is not optimizer:
             self._updates_by_others += 1
             self._other_updated_at = self.step
-            if lead is not None and self._updates_by_others < _STEPS_TO_TAKE_THE_LEAD:
+            known = self.optimizers.get(optimizer)
+            is_its_successor = known is not None and known.made_after_step == self.step
+            if lead and not is_its_successor and self._updates_by_others < _STEPS_TO_TAKE_THE_LEAD:
                 self._loss, self.backwards = None, 0
                 return
             self._lead, self.backward_is_the_step = weakref.ref(optimizer), False

@@ -65,7 +65,9 @@ class Gradients:
             elif gradient is None and optimizer and optimizer.state.get(tensor):
                 state = "earlier"
             self._states[weight.number] = state
-            if gradient is not None and gradient.dim() > 1 and is_plain(gradient):
+            if gradient is not None and gradient.is_sparse:
+                gradient = gradient.coalesce().values()
+            if gradient is not None and tensor.dim() > 1 and is_plain(gradient):
                 numbers, gradients = by_device.setdefault(gradient.device, ([], []))
                 numbers.append(weight.number)
                 gradients.append(gradient.detach() if gradient.requires_grad else gradient)

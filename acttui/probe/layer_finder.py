@@ -39,7 +39,7 @@ class LayerFinder:
         if name == "getitem" and not isinstance(call.args[1], Tensor):
             return None
         tensors = [tensor for tensor in call.tensors if is_plain(tensor)]
-        matrices = [it for it in tensors if it.dim() > 1 or name in ("mv", "matmul")]
+        matrices = [it for it in tensors if it.dim() > 1 or name == "matmul"]
         if weights := [weight for weight in map(self._as_weight, matrices) if weight]:
             is_of_weights_alone = len(weights) == len(tensors)  # as LoRA's B @ A is
             return None if is_of_weights_alone else weights[0]

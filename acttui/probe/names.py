@@ -16,6 +16,7 @@ from .patches import Function, Patches
 
 MOST_WEIGHTS = 10_000
 _FRAMES_SEARCHED = 24
+_COPIED_BY_TORCH = (nn.TransformerEncoderLayer, nn.TransformerDecoderLayer)  # into their stacks
 _WRAPPERS = {
     "DistributedDataParallel": "module",
     "DataParallel": "module",
@@ -32,6 +33,8 @@ class Weight:
     tensor: Callable[[], Tensor | None]
     made_at: str = ""
     bias: "Weight | None" = None
+    generation: int = 0
+    """Goes up when a new model takes the name of one that has gone."""
     is_used: bool = False
     is_checkpointed: bool = False
     cut_at: str = ""
@@ -57,6 +60,8 @@ class Place:
     is_leaf: bool = False
     """Has it no modules inside it, and no matrix?"""
     matrix: Weight | None = None
+    is_torchs: bool = False
+    """Is it torch's own, so that there is no line of the user's inside it?"""
     is_registered: bool = True
     """If not, it has its caller's path."""
 
@@ -97,6 +102,7 @@ def _owner(holds: Callable[[nn.Module], bool]) -> tuple[str, nn.Module] | None:
 class Names:
     def __init__(self) -> None:
         self._made_at: Any = WeakIdKeyDictionary()
+        self._latest_of_kind: dict[str, str] = {}
         self.weights: dict[tuple[str, str], Weight] = {}
         self._places: dict[int, tuple[weakref.ref[nn.Module], Place]] = {}
         self._by_identity: dict[int, Weight] = {}
@@ -107,7 +113,8 @@ class Names:
             def __init__(module: nn.Module, *args: Any, **options: Any) -> None:
                 original(module, *args, **options)
                 if not is_compiling():
-                    self._made_at[module] = places.line(users_own=True)
+                    line = places.line(users_own=True)
+                    self._made_at[module] = self._latest_of_kind[type(module).__qualname__] = line
 
             return __init__
 
@@ -155,6 +162,7 @@ class Names:
         weight = self.weights.setdefault(
             (model, name), Weight(len(self.weights), model, name, fetch)
         )
+        weight.generation += weight.tensor() is not fetch()
         weight.tensor, weight.made_at = fetch, made_at
         self._by_identity[id(fetch())] = weight
         return weight
@@ -175,7 +183,10 @@ class Names:
             key: it for key, it in self._by_identity.items() if id(it.tensor()) == key
         }
         for path, module in model.named_modules():
-            path, made_at = path.replace("_orig_mod.", ""), self._made_at.get(module, "")
+            path = path.replace("_orig_mod.", "")
+            made_at = self._made_at.get(module, "")
+            if not made_at and isinstance(module, _COPIED_BY_TORCH):
+                made_at = self._latest_of_kind.get(type(module).__qualname__, "")
             own, matrix = {}, None
             for name, tensor in module.named_parameters(recurse=False):
                 if id(tensor) not in met and len(self.weights) < MOST_WEIGHTS:
@@ -189,7 +200,8 @@ class Names:
             if matrix:
                 matrix.bias = own.get("bias")
             is_leaf = not module._modules and not matrix
-            self._note_place(module, Place(label, path, made_at, is_leaf, matrix))
+            is_torchs = type(module).__module__.startswith("torch.nn.")
+            self._note_place(module, Place(label, path, made_at, is_leaf, matrix, is_torchs))
 
 
 def _getter(module: nn.Module, name: str) -> Callable[[], Tensor | None]:

@@ -27,7 +27,7 @@ _NAMES = {
         softshrink hardshrink threshold sin",
     Kind.ARITHMETIC: f"{_BENDS} add radd sub rsub mul rmul multiply div truediv neg gt ge lt le \
         zeros_like ones_like",
-    Kind.PRODUCT: f"{_FUSED} linear bilinear addmm mm bmm baddbmm mv matmul rmatmul einsum \
+    Kind.PRODUCT: f"{_FUSED} linear bilinear addmm mm bmm baddbmm matmul rmatmul einsum \
         tensordot conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d \
         embedding embedding_bag multi_head_attention_forward",
     Kind.RESHAPE: "view view_as reshape reshape_as flatten unflatten squeeze unsqueeze contiguous \

@@ -24,6 +24,7 @@ class Pass:
     models: set[str]
     glimpses: list[Glimpse] = field(default_factory=list)
     losses: list[LossCall] = field(default_factory=list)
+    unseen: dict[str, None] = field(default_factory=dict)
     reached: _Flag = field(default_factory=_Flag)
     outputs: int = 0
 

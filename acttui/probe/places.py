@@ -3,10 +3,11 @@
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType, FunctionType
+from typing import Any
 
 import torch
 
@@ -14,6 +15,7 @@ _PLUMBING = tuple(f"{Path(file).parent}{os.sep}" for file in (torch.__file__, __
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _CHECKPOINTING = str(Path(torch.__file__).parent / "utils" / "checkpoint.py")
 _STARTED_IN = Path.cwd()
+_MOST_CALLERS = 10_000
 
 
 @lru_cache(4096)
@@ -55,6 +57,28 @@ def line(users_own: bool = False) -> str:
 
 def is_checkpointed() -> bool:
     return any(frame.f_code.co_filename == _CHECKPOINTING for frame in _stack())
+
+
+_call = lambda function, args, options: function(*args, **options)  # noqa: E731  (all on one line)
+
+
+_callers: dict[tuple[CodeType, int], Callable[..., Any]] = {}
+
+
+def caller_like(frame: FrameType) -> Callable[..., Any]:
+    """A function that calls another as if from that frame's line.
+
+    Warnings are filtered, counted and shown by the line that they come from.
+    """
+    code, line = key = frame.f_code, frame.f_lineno or 1
+    if key not in _callers:
+        if len(_callers) > _MOST_CALLERS:
+            _callers.clear()
+        alike = _call.__code__.replace(
+            co_filename=code.co_filename, co_name=code.co_name, co_firstlineno=line
+        )
+        _callers[key] = FunctionType(alike, frame.f_globals)
+    return _callers[key]
 
 
 def times_on_the_stack(code: object) -> int:

@@ -47,7 +47,7 @@ class Probe:
         self._schedule = Schedule(monotonic(), closely, last_step)
         self.reporter = Reporter(connect, self.clock, self._look)
         self._listened_at, self._pause_at = 0.0, math.inf
-        self._traces_back = self._traced_step = 0
+        self._traces_back, self._traced_step, self._leads = 0, 0, 1
         self._is_armed = self._is_stopping = self._frame_goes_on = self._forked = False
 
     def install(self, late: bool = False) -> None:
@@ -122,6 +122,8 @@ class Probe:
 
     def after_backward(self) -> None:
         self._tap.is_resting = False
+        if self._is_armed:
+            self._tap.guarded(self._look.after_backward)
 
     def before_update(self, optimizer: Optimizer) -> None:
         self._tap.end_forward()
@@ -187,6 +189,9 @@ class Probe:
         if self._frame_goes_on:
             return
         self._schedule.note_rows(look.fewest_rows)
+        if self.clock.leads > self._leads:
+            self._leads = self.clock.leads
+            self._schedule.start_over(self.clock.step - 1)
         now, waited = monotonic(), 0.0
         ends_a_look = was is Look.FRAME or (was is Look.COUNT and self._schedule.is_ending_a_burst)
         if ends_a_look or now >= reporter.told_at + _TELLING_SECONDS:
@@ -237,8 +242,9 @@ class Probe:
             case "hurry":
                 self._schedule.hurry()
                 return
-            case "pause":  # after one more step, so that the frame on screen is of where it stands
-                self._pause_at = 1 + (step if self._pause_at == math.inf else self._pause_at)
+            case "pause":
+                stands_at = step if self._pause_at == math.inf else self._pause_at
+                self._pause_at = stands_at + order["after"]
             case "go":
                 self._pause_at = math.inf
             case "stop":

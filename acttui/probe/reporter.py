@@ -69,6 +69,7 @@ class Reporter:
         self._note_optimizers()
         training = self.standing | {
             "backward_at": clock.backward_at,
+            "has_seen_a_loss": clock.has_seen_a_loss,
             "leads": clock.leads,
             "has_a_scaler": clock.has_a_scaler,
             "processes": torch.distributed.get_world_size() if _is_distributed() else 1,
@@ -93,7 +94,7 @@ class Reporter:
             "optimizer": type(lead).__name__ if lead else "",
             "optimizer_at": known.made_at or known.steps_at if known else "",
             "optimizers": len(everyone),
-            "optimizers_stepping": sum(bool(it.steps_at) for it in everyone),
+            "optimizer_lines": [it.made_at or it.steps_at for it in everyone if it.steps_at],
             "rate": max((float(rate) for rate in rates if rate is not None), default=None),
         }
 

@@ -25,12 +25,19 @@ class Schedule:
         self._credit = {Look.FRAME: self._allowance, Look.COUNT: self._allowance}
         self._frames_owed = 10 if closely else 2
         self._last_step, self._now, self._step = last_step, now, 0
-        self._frame_step = self._burst_step = self._burst_left = self._rows_a_step = 0
+        self._frame_step = self._burst_step = self._burst_left = self._rows_a_step = (
+            self._origin
+        ) = 0
         self._frame_at = self._burst_at = now
         self._is_hurried = False
 
     def spend(self, look: Look, seconds: float) -> None:
         self._credit[look or Look.FRAME] -= seconds
+
+    def start_over(self, step: int) -> None:
+        """Another training has begun in the same program, and is young in its turn."""
+        self._origin = self._frame_step = self._burst_step = step
+        self.owe_a_frame()
 
     def note_rows(self, rows: int) -> None:
         """How many a step shows to the site that sees fewest."""
@@ -61,10 +68,10 @@ class Schedule:
 
     # A young run changes fast, so looks are due each time that it has grown by some share.
     def _next_frame_step(self) -> int:
-        return self._frame_step + 1 + self._frame_step // 8
+        return self._frame_step + 1 + (self._frame_step - self._origin) // 8
 
     def _next_burst_step(self) -> int:
-        return self._burst_step + 1 + self._burst_step * 2 // 5
+        return self._burst_step + 1 + (self._burst_step - self._origin) * 2 // 5
 
     def wake_step(self, step: int) -> float:
         """The next step at which `plan` may want a look, if time alone does not bring one."""
@@ -79,7 +86,7 @@ class Schedule:
             self._credit[look] = min(self._credit[look] + part * earned, self._allowance)
         self._now, self._step, self._burst_left = now, step, max(self._burst_left - 1, 0)
         if not self._burst_left and self._is_burst_due(step, now):
-            self._burst_left = min(self._burst_steps, 1 + step // 4)
+            self._burst_left = min(self._burst_steps, 1 + (step - self._origin) // 4)
             self._burst_step, self._burst_at, self._is_hurried = step, now, False
         is_due = step >= self._next_frame_step() or now >= self._frame_at + _FRAME_SECONDS
         is_last = self._last_step is not None and step >= self._last_step - 4

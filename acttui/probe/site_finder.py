@@ -101,7 +101,8 @@ class SiteFinder:
         return site
 
     def _new_site(self, tag: Tag, units: int, formula: Formula, named: Named) -> Site:
-        module = self._trace.leaf
+        module, modules = self._trace.leaf, self._trace.modules
+        maker = module or (modules[-1] if modules and modules[-1].is_torchs else None)
         return Site(
             number=len(self.sites),
             model=module.model if module else tag.producer.model,
@@ -109,7 +110,7 @@ class SiteFinder:
             producer=tag.producer,
             units=units,
             called_at=places.line(),
-            made_at=module.made_at if module else "",
+            made_at=maker.made_at if maker else "",
             is_checkpointed=places.is_checkpointed(),
             is_compiled=self._trace.in_shadow,
             formula=formula,

@@ -46,6 +46,7 @@ class Site:
     """Why its units cannot be replaced one by one, if they cannot."""
 
     # Since the last report:
+    generation: int = 0
     tops: Tensor | None = None
     calls: int = 0
     rows: int = 0
@@ -61,6 +62,9 @@ class Site:
         return self.feeds_a_weight and not (self.is_gate or self.is_part_of_another)
 
     def keep(self, glimpse: "Glimpse") -> None:
+        if self.generation != self.producer.generation:
+            self.clear()
+            self.generation = self.producer.generation
         tops = glimpse.tops
         self.tops = tops if self.tops is None else torch.maximum(self.tops, tops.to(self.tops))
         self.rows += glimpse.rows
@@ -89,6 +93,7 @@ class Site:
             "model": self.model,
             "module": self.module,
             "producer": self.producer.number,
+            "generation": self.generation,
             "units": self.units,
             "called_at": self.called_at,
             "made_at": self.made_at,

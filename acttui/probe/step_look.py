@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.optim import Optimizer
 
 from . import formulas, places
@@ -18,7 +19,7 @@ from .tags import is_plain
 from .trace import Trace
 from .tracer import Tracer
 
-_CLEARINGS_WITH_NO_STEP = 3
+_CLEARINGS_WITH_NO_STEP, _EARLY_STEPS = 3, 3
 _BY_HAND = 0  # in place of an optimizer's identity
 
 
@@ -34,6 +35,8 @@ class StepLook:
         self._first_step: int | None = None
         self._backwards = self._unseen_told = self._clearings = 0
         self._was_frame = False
+        self._after_backward: list[Tensor] = []
+        self._were_cleared: list[Tensor] = []
         self._described: dict[int, dict[str, Any]] = {}
         self._curves_sent: dict[int, Formula] = {}
         self.fewest_rows = 0
@@ -66,7 +69,7 @@ class StepLook:
         clock, gradients = self._clock, self._gradients
         if not clock.step and not clock.backwards:
             self._forget_idle_optimizers()
-        elif not clock.step:
+        elif not clock.step and not clock.is_updating:
             self._notice_if_never_updated()
         if clock.backward_is_the_step:  # the program has made its own update by now
             gradients.after_update()
@@ -84,11 +87,18 @@ class StepLook:
 
     def _notice_if_never_updated(self) -> None:
         """An optimizer may be made, and gradients cleared again and again, with no `step`."""
-        clock = self._clock
-        tensors = [it for optimizer in clock.optimizers for it in parameters_of(optimizer)]
-        gradients = [it.grad for it in tensors if it.is_leaf and it.grad is not None]
-        self._clearings += not any(is_plain(it) and it.any() for it in gradients[-2:])
-        clock.backward_is_the_step = self._clearings >= _CLEARINGS_WITH_NO_STEP
+        self._clearings += not any(self._last_gradients_are_not_zero())
+        self._clock.backward_is_the_step = self._clearings >= _CLEARINGS_WITH_NO_STEP
+
+    def _last_gradients_are_not_zero(self) -> list[Tensor]:
+        tensors = [it for optimizer in self._clock.optimizers for it in parameters_of(optimizer)]
+        gradients = [it.grad for it in tensors if it.is_leaf and it.grad is not None][-2:]
+        values = (it.coalesce().values() if it.is_sparse else it for it in gradients)
+        return [it.any() for it in values if is_plain(it)]
+
+    def after_backward(self) -> None:
+        if self.is_frame and self._clock.step < _EARLY_STEPS:
+            self._after_backward = self._last_gradients_are_not_zero()[-1:]
 
     def before_update(self, optimizer: Optimizer) -> None:
         if not self.is_frame:
@@ -96,6 +106,12 @@ class StepLook:
         known, gradients = self._known(optimizer), self._gradients
         pairs = gradients.weights_of(parameters_of(optimizer))
         self._holders |= {weight.number: known.made_at or known.steps_at for weight, _ in pairs}
+        if self._after_backward:
+            now = self._last_gradients_are_not_zero()[-1:]
+            self._were_cleared = (
+                [self._after_backward.pop() & ~now[0]] if now else self._after_backward
+            )
+            self._after_backward = []
         gradients.before_update(pairs)
         self._backwards = self._clock.backwards
         gradients.read(pairs, optimizer)
@@ -122,6 +138,7 @@ class StepLook:
             if not done.reached.is_set:
                 continue
             self._models |= done.models
+            trace.unseen |= done.unseen
             self._loss_calls += done.losses
             for glimpse in done.glimpses:
                 site = glimpse.site
@@ -177,12 +194,14 @@ class StepLook:
             "weights": self._gradients.news(self._holders),
             "loss_calls": [call.description(parcel) for call in self._loss_calls[:16]],
             "unseen": list(trace.unseen)[self._unseen_told :],
+            "were_cleared": [parcel.add(it) for it in self._were_cleared],
+            "samples_actions": trace.samples_actions,
             "gates": sum(it.is_gate and not it.is_part_of_another for it in tracer.sites),
         } | self._gradients.report(parcel)
         for site in tracer.sites:
             site.clear()
         self._models, self._loss_calls, self._first_step, self._was_frame = set(), [], None, False
-        self._unseen_told = len(trace.unseen)
+        self._unseen_told, self._were_cleared = len(trace.unseen), []
         return report
 
     def _news_of(self, site: Site, parcel: Parcel) -> dict[str, Any] | None:

@@ -27,7 +27,8 @@ from .tags import tensors_in
 from .tracer import Arguments, Tracer
 
 _MOST_PASSES = 1024  # with no backward by then, it is a long evaluation
-_DISPATCH_SECONDS = 3e-6  # what torch itself spends on calling a mode or a hook
+_DISPATCH_SECONDS = 4e-6  # what torch itself spends on calling a mode or a hook
+_HANDING_ON = torch.overrides.handle_torch_function.__code__
 _HAVE_A_FAST_PATH = (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
 
 
@@ -41,16 +42,19 @@ class _Mode(TorchFunctionMode):
         options = options or {}
         if is_compiling():
             return function(*args, **options)
-        if function is nn.functional.l1_loss and "weight" not in options:
-            # Some versions of torch forget to hand this one on to a mode.
-            weight = sys._getframe(2).f_locals.get("weight")
-            options = options if weight is None else options | {"weight": weight}
-        tap, op = self._tap, operation(function)
+        frame = sys._getframe(1)
+        if frame.f_code is _HANDING_ON:  # by a function that torch has written in Python
+            if function is nn.functional.l1_loss and "weight" not in options:
+                # Some versions forget to hand this one on.
+                weight = sys._getframe(2).f_locals.get("weight")
+                options = options if weight is None else options | {"weight": weight}
+            frame = sys._getframe(3)
+        tap, op, run = self._tap, operation(function), places.caller_like(frame)
         tap.seconds += _DISPATCH_SECONDS
         if op.kind is Kind.IGNORED or not tap.is_tracing():
-            return function(*args, **options)
+            return run(function, args, options)
         call = tap.guarded(tap.tracer.before, op, function, args, options)
-        result = call.swap() if call and call.swap else function(*args, **options)
+        result = call.swap() if call and call.swap else run(function, args, options)
         if call:
             tap.guarded(tap.tracer.after, call, result)
         return result

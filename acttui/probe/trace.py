@@ -45,7 +45,7 @@ class Trace:
         self.current: Pass | None = None
         self.modules: list[Place] = []
         """Those that are running, from the outermost in."""
-        self.in_shadow = False
+        self.in_shadow = self.samples_actions = False
         self.unseen: dict[str, None] = {}
         """Sentences, in the order in which they came up."""
 
@@ -55,7 +55,7 @@ class Trace:
 
     def cannot_see(self, sentence: str) -> None:
         if len(self.unseen) < _MOST_SENTENCES:
-            self.unseen[sentence] = None
+            (self.current or self).unseen[sentence] = None
 
     @property
     def leaf(self) -> Place | None:

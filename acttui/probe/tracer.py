@@ -23,6 +23,7 @@ from .trace import Call, Trace
 
 Arguments = tuple[Any, ...]
 _CHANNELS_SECOND = ("batch_norm", "group_norm", "instance_norm")
+_OF_A_POLICY = ("multinomial", "gather", "logsumexp", "broadcast_tensors")
 _LOSSES_A_PASS = 4
 
 
@@ -56,6 +57,7 @@ class Tracer:
         if not operands:
             self.layers.note_derived_weight(call, result)
             return
+        self.trace.samples_actions |= op.name in _OF_A_POLICY
         tensor, tag = latest = max(operands, key=lambda operand: operand[1].order)
         if op.cuts_gradient and tensor.requires_grad and not tag.producer.cut_at:
             tag.producer.cut_at = places.line()

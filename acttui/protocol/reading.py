@@ -76,6 +76,11 @@ class LayerReading(Struct, frozen=True):
     is_frozen: bool = False
     """Its weights are not trained, so it has no gradient."""
 
+    @property
+    def is_not_finite(self) -> bool:
+        """Only a watched program goes on with such values, and its units then have no state."""
+        return self.rows_seen is not None and math.isnan(self.mean)
+
 
 class Fit(Struct, frozen=True):
     loss: float = math.nan

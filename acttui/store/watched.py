@@ -22,8 +22,9 @@ _SECONDS_TO_START = 60
 class Entry(Struct, frozen=True):
     command: str
     step: int
-    has_ended: bool
+    state: str
     socket: str
+    """Empty once it has ended."""
     saved_at: float
     format: int = FORMAT
 

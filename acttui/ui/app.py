@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.app import SystemCommand
@@ -26,6 +26,9 @@ from acttui.ui import split_sequences
 from acttui.ui.appearance import DARK, LIGHT, Preferences, palette_for
 from acttui.ui.dashboard import Dashboard
 from acttui.ui.type_ahead import OrderedKeysApp
+
+if TYPE_CHECKING:
+    from acttui.ui.dialogs.leaving import StopOrLeave
 
 _LAST_ANSWER_WITHIN = 1.0
 _FORCED_EXIT_AFTER = 2.5
@@ -55,6 +58,7 @@ class Acttui(OrderedKeysApp):
         self._watchdog = threading.Timer(_FORCED_EXIT_AFTER, os._exit, [1])
         self._watchdog.daemon = True
         self._asked_to_quit = False
+        self._leaving: StopOrLeave | None = None
         self._closed_with: Closed | None = None
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -93,6 +97,8 @@ class Acttui(OrderedKeysApp):
             self._leave()
             return
         self.dashboard.receive(message.report)
+        if self._leaving and self.dashboard.frame and self.dashboard.frame.state not in GOING_ON:
+            self._leaving.close(None)  # there is nothing left to stop
         if self._menu and self.dashboard.frame:
             self._menu = False
             await self.dashboard.action_lessons()
@@ -140,12 +146,14 @@ class Acttui(OrderedKeysApp):
             return
         from acttui.ui.dialogs.leaving import StopOrLeave
 
-        if isinstance(self.screen, StopOrLeave):
+        if self._leaving:
             self._quit()
         else:
-            await self.push_screen(StopOrLeave(), self._stop_or_leave)
+            self._leaving = StopOrLeave()
+            await self.push_screen(self._leaving, self._stop_or_leave)
 
     def _stop_or_leave(self, stop: bool | None) -> None:
+        self._leaving = None
         if stop:
             self._send(StopProgram())
         if stop is not None:

@@ -148,8 +148,9 @@ class Dashboard(Display):
     async def action_type_settings(self) -> None:
         from acttui.ui.dialogs.settings_line import SettingsLine
 
-        if self.run:
-            await self._ask(SettingsLine(self.run.info.controls, self.chosen.layer))
+        if self.run and self.frame:
+            names = [layer.name for layer in self.frame.reading.layers]
+            await self._ask(SettingsLine(self.run.info.controls, self.chosen.layer, names))
 
     async def action_edit(self) -> None:
         from acttui.ui.dialogs.edit import EditForm

@@ -124,6 +124,8 @@ class Display(Screen[None]):
     def _expire_notice(self) -> None:
         if self.frame and self.frame.state == "running":
             self._notice = None
+        else:
+            self.tell(self._notice, redraw=False)
 
     def redraw(self) -> None:
         """Something the user did has changed the picture."""

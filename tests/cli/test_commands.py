@@ -61,9 +61,13 @@ def test_commands_import_no_more_than_they_need(arguments, absent):
 
 
 def test_it_imports_where_the_posix_modules_are_missing():
-    """Only our own modules are checked: libraries choose theirs by platform."""
-    package = Path(acttui.__file__).parent
-    source = "".join(path.read_text("utf-8") for path in package.rglob("*.py"))
+    """Only our own modules are checked: libraries choose theirs by platform.
+
+    Watching is refused there, before it gets to these.
+    """
+    paths = Path(acttui.__file__).parent.rglob("*.py")
+    for_all = (it for it in paths if it.parent.name != "pytorch" and it.name != "watching.py")
+    source = "".join(path.read_text("utf-8") for path in for_all)
     assert not [
         it for it in ("fcntl", "termios", "import pty", "os.fork", "signal.SIGHUP") if it in source
     ]

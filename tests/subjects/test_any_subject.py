@@ -114,7 +114,7 @@ def test_a_subject_may_leave_out_nearly_everything(count):
     async def play(desk):
         assert "sparse" in desk.text
         assert "train -2" in desk.text
-        assert ("layers.0.mlp.act" if count else "No layers to show") in desk.text
+        assert ("mlp.act" if count else "No hidden activation") in desk.text
         for key in ("3", "4", "down", "1"):
             await desk.keys(key)
             assert "adds some" not in desk.text

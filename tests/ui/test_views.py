@@ -10,7 +10,6 @@ from acttui.draw.canvas import INK, PAPER
 from acttui.draw.palette import DEFAULT, Palette
 from acttui.protocol import commands as c
 from acttui.ui.appearance import LIGHT, palette_for
-from acttui.ui.views import VIEWS
 from tests.export.test_exports import hostile_table
 from tests.support import runs
 from tests.support.pages import Bench
@@ -34,7 +33,7 @@ def test_every_view_of_every_kind_of_network(source, hidden):
     bench = Bench(runs.scenario(source=source, hidden=hidden, samples=100, activation="prelu"))
     bench.train(3)
     bench.chosen.layer, bench.chosen.item = len(hidden) or None, -1
-    for view in VIEWS:
+    for view in TITLES:
         for size in ((60, 16), (80, 24), (200, 50)):
             assert re.search(TITLES[view], bench.text(view, size)), (view, size)
 
@@ -62,7 +61,7 @@ def test_every_view_of_a_broken_network(settings):
     bench = Bench(runs.scenario(**settings, steps=150))
     bench.run_to_the_end()
     assert bench.frame.findings
-    for view in VIEWS:
+    for view in TITLES:
         assert bench.frame.findings[0].message[:30] in bench.text(view)
 
 
@@ -93,7 +92,7 @@ def test_dead_units_differ_by_more_than_colour(after_the_spike):
     assert "\n".join(page.lines()[3:]).count("✗") == result.layers[0].dead
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", TITLES)
 def test_plain_glyphs_and_sixteen_colours(after_the_spike, view):
     page = after_the_spike[0].page(view, palette=Palette.of_terminal(), plain=True)
     assert not re.search("[\u2800-\u28ff▁▂▃▅▆▇╭]", "".join(page.lines()))
@@ -140,7 +139,7 @@ def test_only_what_is_on_screen_is_computed():
 
 def test_users_words_stay_text():
     bench = Bench(runs.scenario(source=hostile_table()))
-    for view in VIEWS:
+    for view in TITLES:
         assert "\x1b" not in bench.text(view)
     assert all(word in bench.text("data") for word in ("[/", "[bold]x", "=1+1", "a?[31mb"))
 

@@ -128,7 +128,7 @@ def test_watch_with_no_terminal_gives_the_exit_status_and_is_kept_like_other_run
     watched = run(*ACTTUI, "watch", "train.py", "--ending", "7")
     assert (watched.returncode, "failed with exit status 7" in watched.stdout) == (7, True)
     assert cli("runs", "name", "latest", "mine").status == 0
-    assert "train.py --ending 7  ended    40" in cli("runs").out
+    assert "train.py --ending 7  failed    40" in cli("runs").out
     assert "failed with exit status 7 at step 40" in cli("resume", "mine").out
     assert "is a watched program" in cli("export", "mine", "--out", "x").err
     frames = WatchedFolder.find("mine").folder / "frames.msgpack"
@@ -197,7 +197,7 @@ def test_a_detached_crash_reaches_whoever_attaches():
         assert "ValueError: the program's own error" in terminal.after_exit
     with acttui("attach") as terminal:
         terminal.wait_for("✗ failed")
-        terminal.press("3", "Dead and inactive")
+        terminal.press("3", "Dead counts rest")
         assert terminal.quit() == 1
 
 

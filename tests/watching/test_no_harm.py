@@ -5,6 +5,7 @@ import gc
 import io
 import random
 import socket
+import warnings
 import weakref
 
 import pytest
@@ -107,6 +108,35 @@ def test_a_weighted_l1_loss_keeps_its_weights():
     unharmed(lambda: trained(mlp(outputs=1), models.curve(), loss=loss))
 
 
+def test_warnings_come_from_the_same_lines_as_often():
+    def loss(output, target):
+        return F.mse_loss(output, target[:, 0])
+
+    def program():
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("default")
+            model = trained(mlp(outputs=1), models.curve(), loss=loss)
+        seen.append([(it.filename, it.lineno) for it in caught if "target size" in str(it.message)])
+        return model
+
+    seen = []
+    unharmed(program)
+    assert seen[0] == seen[1]
+    assert [file for file, _ in seen[0]] == [__file__]
+
+
+@pytest.mark.parametrize("norm", [nn.utils.spectral_norm, nn.utils.parametrizations.spectral_norm])
+def test_spectral_norm(norm):
+    def program():
+        model = models.cnn()
+        for layer in (0, 3, 6):
+            norm(model[layer])
+        return trained(model, images())
+
+    result = unharmed(program).result
+    assert (result.status, [it.units for it in result.layers]) == ("healthy", [8, 12, 24])
+
+
 def test_the_programs_own_modes_nest_round_ours():
     class Forward(nn.Sequential):
         def forward(self, x):
@@ -191,7 +221,7 @@ def test_a_subclass_that_calls_super_step_makes_one_step():
 def test_a_closure_gives_the_loss_before_the_update():
     def program():
         model, (x, y) = mlp(nn.Tanh), points(64)
-        optimizer = torch.optim.LBFGS(model.parameters(), 0.1, max_iter=3)
+        optimizer = torch.optim.LBFGS(model.parameters(), 0.1, max_iter=8)
 
         def closure():
             optimizer.zero_grad()

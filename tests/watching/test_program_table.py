@@ -61,7 +61,32 @@ def sparse():
     train(model, points(), batch=8, lr=1e-3, steps=300)
 
 
+def in_the_wrong_order(*calls):
+    model, (x, y) = mlp(), points(64)
+    optimizer = SGD(model.parameters(), 0.1)
+    for _ in range(20):
+        loss = F.cross_entropy(model(x), y)
+        for call in calls:
+            getattr(loss if call == "backward" else optimizer, call)()
+
+
+def a_dead_last_fold():
+    for bias in (0, 0, -5):
+        train(drawn(mlp(), bias=bias), points(), 60)
+
+
+def sparse_gradients():
+    model = nn.Sequential(nn.Embedding(20, 16, sparse=True), nn.Tanh(), nn.Linear(16, 20))
+    train(model, [tokens[:, 0] for tokens in texts()], lr=0.5, optimizer=SGD)
+
+
 SICK = {
+    "mlp: cleared too soon": (
+        "no_gradient",
+        lambda: in_the_wrong_order("backward", "zero_grad", "step"),
+    ),
+    "mlp: no backward": ("no_gradient", lambda: in_the_wrong_order("zero_grad", "step")),
+    "mlp: a dead last fold": ("dead_units", a_dead_last_fold),
     "mlp: low biases": ("dead_units", lambda: train(drawn(mlp(), bias=-3), points())),
     "mlp: killed by the rate": ("rate_too_high", lambda: train(mlp(depth=3), points(), lr=1)),
     "mlp: sgd at 30": (
@@ -136,6 +161,7 @@ HEALTHY = {
     "mlp: warming up": lambda: train(
         mlp(), points(), 60, lr=1e-3, schedule=lambda it: lr_scheduler.LinearLR(it, 1e-5, 1, 9999)
     ),
+    "sparse gradients": sparse_gradients,
     "by hand": models.by_hand,
     "reinforce": models.reinforce,
     "q-learning": models.q_learning,

@@ -91,10 +91,11 @@ def test_one_in_place_relu_used_twice_is_two_sites_each_with_its_line():
 
 
 def test_torchs_own_transformer_layer():
-    layers = layers_of(models.Transformer("gelu"), texts())
+    layers = layers_of(lambda: models.Transformer("gelu"), texts())
     assert [(it.name, it.units) for it in layers] == [
         (f"blocks.{block}.linear1.gelu", 32) for block in (0, 1)
     ]
+    assert "nn.TransformerEncoderLayer(" in line_at(layers[0].source)
 
 
 class Gated(nn.Module):

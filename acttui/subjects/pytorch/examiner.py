@@ -1,6 +1,5 @@
 """From all that the probe has reported to a reading and the findings."""
 
-import math
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -15,9 +14,10 @@ from acttui.subjects.pytorch.remedies import remedies_for
 from acttui.subjects.pytorch.reports import Look, NotFinite, Numbers, Training
 from acttui.subjects.pytorch.site_log import SiteLog, layer_in_words, name_sites
 from acttui.subjects.pytorch.weight_log import Weight, WeightLog, weight_name
+from acttui.text import number
 
 FEWEST_STEPS = 5
-_LOOKS_UNTIL_IDLE = 40
+_LOOKS_UNTIL_IDLE, _STEPS_FOR_ALL_FINDINGS = 40, 50
 _SKIPPED_STEPS = 20  # that a scaler may need to find its scale
 
 
@@ -29,20 +29,23 @@ class Examiner:
         self.sites: list[SiteLog] = []
         """Those that have been sampled, in the order in which they first were."""
         self._by_number: dict[int, SiteLog] = {}
-        self._rate_rose_at = 0
+        self._rate_rose_at, self._samples_actions = 0, False
+        self._highest_rate = 0.0
         self.not_finite: NotFinite | None = None
 
     def note_training(self, training: Training) -> None:
         if training.leads > max(self.training.leads, 1):
             self.losses.restart()
             self.weights.restart()
-            self._began_at = self.step
+            self._began_at, self._highest_rate = self.step, 0.0
+        self._highest_rate = max(self._highest_rate, training.rate or 0)
         if (training.rate or 0) > (self.training.rate or 0) and self.training.optimizer:
             self._rate_rose_at = self.step
         self.training = training
 
     def note_look(self, look: Look, numbers: Numbers) -> None:
         self._looks += 1
+        self._samples_actions = look.samples_actions
         self.weights.add(look, numbers, self.step, bool(self.training.optimizer))
         self.losses.add_calls(look.loss_calls, numbers, self.step)
         for news in look.sites:
@@ -68,6 +71,12 @@ class Examiner:
     @property
     def is_suspicious(self) -> bool:
         return any(site.is_suspect and self._is_judged(site) for site in self.sites)
+
+    @property
+    def is_clearly_alive(self) -> bool:
+        """Findings need some steps and some rows, so their absence does not say this."""
+        shares = (site.silent.mean() for site in self.sites if site.function.is_rectifier)
+        return self.step >= _STEPS_FOR_ALL_FINDINGS and max(shares, default=0) < 0.6
 
     def _is_judged(self, site: SiteLog) -> bool:
         """What is frozen is as it was meant to be, and what has stopped running is past."""
@@ -98,17 +107,35 @@ class Examiner:
                 findings[place] = replace(finding, layer=index + 1, remedies=tuple(edits))
         return findings
 
+    def _against_guessing(self) -> tuple[float, float] | None:
+        return None if self._samples_actions else self.losses.against_guessing(self.step)
+
+    @property
+    def doubt(self) -> str:
+        """To say where there is no finding, and yet no sign of learning."""
+        known = self._against_guessing()
+        if known is None or self.step - self._began_at < 100 or known[0] < 0.95 * known[1]:
+            return ""
+        guessing = number(known[1])
+        return f"The loss is no better than guessing's, about {guessing}, and no cause was found."
+
     def _evidence(self, judged: list[tuple[SiteLog, LayerReading]]) -> tuple[Evidence, bool]:
         is_alone = self.training.optimizers_stepping < 2
-        known = self.losses.against_guessing(self.step)
+        known = self._against_guessing()
         loss, baseline = known or self.losses.against_the_start()
-        if not known and not self.weights.updates(False).peak >= 0.5:
+        is_lenient = not known and not self.weights.updates(False).peak >= 0.5
+        if is_lenient:
             # A reinforcement learner's loss may well rise, and a GAN's says nothing.
             loss, baseline = min(loss, baseline), baseline * is_alone
         layers = tuple(
             layer if site.is_confirmed else replace(layer, dead=0, inactive=0)
             for site, layer in judged
         )
+        if is_lenient:  # and its critic saturates as the returns grow
+            pairs = zip(judged, layers, strict=True)
+            layers = tuple(
+                it if site.began_saturated else replace(it, saturated=0) for (site, _), it in pairs
+            )
         numbers = [site.news.number for site, _ in judged]
         is_chain = [site.news.follows for site, _ in judged[1:]] == numbers[:-1]
         has_gradients = all(self.producer(site).has_had_a_gradient for site, _ in judged)
@@ -125,6 +152,7 @@ class Examiner:
             optimizer_at=training.optimizer_at,
             backward_at=training.backward_at,
             rate=training.rate_in_force,
+            highest_rate=self._highest_rate * training.rate_scale,
             is_never_stepped=bool(training.optimizers) and not training.leads,
             knows_guessing=knows_guessing,
             fall=self.losses.fall,
@@ -145,8 +173,14 @@ class Examiner:
         reasons = [self.weights.why_untrained(it, bool(self.training.optimizer)) for it in weights]
         # All that comes before a cut loses its gradient, though the cut is noted on the last.
         cuts = [it.news.cut_at for it, why in zip(weights, reasons, strict=True) if why == "cut"]
+        is_all_of_them = not any(it.has_had_a_slope for it in weights)
         for weight, why in zip(weights, reasons, strict=True):
             news, source = weight.news, weight.news.made_at
+            if why and why != "unheld" and is_all_of_them:
+                if self.weights.are_cleared_too_soon:
+                    why, source = "cleared", self.training.backward_at
+                elif not self.training.backward_at:
+                    why = "no backward"
             if cuts and why in ("cut", "unused"):
                 why, source = "cut", cuts[-1]
             if why:
@@ -163,6 +197,8 @@ class Examiner:
         name = layer_in_words(weight.news) if weight else "the model"
         layer = self._layer_after(traced.weight) if traced.where != "loss" else None
         site = self.sites[layer - 1] if layer else None
+        uses = self.losses.uses
+        loss_at = f" ({uses[0].source})" if uses else f" (before {self.training.backward_at})"
         made_at = weight.news.made_at if weight else ""
         by = f", in {traced.operation}" if traced.operation else ""
         after = f"layer {site.name} ({site.source})" if site else f"what follows {name}"
@@ -170,14 +206,16 @@ class Examiner:
             "weights": f": the update before it had left such values in the weights of {name}",
             "inputs": f", first in the inputs of {name}" + (f" ({made_at})" if made_at else ""),
             "layer": f", first at {after}{by}",
-            "loss": f", first in the output of {name} or in the loss itself{by}",
+            "loss": f", first in the output of {name} or in the loss{loss_at}{by}",
         }
         return step, layer, place[traced.where]
 
     def unseen(self) -> Iterator[str]:
         training = self.training
-        if self.step and math.isnan(self.losses.last) and not self.losses.not_finite_since:
-            yield "The loss is not seen, as backward is not called on a plain tensor."
+        if self.step and not training.has_seen_a_loss:
+            yield "The loss is not shown, as backward has not been called on one."
+        if training.leads > 1:
+            yield f"The program has trained {training.leads} times. The findings are of the last."
         if training.optimizers_stepping > 1:
             yield (
                 f"Of {training.optimizers_stepping} optimizers, the steps, loss and rate are those "

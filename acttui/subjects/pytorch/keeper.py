@@ -28,7 +28,8 @@ class Keeper:
         with run.lock:
             record, self._version = run.record, run.version
             contents = to_bytes(record, run.history)
-            entry = Entry(record.command, record.step, record.has_ended, str(socket), time.time())
+            address = "" if record.has_ended else str(socket)
+            entry = Entry(record.command, record.step, record.state, address, time.time())
         try:
             self.folder.write(FRAMES, zlib.crc32(contents).to_bytes(4) + contents)
             self.folder.write_entry(entry)

@@ -15,7 +15,7 @@ from acttui.environment import users_environment
 from acttui.errors import InputError, about
 from acttui.text import quoted
 
-_STOPPING = (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM))
+_STOPPING = ("SIGINT", "SIGTERM", "SIGKILL")
 
 
 def command_for(words: list[str]) -> list[str]:
@@ -64,10 +64,15 @@ class Program:
         status = self._process.poll()
         return 128 - status if status and status < 0 else status
 
+    @property
+    def has_had_sigterm(self) -> bool:
+        return self._signals_sent > 1
+
     def stop(self, gently: bool = True) -> None:
         """As ctrl+c would, so that it can save its work. Each further call is firmer."""
         self._signals_sent = max(self._signals_sent, not gently)
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, _STOPPING[min(self._signals_sent, len(_STOPPING) - 1)])
+            name = _STOPPING[min(self._signals_sent, len(_STOPPING) - 1)]
+            os.killpg(self._process.pid, signal.Signals[name])
         self._signals_sent += 1
         self.stopped_at = time.monotonic()

@@ -35,6 +35,7 @@ class Snapshot(Struct, frozen=True):
     weights: tuple[WeightRow, ...] = ()
     rate: float | None = None
     rate_scale: float = 1.0
+    doubt: str = ""
 
     @property
     def size(self) -> int:
@@ -55,6 +56,7 @@ class Record(Struct):
     """Of the last step."""
     recent_loss: float = math.nan
     """The mean of the steps since the one before it on the curve."""
+    not_finite_since: int | None = None
     steps_a_second: float | None = None
     exit_status: int | None = None
     """As a shell gives it. None until the program ends, and for one that acttui did not start."""

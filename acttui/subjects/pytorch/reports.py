@@ -15,7 +15,9 @@ class Training(Struct, frozen=True):
     optimizer_at: str = ""
     backward_at: str = ""
     optimizers: int = 0
-    optimizers_stepping: int = 0
+    optimizer_lines: tuple[str, ...] = ()
+    """Where each of those that make steps was made."""
+    has_seen_a_loss: bool = False
     leads: int = 0
     """How many optimizers have counted the steps, one after another."""
     rate: float | None = None
@@ -24,6 +26,10 @@ class Training(Struct, frozen=True):
     is_compiled: bool = False
     processes: int = 1
     is_paused: bool = False
+
+    @property
+    def optimizers_stepping(self) -> int:
+        return len(self.optimizer_lines)
 
     @property
     def rate_in_force(self) -> float | None:
@@ -35,6 +41,7 @@ class SiteNews(Struct, frozen=True):
     model: str
     module: str
     producer: int
+    generation: int
     units: int
     called_at: str
     made_at: str
@@ -97,6 +104,10 @@ class Look(Struct, frozen=True):
     updates: list[tuple[list[int], list[int], Span, Span]]
     """Some weights, the size of each one's sample, the samples, and how the update moved them."""
     uncleared: list[tuple[str, Span]]
+    were_cleared: list[Span]
+    """Whether gradients that backward had made were gone by the update."""
+    samples_actions: bool
+    """Does it look like a reinforcement learner, whose loss says little?"""
 
 
 class NotFinite(Struct, frozen=True):

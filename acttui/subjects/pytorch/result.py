@@ -1,5 +1,6 @@
 """The verdict on a watched program, as data and as lines to print."""
 
+import signal
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from acttui.subjects.pytorch.record import Record
 from acttui.text import counted, number, printable, table_lines
 
 Status = Literal["healthy", "sick", "failed", "unseen"]
+_SIGNALS = set(signal.Signals)
 _MOST_LISTED, _LINES_OF_A_CRASH = 12, 60
 
 
@@ -66,7 +68,10 @@ def why_too_little(record: Record) -> str:
             f"The probe met an error of its own, and left the program alone from then on: {error}"
         )
     if not record.step:
-        return "No training step was seen: no optimizer step, and no call of backward without one."
+        return (
+            "No training step was seen: no optimizer step, and no call of backward without one. "
+            "Python's -I, -E and -S keep acttui out."
+        )
     if record.step < FEWEST_STEPS:
         return f"Only {counted(record.step, 'step')} seen, and a verdict takes {FEWEST_STEPS}."
     return ""
@@ -101,7 +106,7 @@ def result_of(record: Record) -> CheckResult:
     status: Status = "sick" if findings else "unseen" if too_little else "healthy"
     if record.state in ("failed", "stopped"):
         status = "failed"
-    notes = [note for note in (too_little, *record.unseen) if note]
+    notes = [note for note in (too_little, record.latest.doubt, *record.unseen) if note]
     return CheckResult(
         status, record.step, record.loss, layers, findings, notes, record.exit_status
     )
@@ -109,6 +114,8 @@ def result_of(record: Record) -> CheckResult:
 
 def ending(record: Record) -> str:
     status = "" if record.exit_status is None else f" with exit status {record.exit_status}"
+    if status and record.state == "failed" and (record.exit_status or 0) - 128 in _SIGNALS:
+        status += f" ({signal.Signals((record.exit_status or 0) - 128).name})"
     return {
         "finished": "ended" + (status if record.exit_status else ""),
         "failed": f"failed{status}",
@@ -154,7 +161,7 @@ def _layer_table(result: CheckResult) -> list[str]:
         "units",
         "dead",
         "saturated",
-        "rows seen",
+        "rows",
         "gradient",
     ]
     blamed = {finding.layer for finding in result.findings}

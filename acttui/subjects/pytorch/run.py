@@ -10,6 +10,7 @@ import numpy as np
 from acttui.observe.history import History
 from acttui.observe.monitor import finding_bits, with_its_cause
 from acttui.probe.link import Packet
+from acttui.protocol.findings import Finding
 from acttui.protocol.frame import State
 from acttui.protocol.reading import Fit, Reading
 from acttui.subjects.pytorch.examiner import Examiner
@@ -37,7 +38,7 @@ class WatchedRun:
         self._snapshot_at = self._hurried_at = 0.0
         self._pace: deque[tuple[float, int]] = deque()
         self._told: dict[str, None] = {}
-        self._gates = 0
+        self._gates = self._finding_bits = 0
 
     def cannot_see(self, sentence: str) -> None:
         self._told[printable(sentence)] = None
@@ -70,8 +71,7 @@ class WatchedRun:
                 self.take_snapshot()
             elif self._keeps_the_past and not report.look and len(losses):
                 record.recent_loss = examiner.losses.mean_since_last_asked()
-                findings = finding_bits(record.latest.findings)
-                self.history.add(report.step, record.reading_now, findings)
+                self.history.add(report.step, record.reading_now, self._finding_bits)
         for change, step in report.changes:
             self.steering.note_made(change, step)
         if report.look and time.monotonic() > self._hurried_at + 0.5 and examiner.is_suspicious:
@@ -82,6 +82,7 @@ class WatchedRun:
     def _note_state(self, report: Report) -> None:
         record, now = self.record, time.monotonic()
         record.loss = self.examiner.losses.last
+        record.not_finite_since = self.examiner.losses.not_finite_since
         if report.step:
             record.state = "paused" if self.examiner.training.is_paused else "running"
         record.fault = report.fault or record.fault
@@ -122,7 +123,10 @@ class WatchedRun:
         if len(layers) != len(record.latest.reading.layers):
             self.history = self.history.with_layers(tuple(layer.units for layer in layers))
         findings = examiner.findings(layers)
-        self.history.add(step, reading, finding_bits(findings))
+        # A change is blamed only for what sets in after the network has been seen to be well.
+        in_doubt = [] if examiner.is_clearly_alive else [Finding("dead_units", None, "")]
+        self._finding_bits = finding_bits(findings) | finding_bits(in_doubt)
+        self.history.add(step, reading, self._finding_bits)
         details = []
         for site in examiner.sites:
             weight, function = examiner.producer(site), record.place_of(site.function)
@@ -137,6 +141,7 @@ class WatchedRun:
                 tuple(examiner.weight_rows()),
                 examiner.training.rate_in_force,
                 examiner.training.rate_scale,
+                "" if findings else examiner.doubt,
             )
         )
         self._has_news, self._snapshot_at = False, time.monotonic()

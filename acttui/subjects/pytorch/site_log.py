@@ -33,12 +33,15 @@ class SiteLog:
         """For each unit, the number of the latest count in which it did."""
         self._counts: deque[_Count] = deque()
         self._samples: deque[tuple[int, Array]] = deque(maxlen=_SAMPLES_POOLED)
-        self._is_outdated = False
+        self._is_outdated = self.began_saturated = False
+        self.news, self._began_at = news, 0
         self.describe(news, numbers)
 
     def describe(self, news: SiteNews, numbers: Numbers) -> None:
         name, alpha = news.swap or (news.activation, news.alpha)
         alpha = alpha if name in ("leaky_relu", "elu") else None
+        if news.generation != self.news.generation:
+            self.forget()
         self.news = news
         self.function = Function(name, alpha, *(numbers[span] for span in news.curve))
 
@@ -49,20 +52,21 @@ class SiteLog:
     def add(self, seen: Sighting, numbers: Numbers, first_step: int, step: int) -> None:
         if self._is_outdated:
             self._counts.clear()
+            self._began_at = first_step - 1
         self._counted += 1
         self._last_fired[~(numbers[seen.tops] <= 0)] = self._counted  # NaN is not silence
         counts = self._counts
         counts.append(_Count(self._counted, first_step, seen.rows, seen.evidence))
-        spare = self.evidence - ROWS_TO_CONFIRM
+        spare, middle = self.evidence - ROWS_TO_CONFIRM, (self._began_at + step) // 2
         # Units that were alive in the first half of a short run may have died since.
-        while len(counts) > 1 and (
-            counts[0].evidence <= spare or counts[0].first_step <= step // 2
-        ):
+        while len(counts) > 1 and (counts[0].evidence <= spare or counts[0].first_step <= middle):
             spare -= counts.popleft().evidence
         if seen.sample:
             while self._samples and (self._is_outdated or self._samples[0][0] < 0.8 * step):
                 self._samples.popleft()
             self._samples.append((step, numbers[seen.sample].reshape(-1, self.news.units)))
+        if seen.sample and self._counted == 1:
+            self.began_saturated = self.reading(0, False).saturated >= self.news.units / 2
         if seen.alphas:
             self.function = self.function.with_leak(float(numbers[seen.alphas].mean()))
         self._is_outdated &= not seen.sample

@@ -48,6 +48,10 @@ CONTROLS = Controls(
 Swap = tuple[str, float] | None
 
 
+def _layers(sites: list[SiteLog]) -> str:
+    return f"layer{'s' if len(sites) > 1 else ''} {listing([site.name for site in sites], 3)}"
+
+
 class Steering:
     def __init__(self, examiner: Examiner, record: Record, orders: deque[dict[str, Any]]) -> None:
         self._examiner, self._record, self._orders = examiner, record, orders
@@ -143,19 +147,21 @@ class Steering:
         swaps = {site: self._swap_for(site, values) for site in sites}
         for site in sites:
             if why := self._why_not_swappable(site):
-                raise InputError(f"{site.name} cannot be switched: {why}. Edit {site.source}")
+                raise InputError(f"layer {site.name} cannot be switched: {why}. Edit {site.source}")
 
         def carry_out() -> str:
             self.swaps |= swaps
             name, alpha = self.activation_of(sites[0])
             label = name if "activation" in values else f"α {number(alpha)}"
             numbered = [(site.news.number, swap) for site, swap in swaps.items()]
-            where = f" in {sites[0].name}" if len(sites) < len(self._examiner.sites) else ""
+            where = f" in {_layers(sites[:1])}" if len(sites) < len(self._examiner.sites) else ""
             self._order(label + where, sites, {"do": "swap", "sites": numbered})
             if not any(swaps.values()):
                 return "Back to the program's own activation, from the next step."
             lines = listing(list(dict.fromkeys(site.source for site in sites)), 2)
-            return f"Switched from the next step. Weights saved now need that edit too, at {lines}."
+            return (
+                f"Switched {_layers(sites)}. Weights saved from now need that edit too, at {lines}."
+            )
 
         return carry_out
 
@@ -189,7 +195,9 @@ class Steering:
         if not dead:
             raise InputError("no unit is dead there")
         reasons = {site: self._why_not_revivable(site) for site in dead}
-        refusals = [f"{site.name} cannot be revived: {why}" for site, why in reasons.items() if why]
+        refusals = [
+            f"Layer {site.name} cannot be revived: {why}" for site, why in reasons.items() if why
+        ]
         units = {site: np.flatnonzero(site.silent).tolist() for site in dead if not reasons[site]}
         if not units:
             raise InputError(refusals[0])
@@ -197,7 +205,7 @@ class Steering:
         def carry_out() -> str:
             count = counted(sum(map(len, units.values())), "unit")
             numbered = [(site.news.number, chosen) for site, chosen in units.items()]
-            note = f"{count} in {listing([site.name for site in units], 3)}"
+            note = f"{count} in {_layers([*units])}"
             self._order(f"revive {count}", [*units], {"do": "revive", "sites": numbered}, note)
             return f"Reviving {note}." + "".join(f" {refusal}." for refusal in refusals[:1])
 
@@ -226,10 +234,11 @@ class Steering:
         record.edits = self._edits()
 
     def _edits(self) -> list[str]:
-        edits, training = [], self._examiner.training
-        if self.rate_scale != 1:
-            edits.append(f"{training.optimizer_at}: multiply the rate by {number(self.rate_scale)}")
-        by_line: dict[tuple[str, str], list[str]] = {}
+        lines = dict.fromkeys(
+            self._examiner.training.optimizer_lines if self.rate_scale != 1 else ()
+        )
+        edits = [f"{line}: multiply the rate by {number(self.rate_scale)}" for line in lines]
+        by_line: dict[tuple[str, str], list[SiteLog]] = {}
         for site, swap in self.swaps.items():
             if swap:
                 new = (
@@ -238,8 +247,8 @@ class Steering:
                     else "nn.GELU()"
                 )
                 edit = f"replace {site.news.activation} with {new}"
-                by_line.setdefault((site.source, edit), []).append(site.name)
-        edits += [f"{at}: {edit}, for {listing(names, 3)}" for (at, edit), names in by_line.items()]
+                by_line.setdefault((site.source, edit), []).append(site)
+        edits += [f"{at}: {edit}, for {_layers(sites)}" for (at, edit), sites in by_line.items()]
         return edits + [
             f"no edit needed: the weights keep the revival of {it}" for it in self._revivals
         ]

@@ -13,7 +13,7 @@ from acttui.observe.histogram import histogram, inputs_span
 from acttui.observe.history import History
 from acttui.protocol import commands, probes
 from acttui.protocol.commands import Command
-from acttui.protocol.frame import Frame
+from acttui.protocol.frame import Frame, Mark
 from acttui.protocol.messages import Closed
 from acttui.protocol.reading import Histogram
 from acttui.protocol.run_info import RunInfo
@@ -106,6 +106,8 @@ class Watched(Subject):
             record = self._record
             shown = self._shown = self._browsed or record.latest
             step = shown.step if self._browsed else record.step
+            lost = [Mark(record.not_finite_since, "not finite")] if record.not_finite_since else []
+            marks = sorted([*record.marks, *lost], key=lambda mark: mark.step)
             return Frame(
                 step=step,
                 end=record.step,
@@ -113,8 +115,8 @@ class Watched(Subject):
                 reading=shown.reading if self._browsed else record.reading_now,
                 findings=shown.findings,
                 values=self._values(shown),
-                marks=tuple(record.marks),
-                made=sum(mark.step <= step for mark in record.marks),
+                marks=tuple(marks),
+                made=sum(mark.step <= step for mark in marks),
                 rate=None if self._browsed else record.steps_a_second,
                 warning=self._warning(),
                 is_still=self._browsed is not None,
@@ -155,7 +157,7 @@ class Watched(Subject):
         ended = f"The program {ending(record)}. " if record.state in ("finished", "stopped") else ""
         if record.fault or record.state == "failed":
             return "No finding in what was seen."
-        verdict = why_too_little(record) or "Nothing looks wrong."
+        verdict = why_too_little(record) or record.latest.doubt or "Nothing looks wrong."
         return ended + verdict + (" `d` lists what is not shown." if record.unseen else "")
 
     def _browse(self, browse: commands.Browse) -> None:
@@ -181,7 +183,7 @@ class Watched(Subject):
             if record.has_ended:
                 parting = f"Saved. Look again with: {back}"
             elif self._was_told_to_stop:
-                parting = f"It has been told to stop, and is still finishing. Watch it with: {back}"
+                parting = f"It is still stopping, and gets SIGTERM in 30 s. See it with: {back}"
             else:
                 parting = f"It goes on. Come back with: {back}"
             status = 0 if record.state == "stopped" else record.exit_status or 0

@@ -24,7 +24,7 @@ from acttui.subjects.pytorch.subject import Watched
 from acttui.subjects.server import Server
 
 PROBE_SOCKET, DASHBOARD_SOCKET = "probe", "dashboard"
-_TURN_SECONDS = 0.04
+_TURN_SECONDS, _QUICK_STEPS_A_SECOND = 0.04, 5
 _LONGEST_PAUSE_OF_RANKS = 60
 _SECONDS_AFTER_THE_LAST_STEP, _SECONDS_BETWEEN_SIGNALS = 5, 30
 
@@ -87,19 +87,23 @@ class Supervisor:
 
     def toggle_pause(self) -> str | None:
         self.run.steering.check_alive()
-        if self._paused_at is None:
-            return self.step_once()
-        self._go_on()
-        return None
+        if self._paused_at is not None:
+            self._go_on()
+            return None
+        # A quick program makes one more step, so that the frame on screen is of where it stands.
+        if (self.run.record.steps_a_second or 0) > _QUICK_STEPS_A_SECOND:
+            return self._pause(after=1)
+        return self._pause(after=0) or "It pauses at the end of a step. `space` goes on."
 
     def step_once(self) -> str | None:
         self.run.steering.check_alive()
+        return self._pause(after=1)
+
+    def _pause(self, after: int) -> str | None:
         self._paused_at = time.monotonic()
-        self.run.orders.append({"do": "pause"})
+        self.run.orders.append({"do": "pause", "after": after})
         if self.run.examiner.training.processes > 1:
-            return (
-                f"It goes on in {_LONGEST_PAUSE_OF_RANKS} s, before the other ranks give up on it."
-            )
+            return f"A pause lasts at most {_LONGEST_PAUSE_OF_RANKS} s, as other ranks are waiting."
         return None
 
     def _go_on(self) -> None:
@@ -226,7 +230,8 @@ class Supervisor:
         if program is None or program.exit_status is not None:
             return
         if program.stopped_at is not None:
-            if self.run.reached_last_step and now > program.stopped_at + _SECONDS_BETWEEN_SIGNALS:
+            may_be_firmer = self.run.reached_last_step or not program.has_had_sigterm
+            if may_be_firmer and now > program.stopped_at + _SECONDS_BETWEEN_SIGNALS:
                 program.stop()
         elif self.run.reached_last_step:  # and it has caught the exit, or is one part of a launcher
             self._last_step_at = self._last_step_at or now

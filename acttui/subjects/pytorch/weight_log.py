@@ -34,15 +34,12 @@ class Weight:
     def is_frozen(self) -> bool:
         return self.state == "frozen"
 
-    @property
-    def is_trained(self) -> bool:
-        return not self.is_frozen and (self.news.optimizer_at is not None or self.has_moved)
-
 
 class WeightLog:
     def __init__(self) -> None:
         self.weights: dict[int, Weight] = {}
         self._frames = 0
+        self._is_a_matrix_unheld = self.are_cleared_too_soon = False
         self._uncleared: deque[str | None] = deque(maxlen=6)
         self.restart()
 
@@ -61,7 +58,7 @@ class WeightLog:
                 weight.state, weight.last_frame = state, self._frames
                 weight.frames += state != "frozen"
                 weight.has_had_a_gradient |= state in ("some", "earlier")
-                weight.grad_norm = math.nan if state == "frozen" else 0.0
+                weight.grad_norm = math.nan if state in ("frozen", "some") else 0.0
         for members, span in look.gradient_norms:
             for number, size in zip(members, numbers[span].tolist(), strict=True):
                 self.weights[number].grad_norm = size
@@ -70,6 +67,10 @@ class WeightLog:
             moved = list(self._add_update(*update, numbers))
             if not has_an_optimizer or any(it.news.optimizer_at is not None for it in moved):
                 self._note_ratios([it.update_ratio for it in moved if it.grad_norm != 0], step)
+        matrices = (it for it in self.in_use() if len(it.news.shape) > 1)
+        self._is_a_matrix_unheld = any(self.why_untrained(it, True) == "unheld" for it in matrices)
+        for span in look.were_cleared:
+            self.are_cleared_too_soon = bool(numbers[span].any())
         self._uncleared += [at if numbers[span][0] else None for at, span in look.uncleared]
 
     def _add_update(
@@ -107,6 +108,8 @@ class WeightLog:
         typical, largest = (
             statistics.median(it) if it else math.nan for it in (self._typical, self._largest)
         )
+        if largest == 0 and any(it.has_moved for it in self.in_use()):
+            largest = math.nan  # few values move in a step, and the sample missed them
         return Updates(typical, largest, *self._peak, is_warming_up)
 
     def uncleared_at(self, optimizers: int) -> str | None:
@@ -125,11 +128,12 @@ class WeightLog:
             return ""
         if news.optimizer_at is None and has_an_optimizer:
             is_left_out = weight.has_had_a_gradient and not weight.has_moved
-            return "unheld" if is_left_out and len(news.shape) > 1 else ""
+            is_a_matrix = len(news.shape) > 1  # only those are sampled, to see if they move
+            return "unheld" if is_left_out and (is_a_matrix or self._is_a_matrix_unheld) else ""
         if not weight.has_had_a_gradient and not weight.has_moved:
             return "cut" if news.cut_at else "unused"
-        is_always_zero = weight.state == "some" and not weight.has_had_a_slope
-        return "zero" if is_always_zero and len(weight.sample) else ""
+        is_always_zero = weight.grad_norm == 0 and not weight.has_had_a_slope
+        return "zero" if is_always_zero and weight.state == "some" else ""
 
     def rows(self, with_models: bool, has_an_optimizer: bool) -> Iterator[WeightRow]:
         words = {"unheld": "no optimizer", "zero": "zero gradient", "": ""}

@@ -12,7 +12,7 @@ from acttui.ui.dialogs.dialog import Dialog
 
 _CHOICES = {
     "l": "leave it running, with your changes; acttui attach comes back",
-    "s": "stop it, as ctrl+c in its own terminal would",
+    "s": "stop it: as ctrl+c would, and more firmly each further time",
 }
 
 

@@ -6,13 +6,14 @@ from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input
 
-from acttui.errors import InputError
+from acttui.errors import InputError, unknown
 from acttui.protocol.commands import Steer
 from acttui.protocol.controls import Control, Controls
-from acttui.protocol.kinds import whole
+from acttui.protocol.kinds import Kind, whole
 from acttui.ui.dialogs.dialog import Form
 
-_LAYER = Control("layer", whole(1, 100_000), "the layer that the other settings are for", "run")
+_LAYER = Control("layer", Kind("str", "a layer's name", 1), "the one that the rest are for", "run")
+_NUMBER = whole(1, 100_000)
 _EXAMPLES = ("activation=elu lr=3e-3", "layer=2 alpha=0.2", "hidden=16,16")
 
 
@@ -34,8 +35,9 @@ class _Completer(Suggester):
 class SettingsLine(Form[Steer | InputError]):
     heading, hint = "Type settings", "→ completes · enter applies · esc cancels"
 
-    def __init__(self, controls: Iterable[Control], layer: int | None) -> None:
+    def __init__(self, controls: Iterable[Control], layer: int | None, names: list[str]) -> None:
         super().__init__()
+        self._names = names
         self._controls, self._layer = Controls([*controls, _LAYER]), layer
 
     def contents(self) -> Iterable[Widget]:
@@ -47,10 +49,19 @@ class SettingsLine(Form[Steer | InputError]):
         line = self.query_one(Input).value
         return self._read(line) if line.strip() else None
 
+    def _number_of(self, name: str) -> int:
+        if name in self._names:
+            return self._names.index(name) + 1
+        if "hidden" not in self._controls:  # the built-in network's go by number
+            raise unknown("layer", name, self._names)
+        return int(_NUMBER.parsed("layer", name))
+
     def _read(self, line: str) -> Steer | InputError:
         """What is wrong is shown on the dashboard, so that the next keys are not taken as text."""
         try:
             values = self._controls.parse_line(line)
+            if "layer" in values:
+                values["layer"] = self._number_of(values["layer"])
         except InputError as error:
             return error
         fixed = [name for name in values if name != "layer" and self._controls[name].scope == "run"]

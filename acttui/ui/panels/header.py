@@ -3,13 +3,14 @@
 import math
 from typing import Any, NamedTuple
 
-from acttui.draw.canvas import BOLD, REVERSE, Area, Span, clipped, ending, spans_width
+from acttui.draw.canvas import BOLD, REVERSE, Area, Span, clipped, spans_width
 from acttui.draw.palette import Palette
 from acttui.protocol.controls import Badge, Control, badges
 from acttui.protocol.frame import Frame
 from acttui.protocol.kinds import show_value
 from acttui.text import MISSING, number
 from acttui.ui.context import Context
+from acttui.ui.panels.fitting import fitted
 
 
 class _Item(NamedTuple):
@@ -79,8 +80,10 @@ def _items(context: Context) -> list[_Item]:
             others.append(_Item("", badge.label, value, "e", badge.label_goes))
     if not context.frame.reading.layers and not context.run.has_control("hidden"):
         return [*keyed, *others]
+    if (at := context.frame.reading.measured_at) is not None:
+        others.append(_Item("", "layers at step", f"{at:,}", "d"))
     name = context.frame.reading.layers[layer - 1].name if layer else "all"
-    return [*keyed, _Item("↑↓", "layer", ending(name, 32), "down"), *others]
+    return [*keyed, _Item("↑↓", "layer", fitted(name, 28), "down"), *others]
 
 
 def _keys_text(control: Control, up: str) -> str:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from acttui.draw.canvas import BOLD, Area, ending
+from acttui.draw.canvas import BOLD, Area
 from acttui.draw.chart import tick_label
 from acttui.draw.marks import bars, histogram_bars, meter
 from acttui.protocol.probes import Curve, Curves, Outputs
 from acttui.protocol.reading import Histogram, LayerReading
 from acttui.text import number, percent
 from acttui.ui.context import Context, extent_text, window
-from acttui.ui.panels.site_groups import grouped, shared_start, worst_of
+from acttui.ui.panels.fitting import fitted, grouped, short_names, worst_of
 
 _TALLEST_ROW = 6
 _MEANINGS = "inactive: z ≤ 0 on every row · dead: and the slope there is 0"
@@ -29,9 +29,10 @@ class _Columns:
     def __init__(self, row: Area, name_width: int) -> None:
         roomy, meter_width = row.width >= 100, row.width // 18
         self.name, rest = row.cut_left(name_width + 12)
-        self.zeros, rest = rest.cut_left(5)
+        self.zeros, rest = rest.cut_left(6)
         rest, self.gradient = rest.cut_right(11 + meter_width if roomy else 9)
-        rest, self.trend = rest.cut_right(max(row.width // 11, 8))
+        has_room = roomy or rest.width >= 47  # the outputs matter more than the trend
+        rest, self.trend = rest.cut_right(max(row.width // 11, 8) if has_room else 0)
         rest, self.inactive = rest.cut_right(10)
         self.outputs, self.dead = rest.cut_right(12 + meter_width if roomy else 11)
         self.histogram = self.outputs.part(6, 0, self.outputs.width - 12)
@@ -44,7 +45,7 @@ def draw_layers(area: Area, context: Context) -> None:
     if chosen is None and len(layers) > room > 1:
         groups = grouped(layers, room)
         shown = [worst_of(layers, group) for group in groups]
-        extent = f"each row is the worst of its group; `↑↓` scrolls through all {len(layers)}"
+        extent = f"the worst of each group; `↑↓` all {len(layers)}"
     else:
         shown = page = window(len(layers), room, (chosen or 1) - 1)
         groups, extent = [], extent_text(page, len(layers))
@@ -55,26 +56,25 @@ def draw_layers(area: Area, context: Context) -> None:
         if layers or reading.exact
         if (count := sum(getattr(layer, state) for layer in layers)) or state != "saturated"
     ]
-    if layers and reading.measured_at not in (None, context.frame.step):
-        totals.append((f"at step {reading.measured_at:,}", palette.dim))
     rows_seen = sorted({layers[at].rows_seen or 0 for at in shown} - {0})
     if rows_seen:  # the counts mean little without it, so it is the last to be left out
         span = " to ".join(dict.fromkeys(f"{rows:,}" for rows in (rows_seen[0], rows_seen[-1])))
-        footer = [f"dead, inactive: not seen to fire in {span} rows", extent]
+        footer = [f"not seen to fire in {span} rows", extent]
     else:
         footer = [extent, _MEANINGS if layers else ""]
-    start = shared_start(layers)
-    title = f"Layers of {ending(start[:-1], 24)}" if start else "Layers"
+    pattern, names = short_names([layer.name for layer in layers])
+    title = f"Layers {fitted(pattern, area.width // 3)}".strip()
     inside = area.box(title, *totals, footer=[(text, palette.dim) for text in footer])
     if not layers:
         inside.note(context.no_layers("No hidden layer: the model is linear."))
         return
     heading, rows = inside.cut_top(1)
-    labels = [layers[at].name.removeprefix(start) for at in shown]
-    for place, group in enumerate(groups):
-        labels[place] += f" +{len(group) - 1}" if len(group) > 1 else ""
-    longest = max(3, *map(len, labels), *(len(layer.name) - len(start) for layer in layers))
+    others = [f" +{len(it) - 1}" if len(it) > 1 else "" for it in groups] or [""] * len(shown)
+    longest = max(3, *map(len, names)) + max(map(len, others))
     name_width = min(longest, inside.width // (5 if inside.width < 100 else 4))
+    labels = [
+        fitted(names[at], name_width - len(it)) + it for at, it in zip(shown, others, strict=True)
+    ]
     columns = _Columns(heading, name_width)
     columns.zeros.right(5, 0, "zeros", palette.dim)
     if context.run.can(Outputs):
@@ -98,7 +98,7 @@ def draw_layers(area: Area, context: Context) -> None:
             row.highlight()
         columns = _Columns(row, name_width)
         _draw_row(columns, context, index, labels[place])
-        if histograms and place < len(histograms):
+        if histograms and place < len(histograms) and not layers[index].is_not_finite:
             _draw_outputs(columns, histograms[place])
         if curves:
             _trend(columns.trend.part(1), curves.current, index, layers[index], step)
@@ -106,6 +106,8 @@ def draw_layers(area: Area, context: Context) -> None:
 
 def _draw_outputs(columns: _Columns, bins: Histogram) -> None:
     area, y = columns.outputs, columns.outputs.height - 1
+    if columns.histogram.empty:
+        return
     area.right(5, y, tick_label(bins.low), area.palette.dim)
     area.text(area.width - 5, y, tick_label(bins.high), area.palette.dim)
     histogram_bars(columns.histogram, bins)
@@ -117,10 +119,13 @@ def _draw_row(columns: _Columns, context: Context, index: int, label: str) -> No
     x = columns.name.width - 10
     if is_chosen:
         columns.name.text(0, y, "▶", palette.accent)
-    columns.name.right(x - 1, y, ending(label, x - 2), palette.dim)
+    columns.name.right(x - 1, y, label, palette.dim)
     columns.name.text(x, y, layer.activation, None, BOLD if is_chosen else 0)
     if y and layer.alpha is not None:
         columns.name.text(x, y - 1, f"α {number(layer.alpha)}", palette.dim)
+    if layer.is_not_finite:
+        columns.outputs.text(1, y, "not finite", palette.bad, BOLD)
+        return
     zeros = context.about + percent(layer.zero_share)
     columns.zeros.right(5, y, zeros, palette.text if layer.zero_share else palette.dim)
 

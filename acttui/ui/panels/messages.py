@@ -74,10 +74,19 @@ def _entries(
     if not (frame.card or findings or frame.race):
         if not notice:
             entries.append(_Entry("»", palette.primary, _invitation(context), palette.text))
-        known = _HINTS | {"left": "`←→` past frames"} if context.run.can(Browse) else _HINTS
-        hints = "  ".join(hint for key, hint in known.items() if key in context.keys)
+        hints = "  ".join(hint for key, hint in _hints(context).items() if key in context.keys)
         entries.append(_Entry("", palette.dim, hints, palette.dim))
     return entries
+
+
+def _hints(context: Context) -> dict[str, str]:
+    state = context.frame.state
+    hints = _HINTS | {"space": "`space` go on"} if state == "paused" else dict(_HINTS)
+    if context.run.can(Browse):
+        hints["left"] = "`←→` past frames"
+        if state not in ("running", "paused"):
+            del hints["space"], hints[":"]
+    return hints
 
 
 def _invitation(context: Context) -> str:

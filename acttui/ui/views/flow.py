@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, PAPER, Area, ending
+from acttui.draw.canvas import BOLD, PAPER, Area
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars
 from acttui.draw.palette import Palette
 from acttui.protocol.probes import Curves, UpdateRatios
 from acttui.text import counted, number
 from acttui.ui.context import Context
+from acttui.ui.panels.fitting import fitted, short_names
 from acttui.ui.panels.loss import mark_changes, step_scale
 
 
@@ -79,7 +80,7 @@ def _gradients_over_time(area: Area, context: Context) -> None:
     palette, layers = area.palette, context.frame.reading.layers
     inks = {len(layers) - 1: palette.accent, 0: palette.primary}
     names = [
-        (f"layer {ending(layers[index].name, area.width // 4)}", ink)
+        (f"layer {fitted(layers[index].name, area.width // 4)}", ink)
         for index, ink in sorted(inks.items())
     ]
     inside = area.box("Gradient norm over time", *names)
@@ -127,16 +128,17 @@ def _by_depth(
     _mark_off_the_axis(plot, values, shown, slot, thick)
 
     free, layers = 0, context.frame.reading.layers
+    _, names = short_names([layer.name for layer in layers])
     for place, index in enumerate(shown.tolist()):
         x, is_output = Chart.GUTTER + place * slot, index == len(layers)
-        name = "out" if is_output else layers[index].name
+        name = "out" if is_output else names[index]
         if len(name) > max(slot - 1, 3):
-            name = ending(name, slot - 1) if slot > 8 else str(index + 1)
+            name = fitted(name, slot - 1) if slot > 4 else str(index + 1)
         chosen = index + 1 == context.chosen.layer
         if not is_output:
             area.part(x, 0, slot).on_click(f"choose_layer({index + 1})")
         if slot >= 6:
-            figure = number(values[index], 2)
+            figure = "✗" if values[index] == np.inf else number(values[index], 2)
             if slot == 6 and len(figure) > 5:
                 figure = number(values[index], 1)
             labels.part(x, 0, max(thick, 6)).centre(0, figure)
@@ -157,4 +159,4 @@ def _mark_off_the_axis(plot: Area, values: Array, shown: Array, slot: int, thick
     if zeros := np.count_nonzero(values == 0):
         plot.text(0, bottom - 1, f"{counted(int(zeros), 'layer')} at 0", bad, BOLD)
     if overflows := np.count_nonzero(values == np.inf):
-        plot.text(0, 1, f"{overflows} overflowed", bad, BOLD)
+        plot.text(0, 1, f" {overflows} not finite ", bad, BOLD)

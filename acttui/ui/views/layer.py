@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from acttui.draw.canvas import BOLD, Area, Span, ending
+from acttui.draw.canvas import BOLD, Area, Span
 from acttui.draw.chart import Chart, Scale, tick_label
 from acttui.draw.marks import colour_map, histogram_bars
 from acttui.protocol.probes import FunctionSeen, LayerDetail, LayerSeen, Outputs
 from acttui.protocol.reading import QUANTILES, Histogram, LayerReading
 from acttui.text import counted, number, percent
 from acttui.ui.context import Context
+from acttui.ui.panels.fitting import fitted
 from acttui.ui.panels.loss import step_scale
 
 
@@ -29,7 +30,7 @@ def draw(area: Area, context: Context) -> None:
         return
     alpha = "" if layer.alpha is None else f"α {number(layer.alpha)}"
     inside = main.box(
-        f"Layer {ending(layer.name, main.width - 22)}: {layer.activation}",
+        f"Layer {fitted(layer.name, main.width - 22)}: {layer.activation}",
         (alpha, palette.accent, BOLD),
         (layer.source, palette.dim),
         footer=[(_flat_text(context, layer, seen.function), palette.dim)],
@@ -56,6 +57,8 @@ def draw(area: Area, context: Context) -> None:
 
 
 def _flat_text(context: Context, layer: LayerReading, function: FunctionSeen) -> str:
+    if layer.is_not_finite:
+        return "its values are not finite"
     share = context.about + percent(layer.flat_share)
     if layer.can_die:
         return f"{share} of inputs have slope 0"

@@ -11,6 +11,7 @@ from acttui.protocol.probes import Fold, UnitResponses, UnitTimeline, UnitWeight
 from acttui.protocol.reading import LayerReading, UnitState
 from acttui.text import counted, number, percent
 from acttui.ui.context import Context, window
+from acttui.ui.panels.fitting import fitted
 from acttui.ui.panels.loss import mark_changes, step_scale
 from acttui.ui.panels.responses import draw_fold, draw_response, draw_responses, responses_height
 
@@ -31,6 +32,11 @@ def draw(area: Area, context: Context) -> None:
         area.box("Units").note(context.no_layers("No hidden layer, so no hidden units."))
         return
     layer = context.frame.reading.layers[context.shown_layer]
+    if layer.is_not_finite:
+        area.box(f"Layer {layer.name}").note(
+            "Its values are not finite, so its units have no state."
+        )
+        return
     unit = context.chosen.item % layer.units
     is_a_plane = layer.units == 2 and context.run.can(Fold)
     if is_a_plane and area.height < 26:
@@ -70,7 +76,7 @@ def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
         figure = context.count(count) if state >= UnitState.INACTIVE else f"{context.about}{count}"
         counts.append((f"{mark} {figure} {name}", int(inks[state])))
     inside = area.box(
-        f"Layer {ending(layer.name, area.width // 2)}",
+        f"Layer {fitted(layer.name, area.width // 2)}",
         *counts[:2],
         ("bar: how often it fires", palette.dim),
         footer=counts[:1:-1],
@@ -116,7 +122,7 @@ def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> Non
     inside.text(0, 0, "rows it fires", palette.dim)
     inside.right(inside.width, 0, context.about + percent(layer.firing[unit]))
     if layer.rows_seen is not None:
-        basis = f"Dead and inactive: not seen to fire in {counted(layer.rows_seen, 'row')}."
+        basis = f"Dead counts rest on the last {counted(layer.rows_seen, 'row')} seen."
         lines = wrap(f"{basis}\n\n{layer.activation} at {layer.source}", inside.width)
         for y, line in enumerate(lines, 2):
             inside.text(0, y, ending(line, inside.width), palette.dim)

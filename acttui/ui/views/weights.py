@@ -7,6 +7,7 @@ from acttui.draw.marks import meter
 from acttui.protocol.probes import WeightRow, WeightRows
 from acttui.text import number
 from acttui.ui.context import Context, window
+from acttui.ui.panels.fitting import fitted
 
 _FIGURES_WIDTH = 52
 
@@ -34,7 +35,7 @@ def draw(area: Area, context: Context) -> None:
         if at == chosen:
             line.highlight()
             line.text(0, 0, "▶", palette.accent)
-        line.text(2, 0, ending(rows[at].name, name_width - 3))
+        line.text(2, 0, fitted(rows[at].name, name_width - 3))
         _draw_figures(line, rows[at], ends, meter_width)
 
 

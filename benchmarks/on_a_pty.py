@@ -8,6 +8,8 @@ import numpy as np
 
 from tests.support.terminal import Terminal
 
+VIEWS = ("overview", "layer", "units", "flow", "history", "output", "data")
+
 
 class Glance(Terminal):
     """Emulating the whole screen would take a core from the program. This keeps the top lines."""
