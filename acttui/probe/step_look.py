@@ -23,6 +23,12 @@ _CLEARINGS_WITH_NO_STEP, _EARLY_STEPS = 3, 3
 _BY_HAND = 0  # in place of an optimizer's identity
 
 
+def _gradient_marks(optimizer: Optimizer) -> list[object]:
+    """They differ after a backward that has reached it."""
+    gradients = (it.grad for it in parameters_of(optimizer) if it.is_leaf)
+    return [None if it is None else it._version for it in gradients]
+
+
 class StepLook:
     def __init__(self, clock: Clock, names: Names) -> None:
         self._clock, self._names = clock, names
@@ -36,6 +42,7 @@ class StepLook:
         self._backwards = self._unseen_told = self._clearings = 0
         self._was_frame = False
         self._after_backward: list[Tensor] = []
+        self._gradients_before: dict[int, list[object]] = {}
         self._were_cleared: list[Tensor] = []
         self._described: dict[int, dict[str, Any]] = {}
         self._curves_sent: dict[int, Formula] = {}
@@ -68,7 +75,7 @@ class StepLook:
     def before_backward(self) -> None:
         clock, gradients = self._clock, self._gradients
         if not clock.step and not clock.backwards:
-            self._forget_idle_optimizers()
+            self._gradients_before = {id(it): _gradient_marks(it) for it in clock.optimizers}
         elif not clock.step and not clock.is_updating:
             self._notice_if_never_updated()
         if clock.backward_is_the_step:  # the program has made its own update by now
@@ -81,9 +88,11 @@ class StepLook:
     def _forget_idle_optimizers(self) -> None:
         """A notebook keeps those of earlier cells. Any that does make a step is noted again."""
         for optimizer, known in list(self._clock.optimizers.items()):
-            is_in_use = any(map(self._names.known_weight, parameters_of(optimizer)))
-            if self._names.weights and not known.made_at and not is_in_use:
+            has_run = any(map(self._names.known_weight, parameters_of(optimizer)))
+            is_reached = self._gradients_before.get(id(optimizer)) != _gradient_marks(optimizer)
+            if not (known.made_at or has_run or is_reached):
                 del self._clock.optimizers[optimizer]
+        self._gradients_before = {}
 
     def _notice_if_never_updated(self) -> None:
         """An optimizer may be made, and gradients cleared again and again, with no `step`."""
@@ -97,6 +106,8 @@ class StepLook:
         return [it.any() for it in values if is_plain(it)]
 
     def after_backward(self) -> None:
+        if self._gradients_before:
+            self._forget_idle_optimizers()
         if self.is_frame and self._clock.step < _EARLY_STEPS:
             self._after_backward = self._last_gradients_are_not_zero()[-1:]
 

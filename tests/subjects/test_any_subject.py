@@ -38,12 +38,12 @@ def terminal():
 
 def test_its_sites_and_controls_drive_the_dashboard_with_no_engine(terminal):
     assert terminal.line(1).split() == ["zx", "damp", "0", "↑↓", "layer", "all"]
-    terminal.press("x", r"left\.gate relu .* 4/8")
+    terminal.press("x", r"left relu .* 4/8")
     terminal.wait_steps(20)
     terminal.press("x", r"Layer left\.gate has 8 of 8 units dead.*followed damp 8")
     terminal.press("x", "damp is at the top of its range")
     terminal.press(f"3{DOWN}{DOWN}", r"Layer right\.gate ─ ✗ 0 dead")
-    terminal.press("4", r"left\.gate +right\.gate")
+    terminal.press("4", r"left +right")
     terminal.press(" ", "paused")
     assert terminal.quit() == 0
     imported = set(terminal.after_exit.split())

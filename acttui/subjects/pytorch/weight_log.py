@@ -28,7 +28,12 @@ class Weight:
     last_frame: int = 0
     has_had_a_gradient: bool = False
     has_had_a_slope: bool = False
-    has_moved: bool = False
+    moved_at: int = 0
+    """The latest frame by which it had."""
+
+    @property
+    def has_moved(self) -> bool:
+        return self.moved_at > 0
 
     @property
     def is_frozen(self) -> bool:
@@ -87,9 +92,8 @@ class WeightLog:
         for at, number in enumerate(members):
             weight, sample = self.weights[number], values[starts[at] :][: sizes[at]]
             is_comparable = len(weight.sample) == len(sample)
-            weight.has_moved |= bool(moved[at]) or (
-                is_comparable and (weight.sample != sample).any()
-            )
+            if moved[at] or (is_comparable and (weight.sample != sample).any()):
+                weight.moved_at = self._frames
             weight.sample = sample
             weight.update_ratio = float(moved[at] / size[at]) if size[at] else math.nan
             if not weight.is_frozen:
@@ -108,7 +112,9 @@ class WeightLog:
         typical, largest = (
             statistics.median(it) if it else math.nan for it in (self._typical, self._largest)
         )
-        if largest == 0 and any(it.has_moved for it in self.in_use()):
+        if largest == 0 and any(
+            it.moved_at > self._frames - 3 for it in self.in_use() if it.has_moved
+        ):
             largest = math.nan  # few values move in a step, and the sample missed them
         return Updates(typical, largest, *self._peak, is_warming_up)
 
