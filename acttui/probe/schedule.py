@@ -33,6 +33,8 @@ class Schedule:
 
     def spend(self, look: Look, seconds: float) -> None:
         self._credit[look or Look.FRAME] -= seconds
+        if look is Look.FRAME:  # those that were owed do not pile up a debt
+            self._credit[look] = max(self._credit[look], -seconds)
 
     def start_over(self, step: int) -> None:
         """Another training has begun in the same program, and is young in its turn."""

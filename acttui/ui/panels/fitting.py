@@ -60,12 +60,12 @@ def short_names(names: Sequence[str]) -> tuple[str, list[str]]:
 
 
 def fitted(name: str, width: int) -> str:
-    """Words go, longest first, before the numbers that tell one block from the next."""
+    """Words go, from the front, before the numbers that tell one block from the next."""
     parts = name.split(".")
     while cell_len(".".join(parts)) > width:
         words = [at for at, part in enumerate(parts[:-1]) if len(part) > 1 and not part.isdigit()]
         if not words:
             start = ".".join([*(part for part in parts[:-1] if part != "…"), ""])
             return ending(start + clipped(parts[-1], max(width - cell_len(start), 4)), width)
-        parts[max(words, key=lambda at: len(parts[at]))] = "…"
+        parts[words[0]] = "…"
     return ".".join(parts)

@@ -53,7 +53,7 @@ def draw_layers(area: Area, context: Context) -> None:
     totals = [
         (f"{context.count(count)} of {units} {state}", palette.dim)
         for state in ("dead", "inactive", "saturated")
-        if layers or reading.exact
+        if (layers or reading.exact) and not any(layer.is_not_finite for layer in layers)
         if (count := sum(getattr(layer, state) for layer in layers)) or state != "saturated"
     ]
     rows_seen = sorted({layers[at].rows_seen or 0 for at in shown} - {0})
@@ -78,7 +78,7 @@ def draw_layers(area: Area, context: Context) -> None:
     columns = _Columns(heading, name_width)
     columns.zeros.right(5, 0, "zeros", palette.dim)
     if context.run.can(Outputs):
-        columns.histogram.text(0, 0, "outputs", palette.dim)
+        columns.outputs.text(min(6, columns.outputs.width - 7), 0, "outputs", palette.dim)
     columns.dead.right(11, 0, "dead", palette.dim)
     columns.inactive.right(9, 0, "inactive", palette.dim)
     if context.run.can(Curves):

@@ -12,6 +12,11 @@ from acttui.ui.panels.fitting import fitted
 _FIGURES_WIDTH = 52
 
 
+def _short(name: str) -> str:
+    layer = name.removesuffix(".weight")
+    return name if layer.isdigit() else layer
+
+
 def draw(area: Area, context: Context) -> None:
     palette, rows = area.palette, context.ask(WeightRows())
     if not rows:
@@ -25,7 +30,8 @@ def draw(area: Area, context: Context) -> None:
         ("std and update from a sample", palette.dim),
         footer=[(f"`↑↓` {chosen + 1} of {len(rows)}", palette.dim)],
     )
-    name_width = min(max(len(row.name) for row in rows) + 3, inside.width - _FIGURES_WIDTH)
+    names = [_short(row.name) for row in rows]
+    name_width = min(max(map(len, names)) + 3, inside.width - _FIGURES_WIDTH)
     meter_width = min(max(inside.width - name_width - _FIGURES_WIDTH, 0) // 2, 24)
     ends = [name_width + it for it in (15, 24, 35 + meter_width, 50 + 2 * meter_width)]
     for end, heading in zip(ends, ("shape", "std", "gradient", "update ÷ size"), strict=True):
@@ -35,7 +41,7 @@ def draw(area: Area, context: Context) -> None:
         if at == chosen:
             line.highlight()
             line.text(0, 0, "▶", palette.accent)
-        line.text(2, 0, fitted(rows[at].name, name_width - 3))
+        line.text(2, 0, fitted(names[at], name_width - 3))
         _draw_figures(line, rows[at], ends, meter_width)
 
 
