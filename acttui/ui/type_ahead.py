@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App
@@ -11,7 +12,16 @@ from textual.screen import ModalScreen
 
 from acttui.ui.dashboard import Dashboard
 
+if TYPE_CHECKING:
+    from textual.widgets import OptionList
+
 _OPENING_SECONDS = 0.2  # a subject that is ready by then gets the keys that came before `q`
+
+
+def _ignore_if_gone(options: "OptionList", click: events.Click) -> None:
+    """The palette crashes on a click on a row that typing has just taken away."""
+    if click.style.meta.get("option", -1) >= options.option_count:
+        click.prevent_default()
 
 
 class OrderedKeysApp(App[None]):
@@ -65,6 +75,12 @@ class OrderedKeysApp(App[None]):
     def pop_screen(self) -> AwaitComplete:
         # The command palette closes itself twice if escape comes just after enter.
         return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
+
+    def action_command_palette(self) -> None:
+        from textual.command import CommandList
+
+        CommandList.on_click = _ignore_if_gone  # type: ignore[attr-defined]
+        super().action_command_palette()
 
     async def _feed_keys(self) -> None:
         while self._typed and not self._is_waiting:

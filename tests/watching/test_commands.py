@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import socket
 import stat
@@ -17,6 +18,7 @@ import pytest
 from acttui.store.watched import WatchedFolder
 from tests.support.cli import cli
 from tests.support.terminal import ACTTUI, DOWN, END, HOME, LEFT, acttui
+from tests.terminal.test_stress import ESCAPE, poke
 
 
 @pytest.fixture(autouse=True)
@@ -182,6 +184,26 @@ def test_see_steer_lose_the_link_while_paused_come_back_and_stop():
         assert terminal.quit("s") == 0
         assert "was stopped at step" in terminal.after_exit
     assert not Path("ended-0").exists()
+
+
+def test_random_keys_harm_neither_the_dashboard_nor_the_program(long):
+    rng = random.Random(0)
+    with acttui("watch", "train.py", "--bias", "-1.5", "--until", "enough") as terminal:
+        terminal.wait_for("waiting|▶")
+        for count in range(20_000 if long else 400):
+            poke(terminal, rng)
+            terminal.idle(0.004)
+            assert terminal.process.poll() is None, terminal.after_exit[:6000]
+            if count == 20:
+                terminal.send(ESCAPE * 3)
+                terminal.resize(120, 36)
+                terminal.wait_until(lambda: terminal.step() > 0)
+        terminal.resize(120, 36)
+        terminal.press(ESCAPE * 3 + "q", "still running")
+        assert terminal.quit("s") == 0
+        assert "was stopped at step" in terminal.after_exit
+        assert "error" not in terminal.after_exit
+    assert (WatchedFolder.find(None).folder / "errors.log").read_text() == ""
 
 
 def test_a_detached_crash_reaches_whoever_attaches():

@@ -134,7 +134,7 @@ class Examiner:
         if is_lenient:  # and its critic saturates as the returns grow
             pairs = zip(judged, layers, strict=True)
             layers = tuple(
-                it if site.began_saturated else replace(it, saturated=0) for (site, _), it in pairs
+                it if site.began_idle else replace(it, saturated=0) for (site, _), it in pairs
             )
         numbers = [site.news.number for site, _ in judged]
         is_chain = [site.news.follows for site, _ in judged[1:]] == numbers[:-1]

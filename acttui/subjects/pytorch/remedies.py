@@ -13,15 +13,17 @@ def remedies_for(
     activation = f"the {site.function.name} at {site.source}"
     layer = layer_in_words(producer) + (f" ({producer.made_at})" if producer.made_at else "")
     lower = in_words(f"lower the rate {program.rate_place}")
-    if kind in ("dead_units", "inactive_units"):
-        edits = [in_words(f"check the inputs' scale and the starting bias of {layer}")]
+    if kind in ("dead_units", "inactive_units", "saturated"):
+        start = "smaller weights" if kind == "saturated" else "a bias near zero"
+        edits = [in_words(f"scale the data, and start {layer} with {start}")]
+        if not site.began_idle:  # so it was training that drove them there
+            edits = (
+                [lower] if rate_is_to_blame else [lower, in_words("scale the inputs and targets")]
+            )
         if kind == "dead_units":
-            edits.insert(0, in_words(f"use leaky_relu in place of {activation}"))
+            edits.append(in_words(f"use leaky_relu in place of {activation}"))
             edits.append(Remedy("{} revives them now", (Steer({"revive": "redo"}),)))
-        return [lower, *edits[-1:]] if rate_is_to_blame else edits
-    if kind == "saturated":
-        smaller = in_words(f"scale the inputs, or start {layer} with smaller weights")
-        return [lower] if rate_is_to_blame else [smaller, in_words(f"replace {activation}")]
+        return edits
     if kind == "symmetric_units":
         return [in_words(f"draw the weights of {layer} at random, not as a constant")]
     if kind == "vanishing_gradient" and site.function.name in ("sigmoid", "softplus"):

@@ -33,7 +33,7 @@ class SiteLog:
         """For each unit, the number of the latest count in which it did."""
         self._counts: deque[_Count] = deque()
         self._samples: deque[tuple[int, Array]] = deque(maxlen=_SAMPLES_POOLED)
-        self._is_outdated = self.began_saturated = False
+        self._is_outdated = self.began_idle = False
         self.news, self._began_at = news, 0
         self.describe(news, numbers)
 
@@ -66,7 +66,10 @@ class SiteLog:
                 self._samples.popleft()
             self._samples.append((step, numbers[seen.sample].reshape(-1, self.news.units)))
         if seen.sample and self._counted == 1:
-            self.began_saturated = self.reading(0, False).saturated >= self.news.units / 2
+            first = self.reading(0, False)
+            self.began_idle = (
+                max(first.saturated, first.inactive * first.rectifier) > 0.6 * first.units
+            )
         if seen.alphas:
             self.function = self.function.with_leak(float(numbers[seen.alphas].mean()))
         self._is_outdated &= not seen.sample
