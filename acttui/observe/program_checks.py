@@ -34,6 +34,7 @@ class LossUse(Struct, frozen=True):
     head_source: str
     target_quantiles: tuple[float, ...]
     """A hundred and one of them."""
+    is_negative: bool
 
 
 class Untrained(Struct, frozen=True):
@@ -59,6 +60,23 @@ class Updates(Struct, frozen=True):
     is_warming_up: bool = False
 
 
+class Overflow(Struct, frozen=True):
+    step: int
+    where: str = "unknown"
+    """Or inputs, layer, loss or weights."""
+    layer: int | None = None
+    in_words: str = ""
+
+
+class Spike(Struct, frozen=True):
+    """A sudden rise in the loss."""
+
+    step: int
+    before: float
+    leap: float = 0.0
+    """How far the weights moved about then, over their size."""
+
+
 class Program(Struct, frozen=True):
     """What is known of the loop. Sources are `file:line`."""
 
@@ -73,8 +91,8 @@ class Program(Struct, frozen=True):
     """By what share the loss has fallen since the start."""
     has_blown_up: bool = False
     """Has the loss been several times what it was at the start?"""
-    not_finite: tuple[int, int | None, str] | None = None
-    """The step, the layer, and the place in words."""
+    not_finite: Overflow | None = None
+    spike: Spike | None = None
     uncleared_at: str | None = None
     losses: tuple[LossUse, ...] = ()
     untrained: tuple[Untrained, ...] = ()
@@ -88,17 +106,18 @@ class Program(Struct, frozen=True):
 def diverged(case: Evidence, program: Program) -> Verdict:
     if program.not_finite is None:
         return None
-    step, layer, place = program.not_finite
-    if "inputs" in place:
+    overflow, lower = program.not_finite, f"lower the rate {program.rate_place}"
+    hazards = "a log, a root or a division that can meet zero"
+    if overflow.where == "inputs":
         advice = "look for NaN or infinity in that step's batch, and in how the data is scaled"
     elif program.updates.peak > 0.1 or program.fall < -10:
-        advice = f"lower the rate {program.rate_place}, or clip the gradients"
+        advice = f"{lower}, or clip the gradients"
+    elif overflow.where == "layer":
+        advice = f"look there for {hazards}; or {lower}"
     else:
-        advice = (
-            "look there for a log, a root or a division that can meet zero, and at the targets; "
-            f"or lower the rate {program.rate_place}"
-        )
-    return layer, f"The loss stopped being finite at step {step:,}{place}", [in_words(advice)]
+        advice = f"look for {hazards} on the way to the loss at {program.backward_at}; or {lower}"
+    message = f"The loss stopped being finite at step {overflow.step:,}{overflow.in_words}"
+    return overflow.layer, message, [in_words(advice)]
 
 
 def wrong_head(case: Evidence, program: Program) -> Verdict:
@@ -112,6 +131,13 @@ def wrong_head(case: Evidence, program: Program) -> Verdict:
             given = "raw scores" if use.head == "linear" else f"the output of {head}"
             advice = f"use cross_entropy on the raw scores, at {use.source}"
             return None, f"{at} takes log-probabilities, but is given {given}", [in_words(advice)]
+        if use.function == "nll_loss" and use.is_negative:
+            advice = f"use cross_entropy on the raw scores, at {use.source}"
+            return (
+                None,
+                f"{at} is below zero, so it is not given log-probabilities",
+                [in_words(advice)],
+            )
         if use.function in _DISTANCES and use.head in _RANGES:
             low, high = _RANGES[use.head]
             targets = use.target_quantiles
@@ -191,6 +217,14 @@ def rate_too_high(case: Evidence, program: Program) -> Verdict:
     is_guessing = program.knows_guessing and case.step >= 50 and case.unexplained > 0.95
     if updates.peak >= (0.2 if program.has_blown_up else 0.3 if is_guessing else 1):
         size = f"by step {updates.peak_step:,}, one update had been {number(updates.peak, 2)} times"
+    elif (spike := program.spike) and spike.leap >= 1:
+        size = (
+            f"at step {spike.step:,} the loss shot up from {number(spike.before)}, and about then "
+            f"the updates came to {number(spike.leap, 2)} times"
+        )
+        remedy = f"lower the rate {program.rate_place}, or what its schedule does near that step"
+        message = f"The rate was too high: {size} the size of the weights"
+        return None, message, [in_words(remedy), in_words("clip the gradients")]
     elif updates.typical >= 0.05 and program.knows_guessing and case.unexplained > 0.7:
         size = f"each update is about {percent(updates.typical)} of"
     else:

@@ -81,7 +81,7 @@ def recognize(formula: Formula) -> tuple[str, float | None] | None:
     z = torch.arange(-32, 33, dtype=torch.float64, device="cpu").div(4)
     try:
         y = formula.of(z).double()
-    except (RuntimeError, TypeError):  # it needs more than a plain row of numbers
+    except Exception:  # it needs more than a plain row of numbers
         return None
     left = float(y[0])
     alphas = {"leaky_relu": left / -8, "elu": left / float(z[0].expm1())}

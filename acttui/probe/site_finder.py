@@ -54,6 +54,8 @@ class SiteFinder:
     def _follow_formula(self, call: Call) -> None:
         """If all that it takes are constants and formulas in one z, it is one too."""
         root, parts = None, list[Any]()
+        if call.op.name == "where" and len(call.args) < 3:  # that form gives indices
+            return
         for value in call.args:
             if (tag := self._trace.tags.get(value)) and tag.order:
                 its_root = tag.root() if tag.root else value

@@ -58,7 +58,11 @@ class Tracer:
             self.layers.note_derived_weight(call, result)
             return
         self.trace.samples_actions |= op.name in _OF_A_POLICY
-        tensor, tag = latest = max(operands, key=lambda operand: operand[1].order)
+        # What is only broadcast, such as a gate or a time embedding, is a side branch.
+        by_size = op.kind is Kind.ARITHMETIC
+        tensor, tag = latest = max(
+            operands, key=lambda it: (by_size and it[0].numel(), it[1].order)
+        )
         if op.cuts_gradient and tensor.requires_grad and not tag.producer.cut_at:
             tag.producer.cut_at = places.line()
         if self.trace.look is Look.FRAME and isinstance(result, Tensor):

@@ -80,7 +80,37 @@ def sparse_gradients():
     train(model, [tokens[:, 0] for tokens in texts()], lr=0.5, optimizer=SGD)
 
 
+def one_wild_step(optimizer):
+    return lr_scheduler.LambdaLR(optimizer, lambda step: 1000 if step == 150 else 1)
+
+
+def from_zero():
+    return drawn(mlp(), nn.init.zeros_, only="4")
+
+
+class Experts(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.router, self.experts = nn.Linear(16, 2), nn.ModuleList([mlp(), mlp()])
+
+    def forward(self, x):
+        shares, out = self.router(x).softmax(1), torch.zeros(len(x), 4)
+        for place, expert in enumerate(self.experts):
+            (rows,) = torch.where(shares[:, place] > 0.5)
+            out.index_add_(0, rows, expert(x[rows]) * shares[rows, place, None])
+        return out
+
+
 SICK = {
+    "mlp: one wild step": (
+        "rate_too_high",
+        lambda: train(mlp(), points(), 200, schedule=one_wild_step),
+    ),
+    "mlp: from zero, at 1e-7": ("rate_too_low", lambda: train(from_zero(), points(), lr=1e-7)),
+    "mlp: nll of scaled scores": (
+        "wrong_head",
+        lambda: train(mlp(), points(), 40, loss=lambda out, y: F.nll_loss(2 * out, y)),
+    ),
     "mlp: cleared too soon": (
         "no_gradient",
         lambda: in_the_wrong_order("backward", "zero_grad", "step"),
@@ -161,6 +191,8 @@ HEALTHY = {
     "mlp: warming up": lambda: train(
         mlp(), points(), 60, lr=1e-3, schedule=lambda it: lr_scheduler.LinearLR(it, 1e-5, 1, 9999)
     ),
+    "mlp: from zero": lambda: train(from_zero(), points()),
+    "experts": lambda: train(Experts(), points()),
     "sparse gradients": sparse_gradients,
     "by hand": models.by_hand,
     "reinforce": models.reinforce,

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from acttui.observe.diagnosis import Evidence
-from acttui.observe.program_checks import PROGRAM_CHECKS, Program, Untrained, diagnose_program
+from acttui.observe.program_checks import (
+    PROGRAM_CHECKS,
+    Overflow,
+    Program,
+    Untrained,
+    diagnose_program,
+)
 from acttui.protocol.findings import Finding
 from acttui.protocol.probes import WeightRow
 from acttui.protocol.reading import Fit, LayerReading, Reading
@@ -18,6 +24,7 @@ from acttui.text import number
 
 FEWEST_STEPS = 5
 _LOOKS_UNTIL_IDLE, _STEPS_FOR_ALL_FINDINGS = 40, 50
+_SPIKE_STEPS = 5
 _SKIPPED_STEPS = 20  # that a scaler may need to find its scale
 
 
@@ -47,6 +54,8 @@ class Examiner:
         self._looks += 1
         self._samples_actions = look.samples_actions
         self.weights.add(look, numbers, self.step, bool(self.training.optimizer))
+        if (spike := self.losses.spike) and self.weights.leap_began <= spike.step + _SPIKE_STEPS:
+            self.losses.spike = replace(spike, leap=max(spike.leap, self.weights.leap))
         self.losses.add_calls(look.loss_calls, numbers, self.step)
         for news in look.sites:
             self._by_number.setdefault(news.number, SiteLog(news, numbers)).describe(news, numbers)
@@ -124,14 +133,14 @@ class Examiner:
         known = self._against_guessing()
         loss, baseline = known or self.losses.against_the_start()
         is_lenient = not known and not self.weights.updates(False).peak >= 0.5
-        if is_lenient:
-            # A reinforcement learner's loss may well rise, and a GAN's says nothing.
-            loss, baseline = min(loss, baseline), baseline * is_alone
         layers = tuple(
             layer if site.is_confirmed else replace(layer, dead=0, inactive=0)
             for site, layer in judged
         )
-        if is_lenient:  # and its critic saturates as the returns grow
+        if is_lenient:
+            # A reinforcement learner's loss may well rise, and its critic saturates as the returns
+            # grow. A GAN's loss says nothing.
+            loss, baseline = min(loss, baseline), baseline if is_alone else 0
             pairs = zip(judged, layers, strict=True)
             layers = tuple(
                 it if site.began_idle else replace(it, saturated=0) for (site, _), it in pairs
@@ -158,6 +167,7 @@ class Examiner:
             fall=self.losses.fall,
             has_blown_up=knows_guessing and self.losses.has_blown_up,
             not_finite=self._where_not_finite(),
+            spike=self.losses.spike if knows_guessing else None,
             uncleared_at=self.weights.uncleared_at(training.optimizers_stepping),
             losses=self.losses.uses,
             untrained=tuple(sorted(self._untrained(), key=lambda it: it.why != "cut")),
@@ -187,18 +197,18 @@ class Examiner:
                 name = weight_name(news, with_models)
                 yield Untrained(name, why, source, self._layer_after(news.number))
 
-    def _where_not_finite(self) -> tuple[int, int | None, str] | None:
+    def _where_not_finite(self) -> Overflow | None:
         step, traced = self.losses.not_finite_since, self.not_finite
         if step is None or (self.training.has_a_scaler and self.step - step < _SKIPPED_STEPS):
             return None
         weight = traced and traced.weight is not None and self.weights.weights.get(traced.weight)
         if traced is None or traced.step != step or traced.where == "unknown":
-            return step, None, ""
+            return Overflow(step)
         name = layer_in_words(weight.news) if weight else "the model"
         layer = self._layer_after(traced.weight) if traced.where != "loss" else None
         site = self.sites[layer - 1] if layer else None
         uses = self.losses.uses
-        loss_at = f" ({uses[0].source})" if uses else f" (before {self.training.backward_at})"
+        loss_at = f" ({uses[0].source})" if uses else ""
         made_at = weight.news.made_at if weight else ""
         by = f", in {traced.operation}" if traced.operation else ""
         after = f"layer {site.name} ({site.source})" if site else f"what follows {name}"
@@ -208,7 +218,7 @@ class Examiner:
             "layer": f", first at {after}{by}",
             "loss": f", first in the output of {name} or in the loss{loss_at}{by}",
         }
-        return step, layer, place[traced.where]
+        return Overflow(step, traced.where, layer, place[traced.where])
 
     def unseen(self) -> Iterator[str]:
         training = self.training

@@ -8,7 +8,7 @@ import numpy as np
 from acttui.arrays import Array
 from acttui.observe.descent import Descent
 from acttui.observe.history import BatchLosses
-from acttui.observe.program_checks import LossUse
+from acttui.observe.program_checks import LossUse, Spike
 from acttui.subjects.pytorch.reports import LossCall, Numbers
 
 _RECENT_STEPS, _TARGETS_KEPT, _MOST_FUNCTIONS, _MOST_CLASSES = 20, 4096, 16, 200_000
@@ -56,7 +56,10 @@ class _Function:
     def use(self) -> LossUse:
         call = self.call
         quantiles = np.quantile(np.nan_to_num(self.targets), np.linspace(0, 1, 101)).tolist()
-        return LossUse(call.name, call.source, call.head, call.head_source, tuple(quantiles))
+        is_negative = any(value < 0 for _, value in self.values)
+        return LossUse(
+            call.name, call.source, call.head, call.head_source, tuple(quantiles), is_negative
+        )
 
 
 class LossLog:
@@ -71,11 +74,12 @@ class LossLog:
         """Another training has begun in the same program."""
         self._descent, self._recent = Descent(), deque[float](maxlen=_RECENT_STEPS)
         self._first: list[float] = []
+        self.spike: Spike | None = None
         self._functions: dict[str, _Function] = {}
         self._has_been_negative = self.has_blown_up = False
 
     def note_change(self) -> None:
-        self._descent = Descent()
+        self._descent, self.spike = Descent(), None
 
     def add(self, step: int, losses: Array) -> None:
         """Those of the steps up to `step`."""
@@ -92,12 +96,22 @@ class LossLog:
             return
         self.batches.add(first_step, finite[:, None])
         self._descent.add(finite[:, None])
+        self._notice_a_spike(first_step, finite)
         self._recent += finite[-_RECENT_STEPS:].tolist()
         self._first += finite[: max(3 - len(self._first), 0)].tolist()
         self._has_been_negative |= bool(finite.min() < 0)
         self.has_blown_up |= bool(finite.max() > 5 * max(self._first))
         total, count = self._since_shown
         self._since_shown = [total + float(finite.sum()), count + len(finite)]
+
+    def _notice_a_spike(self, first_step: int, losses: Array) -> None:
+        """The first loss that is far above the usual, and above where the run began."""
+        if not self._first or (self.spike and self.spike.leap >= 1):
+            return
+        high = np.flatnonzero(losses > max(5 * self.recent, 2 * self._first[0]))
+        if len(high):
+            before = np.median([*self._recent, *losses[: high[0]]][-_RECENT_STEPS:])
+            self.spike = Spike(first_step + int(high[0]) + 1, float(before))
 
     def add_calls(self, calls: list[LossCall], numbers: Numbers, step: int) -> None:
         for call in calls:

@@ -34,5 +34,8 @@ def remedies_for(
             in_words(f"draw {layer} and the layers like it with nn.init.kaiming_normal_"),
             in_words("add norms or residual connections"),
         ]
-    smaller = in_words(f"scale the data, and start {layer} with smaller weights")
-    return [lower, smaller, Remedy("try a lower rate first with {}", (Nudge("lr", -1),))]
+    smaller = in_words(
+        f"scale the data, and start {layer} and the layers like it with smaller weights"
+    )
+    try_it = Remedy("try a lower rate first with {}", (Nudge("lr", -1),))
+    return [lower, try_it] if rate_is_to_blame or program.has_blown_up else [smaller, lower]

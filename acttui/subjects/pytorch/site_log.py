@@ -1,5 +1,6 @@
 """One activation of the program, from the rows that have been seen to pass it lately."""
 
+import re
 from collections import Counter, deque
 from typing import NamedTuple
 
@@ -120,7 +121,7 @@ class SiteLog:
 
 
 def layer_of(weight: WeightNews) -> str:
-    return weight.name.removesuffix("weight").rstrip(".") or weight.model or weight.name
+    return re.sub(r"(^|\.)(weight|bias)$", "", weight.name) or weight.model or weight.name
 
 
 def layer_in_words(weight: WeightNews) -> str:

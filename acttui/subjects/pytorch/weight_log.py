@@ -10,8 +10,9 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.observe.program_checks import Updates
+from acttui.observe.tally import norm
 from acttui.protocol.probes import WeightRow
-from acttui.subjects.pytorch.reports import Look, Numbers, WeightNews
+from acttui.subjects.pytorch.reports import Look, Numbers, Span, WeightNews
 
 _FRAMES_TO_BE_SURE, _FRAMES_UNTIL_IDLE = 5, 20
 _SETTLING_STEPS = 5  # Adam's first updates are as large as the rate, whatever the gradient
@@ -23,6 +24,10 @@ class Weight:
     state: str = "none"
     grad_norm: float = math.nan
     update_ratio: float = math.nan
+    judged_ratio: float = math.nan
+    least_size: float = 0.0
+    leap: float = 0.0
+    """How far it has moved since the frame before, over its size."""
     sample: Array = field(default_factory=lambda: np.empty(0, np.float32))
     frames: int = 0
     last_frame: int = 0
@@ -35,6 +40,19 @@ class Weight:
     def has_moved(self) -> bool:
         return self.moved_at > 0
 
+    def note_update(self, sample: Array, moved: float, frame: int) -> None:
+        size, earlier = norm(sample), self.sample
+        if not len(earlier) and not size:
+            # One that starts at zero is judged by the size that such weights usually have.
+            self.least_size = 0.3 * math.sqrt(len(sample) / math.prod(self.news.shape[1:]))
+        drift = norm(sample - earlier) if len(earlier) == len(sample) else 0.0
+        if moved or drift:
+            self.moved_at = frame
+        self.update_ratio = moved / size if size else math.nan
+        self.judged_ratio = moved / (max(size, self.least_size) or math.nan)
+        self.leap = drift / (max(norm(earlier), self.least_size) or math.inf)
+        self.sample = sample
+
     @property
     def is_frozen(self) -> bool:
         return self.state == "frozen"
@@ -43,7 +61,9 @@ class Weight:
 class WeightLog:
     def __init__(self) -> None:
         self.weights: dict[int, Weight] = {}
-        self._frames = 0
+        self._frames = self._updated_at = self.leap_began = 0
+        self.leap = 0.0
+        """How far the middle layer moved between the last two frames, over its size."""
         self._is_a_matrix_unheld = self.are_cleared_too_soon = False
         self._uncleared: deque[str | None] = deque(maxlen=6)
         self.restart()
@@ -71,7 +91,9 @@ class WeightLog:
         for update in look.updates:
             moved = list(self._add_update(*update, numbers))
             if not has_an_optimizer or any(it.news.optimizer_at is not None for it in moved):
-                self._note_ratios([it.update_ratio for it in moved if it.grad_norm != 0], step)
+                self._note_ratios([it.judged_ratio for it in moved if it.grad_norm != 0], step)
+                self.leap = statistics.median_low([it.leap for it in moved] or [0.0])
+                self.leap_began, self._updated_at = self._updated_at, step
         matrices = (it for it in self.in_use() if len(it.news.shape) > 1)
         self._is_a_matrix_unheld = any(self.why_untrained(it, True) == "unheld" for it in matrices)
         for span in look.were_cleared:
@@ -79,23 +101,15 @@ class WeightLog:
         self._uncleared += [at if numbers[span][0] else None for at, span in look.uncleared]
 
     def _add_update(
-        self,
-        members: list[int],
-        sizes: list[int],
-        before: tuple[int, int],
-        change: tuple[int, int],
-        numbers: Numbers,
+        self, members: list[int], sizes: list[int], before: Span, change: Span, numbers: Numbers
     ) -> Iterator[Weight]:
-        starts, values = np.cumsum([0, *sizes[:-1]]), numbers[before]
-        squares = np.square([values, numbers[change]], dtype=np.float64)
-        size, moved = np.sqrt(np.add.reduceat(squares, starts, axis=1))
-        for at, number in enumerate(members):
-            weight, sample = self.weights[number], values[starts[at] :][: sizes[at]]
-            is_comparable = len(weight.sample) == len(sample)
-            if moved[at] or (is_comparable and (weight.sample != sample).any()):
-                weight.moved_at = self._frames
-            weight.sample = sample
-            weight.update_ratio = float(moved[at] / size[at]) if size[at] else math.nan
+        starts = np.cumsum(sizes[:-1])
+        parts = zip(
+            np.split(numbers[before], starts), np.split(numbers[change], starts), strict=True
+        )
+        for number, (sample, moves) in zip(members, parts, strict=True):
+            weight = self.weights[number]
+            weight.note_update(sample, norm(moves), self._frames)
             if not weight.is_frozen:
                 yield weight
 
