@@ -15,8 +15,8 @@ from benchmarks.common import row, table
 from benchmarks.on_a_pty import Glance
 from tests.support.terminal import ACTTUI
 
-STEPS = {"MLP": 20_000, "CNN": 2000, "GPT": 300}
-ROUNDS = 9
+STEPS = {"MLP": 16_000, "CNN": 900, "GPT": 170}
+ROUNDS = 13
 PROGRAM = [sys.executable, str(Path(__file__).with_name("programs.py"))]
 os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -50,15 +50,26 @@ def measured(way, name):
     return [float(word) for word in Path("measured").read_text().split()]
 
 
+def a_round(name, first):
+    """Alone and then each way, though they are run starting from another each time."""
+    ways = [alone, *WAYS.values()]
+    figures = {way: measured(way, name) for way in np.roll(ways, first)}
+    return [figures[way] for way in ways]
+
+
 def added():
-    """Each round runs every way in turn, and each is set beside that round's run alone."""
-    table("Added to the training time", "program", "alone", *WAYS, "most memory added")
+    """The median over the rounds, and its standard error by the bootstrap."""
+    table("Added to the training time", "program", "alone", *WAYS, "memory added")
+    resamples = np.random.default_rng(0).integers(ROUNDS, size=(1000, ROUNDS))
     for name in STEPS:
-        rounds = [[measured(way, name) for way in (alone, *WAYS.values())] for _ in range(ROUNDS)]
-        seconds, memory = np.array(rounds).transpose(2, 0, 1)
-        shares = np.median(seconds[:, 1:] / seconds[:, :1] - 1, 0)
+        seconds, memory = np.array([a_round(name, at) for at in range(ROUNDS)]).transpose(2, 0, 1)
+        shares = seconds[:, 1:] / seconds[:, :1] - 1
+        errors = np.median(shares[resamples], 1).std(0)
+        cells = (
+            f"{it:+.1%} ± {100 * error:.1f}"
+            for it, error in zip(np.median(shares, 0), errors, strict=True)
+        )
         extra = (np.median(memory[:, 1:], 0) - np.median(memory[:, 0])).max()
-        cells = (f"{share:+.1%}" for share in shares)
         row(name, f"{np.median(seconds[:, 0]):.1f} s", *cells, f"{extra:.0f} MB")
 
 
