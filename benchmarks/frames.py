@@ -97,17 +97,17 @@ def frame_cost(name, tool):
 
 
 def cost_of_other_steps():
-    """On the MLP, in turns of 100 steps, once Python has adapted to the probe's wrappers."""
+    """On the MLP, in turns of 300 steps, once Python has adapted to the probe's wrappers."""
     _, step = training("MLP")
 
     def a_step():
-        return statistics.median([seconds(step, number) for number in range(100)][60:])
+        return statistics.median([seconds(step, number) for number in range(300)][150:])
 
     def a_watched_step():
         with acttui_probe(None, Look.NOTHING):
             return a_step()
 
-    return statistics.median(a_watched_step() - a_step() for _ in range(300))
+    return statistics.median(a_watched_step() - a_step() for _ in range(150))
 
 
 TOOLS = {

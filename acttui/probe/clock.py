@@ -69,6 +69,8 @@ class Clock:
         self._last_loss: float | Tensor = 0.0
         self._scaled: tuple[weakref.ref[Tensor], Tensor] | None = None
         self._in_backward = self._has_closure_run = False
+        self._is_routine = False
+        """Has the leading optimizer just made a step, with no scaler and no backward since?"""
         self._update_depth = self._updates_by_others = self._other_updated_at = 0
         self._hooks: list[Any] = []
 
@@ -87,7 +89,7 @@ class Clock:
 
     def install(self) -> None:
         wrap = self._patches.wrap
-        wrap(Tensor, "backward", self._wrap_backward)
+        wrap(Tensor, "backward", self._wrap_tensor_backward)
         wrap(torch.autograd, "backward", self._wrap_backward)
         wrap(Optimizer, "__init__", self._wrap_making)
         wrap(torch.amp.GradScaler, "scale", self._wrap_scale)
@@ -114,7 +116,7 @@ class Clock:
         ]
 
     def remove(self) -> None:
-        self.is_running = self.is_observed = False
+        self.is_running = self.is_observed = self._is_routine = False
         self._unhook()
 
     def _unhook(self) -> None:
@@ -133,6 +135,7 @@ class Clock:
         def scale(scaler: Any, outputs: Any) -> Any:
             scaled = original(scaler, outputs)
             if isinstance(scaled, Tensor) and scaled is not outputs:
+                self._is_routine = False
                 self.has_a_scaler, self._scaled = True, (weakref.ref(scaled), outputs.detach())
             return scaled
 
@@ -146,31 +149,56 @@ class Clock:
 
         return update
 
+    # A step empties the processor's caches, so each line below costs tens of nanoseconds. What
+    # runs at every step is therefore short, and hands anything unusual to another function.
+
+    def _wrap_tensor_backward(self, original: Function) -> Function:
+        unusual = self._wrap_backward(original)
+
+        def backward(loss: Any, *args: Any, **options: Any) -> Any:
+            if args or options or not self._is_routine or self.is_observed or self._update_depth:
+                return unusual(loss, *args, **options)
+            if type(loss) is not Tensor or not loss.is_cpu or loss.ndim:
+                return unusual(loss)
+            value = loss.item()
+            if value - value:  # it is not finite
+                return unusual(loss)
+            self._loss, self.backwards, self._is_routine = value, 1, False
+            self._in_backward = True
+            try:
+                return original(loss)
+            finally:
+                self._in_backward = False
+
+        return backward
+
     def _wrap_backward(self, original: Function) -> Function:
         def backward(*args: Any, **options: Any) -> Any:
             if self._in_backward or not self.is_running:
                 return original(*args, **options)
-            try:
-                if self.is_observed:
-                    self._observer.before_backward()
-                self._note_loss(args, options)
-            except Exception:
-                self._observer.fail()
-            self._in_backward = True
-            try:
-                return_value = original(*args, **options)
-            finally:
-                self._in_backward = False
-                if self.is_observed:
-                    self._observer.after_backward()
-            self.backwards += 1
-            if not self._update_depth and (
-                not self._lead or self.backwards > _MOST_BACKWARDS_A_STEP
-            ):
-                self._tick_without_an_optimizer()
-            return return_value
+            return self._follow_backward(original, args, options)
 
         return backward
+
+    def _follow_backward(self, original: Function, args: Any, options: Any) -> Any:
+        try:
+            if self.is_observed:
+                self._observer.before_backward()
+            self._note_loss(args, options)
+        except Exception:
+            self._observer.fail()
+        self._in_backward, self._is_routine = True, False
+        try:
+            result = original(*args, **options)
+        finally:
+            self._in_backward = False
+            if self.is_observed:
+                self._observer.after_backward()
+        self.backwards += 1
+        is_overdue = self.backwards > _MOST_BACKWARDS_A_STEP
+        if not self._update_depth and (is_overdue or not self._lead):
+            self._tick_without_an_optimizer()
+        return result
 
     def _note_loss(self, args: tuple[Any, ...], options: dict[str, Any]) -> None:
         if self._update_depth:
@@ -211,9 +239,15 @@ class Clock:
             self._tick()
 
     def _before_update(self, optimizer: Optimizer, args: object, options: object) -> None:
+        if self._update_depth or self.is_observed:
+            self._follow_update(optimizer, sys._getframe(1).f_code)
+        else:
+            self._update_depth, self._has_closure_run = 1, False
+
+    def _follow_update(self, optimizer: Optimizer, caller: object) -> None:
         if self._update_depth:
             # A subclass has called `super().step()`, or else an earlier step raised an error.
-            self._update_depth = places.times_on_the_stack(sys._getframe(1).f_code) - 1
+            self._update_depth = places.times_on_the_stack(caller) - 1
         self._update_depth += 1
         if self._update_depth == 1:
             self._has_closure_run = False
@@ -221,25 +255,28 @@ class Clock:
                 self._observer.before_update(optimizer)
 
     def _after_update(self, optimizer: Optimizer, args: object, options: object) -> None:
-        self._update_depth = max(self._update_depth - 1, 0)
-        if self._update_depth or not self.is_running:
+        if self._update_depth > 1:
+            self._update_depth -= 1
             return
+        self._update_depth = 0
         if self.is_observed:
             self._observer.after_update(optimizer)
-        lead = self._lead() if self._lead else None
-        if lead is not optimizer:
-            self._updates_by_others += 1
-            self._other_updated_at = self.step
-            known = self.optimizers.get(optimizer)
-            is_its_successor = known is not None and known.made_after_step == self.step
-            if lead and not is_its_successor and self._updates_by_others < _STEPS_TO_TAKE_THE_LEAD:
-                self._loss, self.backwards = None, 0
-                return
-            self._lead, self.backward_is_the_step = weakref.ref(optimizer), False
-            self.leads += 1
-            self.wake_step = 0
-        self._updates_by_others = 0
-        self._tick()
+        if (self._lead and self._lead() is optimizer) or self._takes_the_lead(optimizer):
+            self._updates_by_others, self._is_routine = 0, True
+            self._tick()
+
+    def _takes_the_lead(self, optimizer: Optimizer) -> bool:
+        self._updates_by_others += 1
+        self._other_updated_at = self.step
+        known = self.optimizers.get(optimizer)
+        is_successor = known is not None and known.made_after_step == self.step
+        if self.lead and not is_successor and self._updates_by_others < _STEPS_TO_TAKE_THE_LEAD:
+            self._loss, self.backwards = None, 0
+            return False
+        self._lead, self.backward_is_the_step = weakref.ref(optimizer), False
+        self.leads += 1
+        self.wake_step = 0
+        return True
 
     def _tick(self) -> None:
         if self._loss is not None:

@@ -201,10 +201,11 @@ def test_mixed_precision_shows_the_unscaled_loss_and_gradient(fused):
     assert result.layers[0].grad_norm == pytest.approx(last[1], rel=0.3)
 
 
-def test_accumulated_losses_are_summed():
-    with acttui.check() as run:
-        losses = train(mlp(), points(), 10, parts=4)
-    assert (run.result.step, run.result.loss) == (10, pytest.approx(losses[-1]))
+@pytest.mark.parametrize("parts", [1, 4])
+def test_each_steps_losses_are_summed_whether_or_not_it_is_looked_at(parts):
+    with watched(every=7) as run:
+        losses = train(mlp(), points(), 30, parts=parts)
+    assert list(run.history.losses.series()[2]) == pytest.approx(losses)
 
 
 def test_a_subclass_that_calls_super_step_makes_one_step():
