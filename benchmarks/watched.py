@@ -16,7 +16,7 @@ from benchmarks.on_a_pty import Glance
 from tests.support.terminal import ACTTUI
 
 STEPS = {"MLP": 16_000, "CNN": 900, "GPT": 170}
-ROUNDS = 13
+ROUNDS = 11
 PROGRAM = [sys.executable, str(Path(__file__).with_name("programs.py"))]
 os.environ["OMP_NUM_THREADS"] = "1"
 

@@ -3,10 +3,10 @@
 from enum import IntEnum
 
 ROWS_TO_CONFIRM = 4096
-_SHARE, _LEAST_SHARE = 0.009, 0.003  # the rest of 2% is for what cannot be timed, such as caches
+_SHARE, _LEAST_SHARE = 0.009, 0.002  # the rest of 2% is for what cannot be timed, such as caches
 _SECONDS_A_STEP = 5e-6  # the clock's own
 _FRAMES_PART = 0.7
-_ALLOWANCE, _CLOSE_ALLOWANCE = 0.01, 0.08  # seconds in each account, for short programs
+_ALLOWANCE, _CLOSE_ALLOWANCE = 0.005, 0.08  # seconds in each account, for short programs
 _BORROWED_ALLOWANCES = 3
 _FRAME_SECONDS, _BURST_SECONDS = 0.2, 5.0
 _LONGEST_BURST = 1024
