@@ -83,9 +83,10 @@ def test_under_random_keys_every_figure_is_the_replays_at_that_page(name):
         desk.on_frame = check
         for _ in range(60):
             key = rng.choice(KEYS)
-            await desk.keys(
-                "b" if key == "enter" and lesson.is_last_page else key, turns=rng.randrange(5)
-            )
+            # On the last page enter would end the lesson, and keys may be waiting for a seek.
+            waiting = desk.dashboard._commands_sent - desk.server._carried_out
+            may_end_it = key == "enter" and lesson.index + waiting >= len(pages) - 1
+            await desk.keys("b" if may_end_it else key, turns=rng.randrange(5))
         await desk.keys(*["b"] * len(pages))
         for index in range(len(pages)):
             await desk.go_to_page(index + 1)
