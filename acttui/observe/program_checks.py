@@ -84,6 +84,8 @@ class Program(Struct, frozen=True):
     backward_at: str = ""
     rate: float | None = None
     highest_rate: float = 0.0
+    rate_scale: float = 1.0
+    """What the user has multiplied the program's own rate by."""
     is_never_stepped: bool = False
     knows_guessing: bool = False
     """Is the baseline the loss of guessing, and not merely the first loss?"""
@@ -102,11 +104,17 @@ class Program(Struct, frozen=True):
     def rate_place(self) -> str:
         return f"at {self.optimizer_at}" if self.optimizer_at else f"after {self.backward_at}"
 
+    @property
+    def lower_the_rate(self) -> str:
+        if self.rate_scale > 1:
+            return f"undo your ×{number(self.rate_scale)} on the rate {self.rate_place}"
+        return f"lower the rate {self.rate_place}"
+
 
 def diverged(case: Evidence, program: Program) -> Verdict:
     if program.not_finite is None:
         return None
-    overflow, lower = program.not_finite, f"lower the rate {program.rate_place}"
+    overflow, lower = program.not_finite, program.lower_the_rate
     hazards = "a log, a root or a division that can meet zero"
     if overflow.where == "inputs":
         advice = "look for NaN or infinity in that step's batch, and in how the data is scaled"
@@ -204,10 +212,12 @@ def _rate_remedies(program: Program, direction: Literal[-1, 1]) -> list[Remedy]:
     verb = "raise" if direction > 0 else "lower"
     now = "" if program.rate is None else f", now {number(program.rate)},"
     edit = in_words(f"{verb} the rate{now} {program.rate_place}")
-    if direction > 0 and program.rate is not None and program.rate < program.highest_rate / 100:
+    if (program.rate_scale - 1) * direction < 0:
+        edit = in_words(f"undo your ×{number(program.rate_scale)} on the rate {program.rate_place}")
+    elif direction > 0 and program.rate is not None and program.rate < program.highest_rate / 100:
         fall = f"from {number(program.highest_rate)} to {number(program.rate)}"
         edit = in_words(f"slow the scheduler, which has taken the rate {program.rate_place} {fall}")
-    return [edit, Remedy("try it first with {}", (Nudge("lr", direction),))]
+    return [edit, Remedy("{} tries that now", (Nudge("lr", direction),))]
 
 
 def rate_too_high(case: Evidence, program: Program) -> Verdict:
@@ -222,7 +232,7 @@ def rate_too_high(case: Evidence, program: Program) -> Verdict:
             f"at step {spike.step:,} the loss shot up from {number(spike.before)}, and about then "
             f"the updates came to {number(spike.leap, 2)} times"
         )
-        remedy = f"lower the rate {program.rate_place}, or what its schedule does near that step"
+        remedy = f"{program.lower_the_rate}, or look at what its schedule does near that step"
         message = f"The rate was too high: {size} the size of the weights"
         return None, message, [in_words(remedy), in_words("clip the gradients")]
     elif updates.typical >= 0.05 and program.knows_guessing and case.unexplained > 0.7:

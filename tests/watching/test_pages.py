@@ -69,6 +69,16 @@ def test_among_hundreds_of_sites_the_dead_one_is_on_the_first_screen():
     assert re.search(r"not seen to fire in \d+ rows", bench.text())
 
 
+def test_a_sudden_death_shows_at_the_next_frame():
+    def kill(step):
+        if step == 85:
+            model[0].bias.data -= 50
+
+    model = mlp(depth=1)
+    bench = reopened(lambda: train(model, points(), 95, each_step=kill), every=10)
+    assert "≈48 of 48 dead" in bench.text()
+
+
 def test_an_earlier_frame_has_its_own_figures_and_findings():
     def kill(step):
         if step == 30:

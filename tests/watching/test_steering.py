@@ -200,4 +200,6 @@ def test_there_is_no_rate_without_an_optimizer():
 
 def test_a_finding_names_the_change_that_it_followed():
     run = steered(mlp(depth=3), points(), Steer({"lr": 3}), at=60, steps=200, every=1)
-    assert "followed lr ×1000 at step 62" in run.record.latest.findings[0].message
+    finding = run.record.latest.findings[0]
+    assert "followed lr ×1000 at step 62" in finding.message
+    assert finding.remedies[0].text.startswith("undo your ×1000")

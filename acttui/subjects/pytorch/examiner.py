@@ -161,6 +161,7 @@ class Examiner:
             optimizer_at=training.optimizer_at,
             backward_at=training.backward_at,
             rate=training.rate_in_force,
+            rate_scale=training.rate_scale,
             highest_rate=self._highest_rate * training.rate_scale,
             is_never_stepped=bool(training.optimizers) and not training.leads,
             knows_guessing=knows_guessing,

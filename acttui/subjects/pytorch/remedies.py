@@ -12,7 +12,7 @@ def remedies_for(
 ) -> list[Remedy]:
     activation = f"the {site.function.name} at {site.source}"
     layer = layer_in_words(producer) + (f" ({producer.made_at})" if producer.made_at else "")
-    lower = in_words(f"lower the rate {program.rate_place}")
+    lower = in_words(program.lower_the_rate)
     if kind in ("dead_units", "inactive_units", "saturated"):
         start = "smaller weights" if kind == "saturated" else "a bias near zero"
         edits = [in_words(f"scale the data, and start {layer} with {start}")]

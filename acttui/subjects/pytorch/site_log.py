@@ -14,6 +14,7 @@ from acttui.subjects.pytorch.function import Function
 from acttui.subjects.pytorch.reports import Numbers, Sighting, SiteNews, WeightNews
 
 _SAMPLES_POOLED, _VALUES_KEPT = 4, 2048
+_SUDDEN = 0.3  # with this much more silent on as many rows, what came before is out of date
 # A healthy sparse layer can be 87% silent over 32 rows. So the fewer the rows, the larger the
 # share of silent units that it takes to be believed.
 _ROWS_FOR_A_SHARE = ((2048, 0.0), (512, 0.9), (128, 0.97), (32, 1.0))
@@ -24,6 +25,7 @@ class _Count(NamedTuple):
     first_step: int
     rows: int
     evidence: int
+    silent_share: float
 
 
 class SiteLog:
@@ -55,9 +57,15 @@ class SiteLog:
             self._counts.clear()
             self._began_at = first_step - 1
         self._counted += 1
-        self._last_fired[~(numbers[seen.tops] <= 0)] = self._counted  # NaN is not silence
-        counts = self._counts
-        counts.append(_Count(self._counted, first_step, seen.rows, seen.evidence))
+        is_silent, counts = numbers[seen.tops] <= 0, self._counts  # NaN is not silence
+        self._last_fired[~is_silent] = self._counted
+        count = _Count(self._counted, first_step, seen.rows, seen.evidence, is_silent.mean())
+        while any(
+            it.rows <= count.rows and it.silent_share < count.silent_share - _SUDDEN
+            for it in counts
+        ):
+            counts.popleft()
+        counts.append(count)
         spare, middle = self.evidence - ROWS_TO_CONFIRM, (self._began_at + step) // 2
         # Units that were alive in the first half of a short run may have died since.
         while len(counts) > 1 and (counts[0].evidence <= spare or counts[0].first_step <= middle):
