@@ -126,9 +126,8 @@ def watching():
     with acttui(*command, size=(120, 34), cwd=IMAGES.parent) as terminal:
         terminal.wait_until(lambda: terminal.step() > 550)
         terminal.send(":lr=0.3\r")
-        terminal.wait_for("units dead")
-        terminal.wait_until(lambda: terminal.step() > 900)
-        terminal.press("\x1b", "units dead")
+        terminal.wait_until(lambda: terminal.step() > 1300)
+        terminal.press("\x1b", "undo your")
         save(terminal, "watching")
         terminal.press("q", "still running")
         terminal.quit("s")

@@ -71,7 +71,8 @@ class SiteLog:
         while len(counts) > 1 and (counts[0].evidence <= spare or counts[0].first_step <= middle):
             spare -= counts.popleft().evidence
         if seen.sample:
-            while self._samples and (self._is_outdated or self._samples[0][0] < 0.8 * step):
+            oldest = max(0.8 * step, counts[0].first_step)
+            while self._samples and (self._is_outdated or self._samples[0][0] < oldest):
                 self._samples.popleft()
             self._samples.append((step, numbers[seen.sample].reshape(-1, self.news.units)))
         if seen.sample and self._counted == 1:
