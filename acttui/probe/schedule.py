@@ -32,7 +32,9 @@ class Schedule:
         self._is_hurried = False
 
     def spend(self, look: Look, seconds: float) -> None:
-        self._credit[look or Look.FRAME] -= seconds
+        """A step with no look is not charged: the user's changes would leave nothing for frames."""
+        if look:
+            self._credit[look] -= seconds
         if look is Look.FRAME:  # those that were owed do not pile up a debt
             self._credit[look] = max(self._credit[look], -seconds)
 

@@ -30,6 +30,15 @@ def test_looking_takes_under_two_percent_whatever_a_look_costs(seed):
     assert frames > 50
 
 
+def test_the_cost_of_the_users_changes_does_not_stop_the_frames():
+    schedule, frames = Schedule(0), 0
+    for step in range(6000):
+        look = schedule.plan(step, step * 0.01)
+        schedule.spend(look, 0.002)  # a swap costs this at every step
+        frames += look is Look.FRAME
+    assert frames > 60
+
+
 def test_the_frames_of_an_endless_run_are_thinned_and_span_it():
     record, values = Record("train.py"), np.zeros(2048, np.float32)
     details = (SiteDetail(0, values, values, 0.0),) * 50
