@@ -16,7 +16,7 @@ from acttui.cli.report import put, say, say_all, warn
 from acttui.errors import about
 from acttui.store.watched import WatchedFolder
 from acttui.subjects.pytorch import background
-from acttui.subjects.pytorch.program import command_for, title_of
+from acttui.subjects.pytorch.program import check_platform, command_for, title_of
 
 if TYPE_CHECKING:
     from acttui.subjects.pytorch.supervisor import Supervisor
@@ -76,12 +76,16 @@ def _run_here(
 
 
 def attach(wanted: str | None, fps: float) -> int:
+    check_platform()
     folder = WatchedFolder.find(wanted)
     with about(folder.label):
         entry = folder.entry()
+    connection = None
     if entry.socket and folder.is_supervised():
         with suppress(OSError):  # it has only just ended
-            return _show(Client(entry.socket, "AF_UNIX"), folder, fps)
+            connection = Client(entry.socket, "AF_UNIX")
+    if connection:
+        return _show(connection, folder, fps)
 
     from acttui.subjects.pytorch.keeper import reopen
     from acttui.subjects.pytorch.subject import Watched

@@ -19,6 +19,7 @@ from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
     register_optimizer_step_pre_hook,
 )
+from torch.utils.hooks import RemovableHandle
 from torch.utils.weak import WeakIdKeyDictionary
 
 from . import places
@@ -72,7 +73,10 @@ class Clock:
         self._is_routine = False
         """Has the leading optimizer just made a step, with no scaler and no backward since?"""
         self._update_depth = self._updates_by_others = self._other_updated_at = 0
-        self._hooks: list[Any] = []
+        self._has_nested_updates = False
+        self._before, self._after = self._before_update, self._after_update
+        self._before_hook: RemovableHandle | None = None
+        self._after_hook: RemovableHandle | None = None
 
     @property
     def lead(self) -> Optimizer | None:
@@ -94,7 +98,7 @@ class Clock:
         wrap(Optimizer, "__init__", self._wrap_making)
         wrap(torch.amp.GradScaler, "scale", self._wrap_scale)
         wrap(torch.amp.GradScaler, "update", self._wrap_scaler_update)
-        self._hook(self._before_update, self._after_update)
+        self._hook()
 
     def find_optimizers(self) -> None:
         """Those that were made before this was."""
@@ -106,28 +110,43 @@ class Clock:
         disable = torch.compiler.disable
         for owner in (Tensor, torch.autograd):
             self._patches.wrap(owner, "backward", disable)
-        self._hook(disable(self._before_update), disable(self._after_update))  # type: ignore[no-untyped-call]
+        self._before, self._after = disable(self._before_update), disable(self._after_update)  # type: ignore[no-untyped-call]
+        self._hook()
 
-    def _hook(self, before: Function, after: Function) -> None:
+    def _hook(self) -> None:
         self._unhook()
-        self._hooks = [
-            register_optimizer_step_pre_hook(before),
-            register_optimizer_step_post_hook(after),
-        ]
+        self._hear_updates_begin(True)
+        self._after_hook = register_optimizer_step_post_hook(self._after)
+
+    def observe(self, is_observed: bool) -> None:
+        """Between two steps. Where one optimizer makes plain updates, their end is all it takes."""
+        self.is_observed = is_observed
+        is_plain = not (self._has_closure_run or self._has_nested_updates)
+        if self.is_running:
+            self._hear_updates_begin(is_observed or not is_plain or len(self.optimizers) > 1)
+
+    def _hear_updates_begin(self, hears: bool) -> None:
+        if hears and not self._before_hook:
+            self._before_hook = register_optimizer_step_pre_hook(self._before)
+        elif not hears and self._before_hook:
+            self._before_hook.remove()
+            self._before_hook = None
 
     def remove(self) -> None:
         self.is_running = self.is_observed = self._is_routine = False
         self._unhook()
 
     def _unhook(self) -> None:
-        while self._hooks:
-            self._hooks.pop().remove()
+        self._hear_updates_begin(False)
+        if self._after_hook:
+            self._after_hook.remove()
 
     def _wrap_making(self, original: Function) -> Function:
         def __init__(optimizer: Optimizer, *args: Any, **options: Any) -> None:
             original(optimizer, *args, **options)
             if self.is_running:
                 self.optimizers[optimizer] = Known(places.line(users_own=True), self.step)
+                self._hear_updates_begin(True)
 
         return __init__
 
@@ -257,6 +276,7 @@ class Clock:
     def _after_update(self, optimizer: Optimizer, args: object, options: object) -> None:
         if self._update_depth > 1:
             self._update_depth -= 1
+            self._has_nested_updates = True
             return
         self._update_depth = 0
         if self.is_observed:

@@ -216,7 +216,7 @@ class Probe:
         else:
             tap.close()
         is_changed = tap.has_swaps or self._rate.factor != 1
-        clock.is_observed = bool(look) or is_changed or self._look.awaits_an_update
+        clock.observe(bool(look) or is_changed or self._look.awaits_an_update)
         clock.wake_at = monotonic() + _LISTENING_SECONDS
         clock.wake_step = 0 if clock.is_observed else self._schedule.wake_step(clock.step)
 

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 ROWS_TO_CONFIRM = 4096
-_SHARE, _LEAST_SHARE = 0.009, 0.002  # the rest of 2% is for what cannot be timed, such as caches
+_SHARE, _LEAST_SHARE = 0.009, 0.002  # of what can be timed; cold caches cost about as much again
 _SECONDS_A_STEP = 5e-6  # the clock's own
 _FRAMES_PART = 0.7
 _ALLOWANCE, _CLOSE_ALLOWANCE = 0.005, 0.08  # seconds in each account, for short programs
@@ -25,9 +25,8 @@ class Schedule:
         self._credit = {Look.FRAME: self._allowance, Look.COUNT: self._allowance}
         self._frames_owed = 10 if closely else 2
         self._last_step, self._now, self._step = last_step, now, 0
-        self._frame_step = self._burst_step = self._burst_left = self._rows_a_step = (
-            self._origin
-        ) = 0
+        self._origin = self._frame_step = self._burst_step = 0
+        self._burst_left = self._rows_a_step = 0
         self._frame_at = self._burst_at = now
         self._is_hurried = False
 

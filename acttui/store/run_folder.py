@@ -2,14 +2,15 @@
 
 import secrets
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
-from acttui.errors import InputError, about
+from acttui.errors import InputError, about, unknown
 from acttui.store.folders import runs_folder
 from acttui.text import printable, quoted
 from acttui.writing import write_whole
@@ -79,3 +80,13 @@ class RunFolder:
             except Timeout:
                 raise InputError(self.IN_USE) from None
             shutil.rmtree(self.folder)
+
+
+Run = TypeVar("Run", bound=RunFolder)
+
+
+def run_called(wanted: str, runs: Sequence[Run], what: str) -> Run:
+    for run in runs:
+        if run.is_called(wanted):
+            return run
+    raise unknown(what, wanted, [run.name or run.id for run in runs])

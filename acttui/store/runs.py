@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from acttui.errors import InputError, about, unknown
+from acttui.errors import InputError, about
 from acttui.scenario.scenario import Scenario
 from acttui.store.journal import JOURNAL, Journal, read_journal
 from acttui.store.kept_data import files_claimed_by, remove_unclaimed
-from acttui.store.run_folder import LATEST, RunFolder
+from acttui.store.run_folder import LATEST, RunFolder, run_called
 from acttui.store.watched import WatchedFolder
 
 
@@ -50,10 +50,7 @@ def find_either(wanted: str | None) -> SavedRun | WatchedFolder:
         raise InputError("there are no saved runs yet; `acttui` starts one")
     if wanted is None or wanted == LATEST:
         return max(runs, key=lambda run: (run.folder / run.INDEX).stat().st_mtime_ns)
-    for run in runs:
-        if run.is_called(wanted):
-            return run
-    raise unknown("run", wanted, [run.name or run.id for run in runs])
+    return run_called(wanted, runs, "run")
 
 
 def find_run(wanted: str | None) -> SavedRun:

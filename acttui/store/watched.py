@@ -9,9 +9,9 @@ import msgspec
 from filelock import Timeout
 from msgspec import Struct
 
-from acttui.errors import InputError, about, unknown
+from acttui.errors import InputError, about
 from acttui.store.folders import runs_folder, state_folder
-from acttui.store.run_folder import LATEST, RunFolder
+from acttui.store.run_folder import LATEST, RunFolder, run_called
 from acttui.writing import replacing
 
 FRAMES, OUTPUT = "frames.msgpack", "output.log"
@@ -42,10 +42,7 @@ class WatchedFolder(RunFolder):
             raise InputError("no program has been watched yet; try: acttui watch train.py")
         if wanted is None or wanted == LATEST:
             return max(runs, key=WatchedFolder._started_at)
-        for run in runs:
-            if run.is_called(wanted):
-                return run
-        raise unknown("watched run", wanted, [run.name or run.id for run in runs])
+        return run_called(wanted, runs, "watched run")
 
     def _started_at(self) -> int:
         with about(self.label):

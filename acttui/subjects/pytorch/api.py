@@ -1,6 +1,5 @@
 """`acttui.watch()` and `acttui.check()`: the probe in the calling process."""
 
-import os
 import socket
 import sys
 import threading
@@ -13,6 +12,7 @@ from acttui.errors import InputError
 from acttui.probe.link import Link
 from acttui.store.watched import WatchedFolder
 from acttui.subjects.pytorch import background
+from acttui.subjects.pytorch.program import check_platform
 from acttui.subjects.pytorch.result import CheckResult, result_of, summary_lines
 from acttui.subjects.pytorch.run import WatchedRun
 from acttui.subjects.pytorch.supervisor import Supervisor
@@ -47,8 +47,7 @@ def _arm(end: socket.socket, closely: bool) -> "Probe":
 
 
 def _check_torch() -> None:
-    if os.name != "posix":
-        raise InputError("watching a program needs Linux or macOS; on Windows, use WSL")
+    check_platform()
     if not find_spec("torch"):
         raise InputError("there is nothing to watch: PyTorch is not installed")
     from acttui.probe.start import check_versions
@@ -84,10 +83,9 @@ class Check:
         _check_torch()
         if _InThisProcess.probe and not _InThisProcess.run_id:
             raise InputError("one acttui.check() cannot be inside another")
-        self._run, (ours, theirs) = (
-            WatchedRun("the block", keeps_the_past=False),
-            socket.socketpair(),
-        )
+        if self._run.record.has_ended:
+            raise InputError("each `with` block needs an acttui.check() of its own")
+        ours, theirs = socket.socketpair()
         supervisor = Supervisor(self._run)
         supervisor.take_link(Link(theirs))
         self._thread = threading.Thread(target=supervisor.run_to_the_end, daemon=True)

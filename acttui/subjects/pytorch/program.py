@@ -18,10 +18,14 @@ from acttui.text import quoted
 _STOPPING = ("SIGINT", "SIGTERM", "SIGKILL")
 
 
-def command_for(words: list[str]) -> list[str]:
-    """A script runs with the `python` on PATH, and anything else as it is."""
+def check_platform() -> None:
     if os.name != "posix":
         raise InputError("watching a program needs Linux or macOS; on Windows, use WSL")
+
+
+def command_for(words: list[str]) -> list[str]:
+    """A script runs with the `python` on PATH, and anything else as it is."""
+    check_platform()
     if not words:
         raise InputError("give a script, such as train.py, or -- and a command")
     if not words[0].endswith(".py"):
