@@ -26,6 +26,7 @@ _CSV_FIELDS = (
     *("seed", "status", "passed", "step", "train_loss", "test_loss"),
     *("train_accuracy", "test_accuracy", "train_r2", "test_r2"),
     *("dead_fraction", "inactive_fraction", "weights_sha256"),
+    *("validation_loss", "best_step"),
 )
 _MOST_CURVES = 6
 

@@ -23,14 +23,15 @@ def _spread(values: Array, show: Callable[[float], str]) -> str:
 
 def print_ranking(order: list[Variant]) -> None:
     first = order[0]
-    part = "/".join(sorted({"test" if it.held_out else "train" for it in order}))
+    part = "/".join(sorted({it.ranked_on for it in order}))
+    scored_on = f"{first.scored_on} " if first.scored_on != first.ranked_on else ""
     seeds = counted(max(it.runs for it in order), "seed")
     say(f"{first.scenario.name}: median (range) over {seeds}, best first")
     rows = [
         [
             "variant",
             f"{part} loss",
-            "R²" if first.regression else "accuracy",
+            scored_on + ("R²" if first.regression else "accuracy"),
             "dead",
             "inactive",
             "diverged",

@@ -231,6 +231,34 @@ def compare(
     compare_variants(scenario, assignments, vary or [], seeds, jobs, as_json, csv, figure, force)
 
 
+@app.command(epilog=example("fix latest", "fix broken.toml --out mended.toml"))
+def fix(
+    what: Annotated[
+        str,
+        Argument(metavar="RUN_OR_SCENARIO", help="A saved run, `latest`, a scenario or a table."),
+    ],
+    target: Target = None,
+    sets: Sets = None,
+    budget: Annotated[
+        int | None, Option(min=1000, metavar="STEPS", help="Most steps to spend on all the trials.")
+    ] = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print one JSON object, and nothing else.")
+    ] = False,
+    out: Annotated[Path | None, _text("FILE.toml", "Write a scenario of the repaired run.")] = None,
+    force: Force = False,
+) -> None:
+    """Race the remedies for a run that will not learn, and report the smallest that works.
+
+    Exits with 0 if it was repaired or had nothing to fix, and 1 if no remedy worked.
+    """
+    from acttui.cli import fixing
+
+    raise typer.Exit(
+        fixing.fix(what, _assignments(sets, target=target), budget, as_json, out, force)
+    )
+
+
 @app.command(epilog=example("learn", "learn 5"))
 def learn(
     lesson: Annotated[str | None, Argument(help="A lesson's number, name or file.")] = None,
@@ -311,6 +339,7 @@ def export(
     test: Annotated[
         Path | None, _text("FILE.toml", "The same, with expectations from its figures.")
     ] = None,
+    step: Annotated[str | None, _text("N|best", "Write the run as it was at that step.")] = None,
     sets: Sets = None,
     force: Force = False,
 ) -> None:
@@ -321,7 +350,8 @@ def export(
         "weights": weights, "script": script, "metrics": metrics, "figure": figure,
         "tensorboard": tensorboard, "scenario": scenario, "test": test,
     }  # fmt: skip
-    export_run(what, sets or [], {kind: path for kind, path in paths.items() if path}, out, force)
+    given = {kind: path for kind, path in paths.items() if path}
+    export_run(what, sets or [], given, out, step, force)
 
 
 @app.command("list", epilog=example("list"))

@@ -12,16 +12,24 @@ from acttui.errors import InputError
 from acttui.export.formats import Export, plan_exports, protected_paths, write_exports
 from acttui.guard import Guard
 from acttui.scenario.scenario import Scenario
+from acttui.train.limits import blas_threads
 from acttui.train.replay import Outcome, Replay, scenario_data
 
 if TYPE_CHECKING:
     from acttui.store.runs import SavedRun
+    from acttui.timeline.branching_run import BranchingRun
 
 
-def play(scenario: Scenario, curves: bool = False, may_stop: bool = False) -> Outcome:
+def play(
+    scenario: Scenario,
+    curves: bool = False,
+    may_stop: bool = False,
+    run: "BranchingRun | None" = None,
+) -> Outcome:
     """With `may_stop`, an interruption ends the run at the step that it has reached."""
     with progress_bar() as progress:
-        replay = Replay(scenario, scenario_data(scenario, progress), curves=curves)
+        data = run.data if run else scenario_data(scenario, progress)
+        replay = Replay(scenario, data, curves=curves, trainer=run.cursor if run else None)
 
         def stop_after(step: int) -> bool:
             progress(scenario.name, step / max(scenario.settings.last_step, 1))
@@ -34,15 +42,37 @@ def play(scenario: Scenario, curves: bool = False, may_stop: bool = False) -> Ou
     return replay.outcome()
 
 
-def outcome_of(source: "SavedRun | Scenario", curves: bool = False) -> Outcome:
-    if isinstance(source, Scenario):
-        return play(source, curves)
+def run_to_its_end(
+    source: "SavedRun | Scenario", curves: bool = False
+) -> "tuple[BranchingRun, Outcome]":
+    """A run that can go back, and what it came to."""
     from acttui.store.reopen import reopen
+    from acttui.timeline.branching_run import BranchingRun
 
     with progress_bar() as progress:
-        reopened = reopen(source, progress)
-        outcome = reopened.caught_up(progress).outcome()
-    return replace(outcome, result=replace(outcome.result, notes=reopened.notes))
+        if not isinstance(source, Scenario):
+            reopened = reopen(source, progress)
+            outcome = reopened.caught_up(progress).outcome()
+            result = replace(outcome.result, notes=reopened.notes)
+            return reopened.run, replace(outcome, result=result)
+        run = BranchingRun(source, scenario_data(source, progress))
+    outcome = play(source, curves, run=run)
+    run.trunk.history = outcome.history
+    return run, outcome
+
+
+def outcome_of(source: "SavedRun | Scenario", curves: bool = False) -> Outcome:
+    return play(source, curves) if isinstance(source, Scenario) else run_to_its_end(source)[1]
+
+
+def outcome_at(source: "SavedRun | Scenario", step: int | None) -> Outcome:
+    """At that step of its branch. None is the best."""
+    run, _ = run_to_its_end(source, curves=True)
+    cursor, goal = run.cursor, run.place_of(step)
+    with blas_threads(run.scenario.settings.threads):
+        cursor.head_for(cursor.branch, goal)
+        cursor.run_to(goal)
+    return run.outcome(best=False)
 
 
 def allowed_exports(

@@ -57,4 +57,6 @@ def _model(what: str, values: dict[str, Any]) -> Model:
         raise InputError(
             f"{what}: the run diverged at step {outcome.result.step:,}; go back before that first"
         )
-    return Model(outcome.trainer.network(), outcome.trainer.data.preprocessing)
+    if outcome.result.kept == "best":
+        warn(f"predicting with the best weights, from step {outcome.result.best_step:,}")
+    return Model(outcome.case.network, outcome.trainer.data.preprocessing)

@@ -35,7 +35,9 @@ class Variant:
     values: dict[str, Any]
     scenario: Scenario
     regression: bool
-    held_out: bool
+    ranked_on: str
+    scored_on: str
+    """Parts of the data."""
     stack: int
     loss_scale: float
     """Brings its losses to the same units as the other variants'."""
@@ -52,13 +54,13 @@ class Variant:
         return _label(self.values) or self.scenario.name
 
     def add(self, result: Result, curve: Array | None) -> None:
-        diverged, part = result.status == "diverged", "test" if self.held_out else "train"
+        diverged, part = result.status == "diverged", self.scored_on
         self.runs += 1
         self.passed += result.passed
         self.diverged += diverged
         held = self.held or [0] * len(result.expectations)
         self.held = [count + it.passed for count, it in zip(held, result.expectations, strict=True)]
-        loss = getattr(result, f"{part}_loss")
+        loss = getattr(result, f"{self.ranked_on}_loss")
         score = getattr(result, f"{part}_r2" if self.regression else f"{part}_accuracy")
         # A run that diverged ranks below every run that did not.
         self._figures.append(math.inf if diverged or loss is None else loss * self.loss_scale)
@@ -120,18 +122,22 @@ def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]], seeds: int) -> l
         values_each = count_parameters(sizes) + batch * sum(sizes) + rows // 8
         stack = min(max(1, _VALUES_IN_A_STACK // values_each), _MOST_IN_A_STACK)
         regression = data.summary.task == "regression"
+        scored_on = "test" if len(data.test) else "train"
         variants.append(
             Variant(
                 values,
                 varied,
                 regression,
-                len(data.test) > 0,
+                "validation" if len(data.validation) else scored_on,
+                scored_on,
                 stack,
                 data.preprocessing.target_scale**2,
             )
         )
     if "alpha" in names and not has_alpha:
         raise no_alpha(layers[0].activation)
+    if len({variant.ranked_on == "validation" for variant in variants}) > 1:
+        variants = [replace(variant, ranked_on=variant.scored_on) for variant in variants]
     if len({variant.loss_scale for variant in variants}) == 1:
         variants = [replace(variant, loss_scale=1.0) for variant in variants]
     return variants

@@ -9,6 +9,8 @@ import msgspec
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.data.audit import Audit
+from acttui.data.far_values import FarValues
 from acttui.data.preprocessing import Column, Dialect, Preprocessing, Task
 
 Progress = Callable[[str, float], None]
@@ -63,6 +65,8 @@ class Source:
     dropped: dict[str, int] = field(default_factory=dict)
     missing_words: tuple[str, ...] = ()
     dialect: Dialect = field(default_factory=Dialect)
+    lines: Array | None = None
+    """For a table, each row's line in the file."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,7 @@ class Summary:
 
     task: str
     train_rows: int
+    validation_rows: int
     test_rows: int
     features: int
     classes: tuple[str, ...]
@@ -100,11 +105,14 @@ class Summary:
 class Dataset:
     preprocessing: Preprocessing
     train: Rows
+    validation: Rows
+    """For choosing. They are never trained on, and may be none."""
     test: Rows
     points: Array | None
     """The raw training inputs, kept when there are at most two and so they can be drawn."""
     dropped: dict[str, int]
     notes: tuple[str, ...] = ()
+    far_values: tuple[FarValues, ...] = ()
     stamp: object = None
     """The settings and the state of the files that this process read it from."""
 
@@ -112,12 +120,21 @@ class Dataset:
     def outputs(self) -> int:
         return self.preprocessing.outputs
 
+    @property
+    def parts(self) -> dict[str, Rows]:
+        return {"train": self.train, "validation": self.validation, "test": self.test}
+
+    @cached_property
+    def audit(self) -> Audit:
+        return Audit(self.preprocessing, self.train.x, self.train.targets)
+
     @cached_property
     def summary(self) -> Summary:
         fitted = self.preprocessing
         return Summary(
             task=fitted.task,
             train_rows=len(self.train),
+            validation_rows=len(self.validation),
             test_rows=len(self.test),
             features=len(fitted.mean),
             classes=fitted.classes,
@@ -129,21 +146,29 @@ class Dataset:
         )
 
     @cached_property
-    def baseline_loss(self) -> float:
-        """The training loss of the best prediction that ignores the inputs."""
+    def _guess(self) -> Array:
+        """The best prediction that ignores the inputs: the mean, or each class's share."""
+        return _by_class(self.train.targets.mean(0, dtype=np.float64), self.summary.task)
+
+    def guessing(self, rows: Rows) -> tuple[float, float]:
+        """The loss and the score on these rows of ignoring the inputs."""
         if self.summary.task == "regression":
-            return float(self.train.targets.var(dtype=np.float64))
-        shares = self.train.targets.mean(0, dtype=np.float64)
-        shares = np.append(shares, 1 - shares) if self.outputs == 1 else shares
-        shares = shares[shares > 0]
-        return float(-(shares * np.log(shares)).sum())
+            return float(np.square(rows.targets - self._guess).mean()), 0.0
+        shares = _by_class(rows.targets.mean(0, dtype=np.float64), self.summary.task)
+        loss = -(shares * np.log(np.maximum(self._guess, 0.5 / len(self.train)))).sum()
+        return float(loss), float(shares[self._guess.argmax()])
+
+    @cached_property
+    def baseline_loss(self) -> float:
+        return self.guessing(self.train)[0]
 
     @cached_property
     def sha256(self) -> str:
         """Of the numbers that the network is given."""
         digest = hashlib.sha256()
-        for array in (self.train.x, self.train.targets, self.test.x, self.test.targets):
-            digest.update(array.data)
+        for rows in self.parts.values():
+            digest.update(rows.x.data)
+            digest.update(rows.targets.data)
         return digest.hexdigest()
 
     @cached_property
@@ -151,3 +176,7 @@ class Dataset:
         """Equal for sets with the same numbers and the same names for things."""
         named = msgspec.json.encode([self.sha256, self.preprocessing, self.dropped, self.notes])
         return hashlib.sha256(named).hexdigest()[:32]
+
+
+def _by_class(means: Array, task: str) -> Array:
+    return np.append(1 - means, means) if task == "binary" else means

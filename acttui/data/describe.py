@@ -11,8 +11,9 @@ def data_lines(data: Summary) -> list[str]:
         if data.classes
         else "regression"
     )
+    validation = f", {data.validation_rows:,} validation" if data.validation_rows else ""
     lines = [
-        f"{data.train_rows:,} training and {data.test_rows:,} test rows; "
+        f"{data.train_rows:,} training{validation} and {data.test_rows:,} test rows; "
         f"{counted(data.features, 'input')}; {data.target}: {aim}"
     ]
     if data.dropped_rows:

@@ -106,6 +106,7 @@ class KnownTable:
             lambda *_: replace(inputs, x=inputs.x[labelled]),
             target,
             dropped=self.grid.dropped | unlabelled,
+            lines=self.grid.lines[labelled],
         )
 
     def _take_as_target(self, name: str, outline: Outline) -> None:

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -19,9 +19,15 @@ from acttui.data.dataset import (
     Source,
     Target,
 )
+from acttui.data.far_values import FarValues, find_far_values
 from acttui.data.features import expand
 from acttui.data.preprocessing import Preprocessing, Split, Task
-from acttui.data.split import DEFAULT_SEED, DEFAULT_TEST_FRACTION, split_rows
+from acttui.data.split import (
+    DEFAULT_SEED,
+    DEFAULT_TEST_FRACTION,
+    FEWEST_VALIDATION_ROWS,
+    split_rows,
+)
 from acttui.errors import InputError
 from acttui.text import counted, listing, quoted
 
@@ -32,10 +38,22 @@ _REFITTED = "the preprocessing is fitted afresh, so inputs and classes meet the 
 _MAY_LEAK = "the test rows may include some that the weights were trained on"
 
 
+_TRAIN, _VALIDATION, _TEST, _NEW = 0, 1, 2, -1
+
+
+class Parts(NamedTuple):
+    """Row numbers."""
+
+    train: Array
+    validation: Array
+    test: Array
+
+
 @dataclass(frozen=True)
 class PrepareOptions:
     task: str
     test_fraction: float
+    validation_fraction: float
     standardize: bool
     features: tuple[str, ...]
     seed: int
@@ -48,7 +66,8 @@ def fit_and_prepare(source: Source, options: PrepareOptions, progress: Progress)
     regression = task == "regression"
     y = source.target.values.astype(np.float64) if regression else codes
     split = Split(options.seed, options.test_fraction, _checksum(y))
-    train, test = _split(source, y, task, split)
+    parts = _split(source, y, task, split, options.validation_fraction)
+    train = parts.train
     inputs = source.inputs(train, task)
     if options.features and inputs.x.shape[1] != 2:
         raise InputError(f"`features` needs two inputs, and this data has {inputs.x.shape[1]:,}")
@@ -75,8 +94,8 @@ def fit_and_prepare(source: Source, options: PrepareOptions, progress: Progress)
         row_shape=inputs.shape,
         split=split,
     )
-    rows = _scaled_rows(fitted, inputs.x, y, np.concatenate([train, test]), options.dtype, progress)
-    return _dataset(fitted, rows, inputs.x, train, source)
+    rows = _scaled_rows(fitted, inputs.x, y, np.concatenate(parts), options.dtype, progress)
+    return _dataset(fitted, rows, inputs.x, parts, source)
 
 
 def prepare_as(
@@ -102,13 +121,13 @@ def prepare_as(
 
     rows = _scaled_rows(fitted, inputs.x, y, np.arange(len(y)), options.dtype, progress)
     sides = _sides_in(earlier, rows) if earlier else None
-    train, test = _split(source, y, fitted.task, split, sides)
-    if not len(train):
-        raise InputError("every row was a test row before, so none is left to train on")
+    parts = _split(source, y, fitted.task, split, options.validation_fraction, sides)
+    if not len(parts.train):
+        raise InputError("every row was held out before, so none is left to train on")
     fitted = replace(fitted, columns=inputs.columns or fitted.columns)
     if earlier or not test_is_unseen:
         fitted = replace(fitted, split=None)
-    data = _dataset(fitted, rows[np.concatenate([train, test])], inputs.x, train, source)
+    data = _dataset(fitted, rows[np.concatenate(parts)], inputs.x, parts, source)
     return replace(data, notes=tuple(notes))
 
 
@@ -140,26 +159,68 @@ def _too_large(dtype: str) -> InputError:
 
 
 def _split(
-    source: Source, y: Array, task: Task, split: Split, sides: Array | None = None
-) -> tuple[Array, Array]:
-    if split.fraction and source.first_test_row is not None:
-        sides = (np.arange(len(y)) >= source.first_test_row).astype(int)
+    source: Source,
+    y: Array,
+    task: Task,
+    split: Split,
+    validation: float,
+    sides: Array | None = None,
+) -> Parts:
+    """`sides` says which part some rows were in before."""
+    sides = np.full(len(y), _NEW) if sides is None else sides
+
+    def settled(part: int) -> Array:
+        return np.where(sides == _NEW, -1, sides == part)
+
+    for_the_test = settled(_TEST)
+    if source.first_test_row is not None:
+        for_the_test = (np.arange(len(y)) >= source.first_test_row).astype(int)
     codes = np.zeros(len(y), int) if task == "regression" else y
-    return split_rows(codes, split.fraction, split.seed, sides if split.fraction else None)
+    rest, test = split_rows(
+        codes, split.fraction, split.seed, for_the_test if split.fraction else None
+    )
+    if validation:
+        kept, held = split_rows(codes[rest], validation, split.seed, settled(_VALIDATION)[rest])
+        if len(held) >= FEWEST_VALIDATION_ROWS:
+            return Parts(rest[kept], rest[held], test)
+    return Parts(rest, rest[:0], test)
 
 
 def _sides_in(earlier: Dataset, rows: Rows) -> Array:
-    """A row that was trained on must not become a test row, and a test row stays one."""
-    side = {hash(row.tobytes()): 1 for row in earlier.test.x}
-    side |= {hash(row.tobytes()): 0 for row in earlier.train.x}
-    return np.array([side.get(hash(row.tobytes()), -1) for row in rows.x])
+    """A row that was trained on must not be held out, and one that was held out stays so."""
+    side: dict[int, int] = {}
+    for part, old in (
+        (_TEST, earlier.test),
+        (_VALIDATION, earlier.validation),
+        (_TRAIN, earlier.train),
+    ):
+        side |= {hash(row.tobytes()): part for row in old.x}
+    return np.array([side.get(hash(row.tobytes()), _NEW) for row in rows.x])
 
 
 def _dataset(
-    fitted: Preprocessing, rows: Rows, raw: Array, train: Array, source: Source
+    fitted: Preprocessing, rows: Rows, raw: Array, parts: Parts, source: Source
 ) -> Dataset:
-    points = raw[train].astype(np.float64) if raw.shape[1] <= 2 else None
-    return Dataset(fitted, rows[: len(train)], rows[len(train) :], points, source.dropped)
+    points = raw[parts.train].astype(np.float64) if raw.shape[1] <= 2 else None
+    first_held, first_test = len(parts.train), len(rows) - len(parts.test)
+    return Dataset(
+        fitted,
+        *(rows[:first_held], rows[first_held:first_test], rows[first_test:]),
+        points,
+        source.dropped,
+        far_values=tuple(_far_values(fitted, raw, parts, source)),
+    )
+
+
+def _far_values(
+    fitted: Preprocessing, raw: Array, parts: Parts, source: Source
+) -> Iterator[FarValues]:
+    place = np.concatenate(parts), len(parts.train), source.lines
+    if not fitted.classes:
+        for far in find_far_values(source.target.values[:, None], [fitted.target], *place):
+            yield replace(far, is_target=True)
+    if not fitted.row_shape:
+        yield from find_far_values(raw, fitted.input_names, *place)
 
 
 def _scaled_rows(

@@ -1,10 +1,11 @@
-"""Which rows are held out for testing."""
+"""Which rows are held out, for testing and for validation."""
 
 import numpy as np
 
 from acttui.arrays import Array
 
-DEFAULT_SEED, DEFAULT_TEST_FRACTION = 0, 0.2
+DEFAULT_SEED, DEFAULT_TEST_FRACTION, DEFAULT_VALIDATION_FRACTION = 0, 0.2, 0.15
+FEWEST_VALIDATION_ROWS = 6
 
 
 def split_rows(

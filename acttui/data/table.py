@@ -85,6 +85,7 @@ class TableFitter:
             dropped=dropped,
             missing_words=tuple(sorted(MISSING | self._missing)),
             dialect=self._dialect,
+            lines=self.grid.lines[labelled],
         )
 
     def read(self, index: int) -> Numbers | Words:

@@ -16,6 +16,7 @@ from acttui.train.measure import slice_rows, trace
 from acttui.train.replay import Outcome
 
 _BLUE, _ORANGE, _RED, _GREY = "#0072b2", "#e69f00", "#d55e00", "#777777"
+_GREEN = "#009e73"
 _MOST_HISTOGRAMS = 4
 _STYLE: Any = {
     "font.size": 13,
@@ -59,10 +60,11 @@ def write_run_figure(run: Outcome, output: Output) -> None:
             .subgridspec(2, 1, height_ratios=[2, 1])
             .subplots(sharex=True)
         )
-        for part, colour in (("train", _BLUE), ("test", _ORANGE))[
-            : 1 + bool(run.result.data.test_rows)
-        ]:
-            loss.plot(steps, _drawable(columns[f"{part}_loss"]), color=colour, label=part)
+        for part, colour in (("train", _BLUE), ("validation", _GREEN), ("test", _ORANGE)):
+            if getattr(run.result.data, f"{part}_rows"):
+                loss.plot(steps, _drawable(columns[f"{part}_loss"]), color=colour, label=part)
+        if run.result.best_step is not None:
+            loss.axvline(run.result.best_step, color=_GREEN, linestyle="--", label="best step")
         for state, colour, line in (("inactive", _GREY, "--"), ("dead", _RED, "-")):
             dead.plot(steps, 100 * columns[f"{state}_fraction"], line, color=colour, label=state)
         for order, (step, label) in enumerate(change_labels(run).items()):
@@ -78,7 +80,7 @@ def write_run_figure(run: Outcome, output: Output) -> None:
         loss.legend()
         dead.legend()
 
-        network = run.trainer.network()
+        network = run.case.network
         traced = trace(network, run.trainer.data.train.x[: slice_rows(network)])
         for row, index in enumerate(np.linspace(0, len(layers) - 1, count).round().astype(int)):
             outputs = traced.sites[index].y

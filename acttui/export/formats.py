@@ -19,11 +19,11 @@ from acttui.train.weights import is_acttui_weights, weights_bytes
 
 
 def _write_weights(run: Outcome, output: Output) -> None:
-    output.write(weights_bytes(run.trainer.network(), run.trainer.data.preprocessing))
+    output.write(weights_bytes(run.case.network, run.trainer.data.preprocessing))
 
 
 def _write_script(run: Outcome, output: Output) -> None:
-    output.write(torch_script(run.trainer))
+    output.write(torch_script(run.case.network))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ def series(run: Outcome) -> dict[str, Array]:
     score = "r2" if run.result.data.task == "regression" else "accuracy"
     columns = {f"{part}_loss": samples[f"{part}_loss"] for part in ("train", "test")}
     columns |= {f"{part}_{score}": samples[f"{part}_score"] for part in ("train", "test")}
+    if run.result.data.validation_rows:
+        columns["validation_loss"] = samples["validation_loss"]
+        columns[f"validation_{score}"] = samples["validation_score"]
     units = sum(layer.units for layer in run.result.layers) or 1
     columns |= {
         f"{state}_fraction": samples[state].sum(1) / units for state in ("dead", "inactive")

@@ -18,7 +18,7 @@ from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import DATA_KEYS, Settings
 from acttui.train.judge import fingerprint
 from acttui.train.replay import Outcome
-from acttui.train.sources import still_gives
+from acttui.train.sources import still_gives, until
 from acttui.train.trainer import Trainer
 from acttui.train.weights import weights_bytes
 from acttui.writing import is_stream
@@ -70,14 +70,15 @@ def _recording(run: Outcome, expect: bool) -> Scenario:
     expectations = _expectations_from(run.result) if expect else []
     if trainer.stopped:  # the replay must attempt the step that failed
         expectations = [Expectation("status", equals="diverged")]
+    steps = trainer.step + trainer.stopped
     events = [event for event, following in pairwise(made) if not following.supersedes(event)]
     return Scenario(
         run.scenario.name,
         run.scenario.title,
-        replace(run.scenario.settings, steps=trainer.step + trainer.stopped),
+        until(steps, run.scenario.settings, trainer.data, best=run.result.kept == "best"),
         (*events, *made[-1:]),
         tuple(expectations),
-        recorded=fingerprint(trainer),
+        recorded=fingerprint(trainer, run.result),
     )
 
 

@@ -112,11 +112,13 @@ class Optimizer:
     updater: Callable[[Block], Update]
     safe_rate: float
     """One that most networks can take."""
+    gain: float | None = None
+    """Its steady step over lr·g. None if each weight's step is about lr, whatever g is."""
 
 
 OPTIMIZERS = {
-    "sgd": Optimizer(sgd, 0.03),
-    "momentum": Optimizer(momentum, 0.01),
+    "sgd": Optimizer(sgd, 0.03, 1),
+    "momentum": Optimizer(momentum, 0.01, 1 / (1 - MOMENTUM)),
     "rmsprop": Optimizer(rmsprop, 0.001),
     "adam": Optimizer(adam, 0.003),
 }

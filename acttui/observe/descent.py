@@ -5,6 +5,7 @@ import numpy as np
 from acttui.arrays import Array
 
 BUCKETS = 128
+STALLED = 0.02
 
 
 class Descent:
@@ -35,10 +36,10 @@ class Descent:
         starts = np.maximum(np.arange(first, last + 1) * width - start, 0)
         self.sums[first : last + 1] += np.add.reduceat(np.fmin(losses, np.float64(1e290)), starts)
 
-    def stalled(self, member: int = 0) -> bool:
-        """Was the last quarter of the steps under 2% better than the quarter before?"""
+    def gain(self, member: int = 0) -> float:
+        """By what share the last quarter of the steps beat the quarter before; 1 if too early."""
         if self.steps < 100:
-            return False
+            return 1.0
         half, late, end = (self.steps * quarters // 4 // self._width for quarters in (2, 3, 4))
         before, since = self.sums[half:late, member].mean(), self.sums[late:end, member].mean()
-        return bool(since > 0.98 * before)
+        return float(1 - since / before) if before else 0.0

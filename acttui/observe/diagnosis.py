@@ -1,18 +1,19 @@
-"""Says in plain words what is wrong with a network, and what would mend it."""
+"""Says in plain words what is wrong inside a network, and what would mend it."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from acttui.protocol.commands import Nudge, Steer, Undo
 from acttui.protocol.findings import ByHand, Finding, Remedy, Step
 from acttui.protocol.reading import Divergence, LayerReading, Reading
 from acttui.text import counted, number, percent
 
-_HE_INIT = {"init": "he", "init_gain": 1.0}
-_REVIVE, _LOWER_RATE, _NEXT_INIT = Steer({"revive": "redo"}), Nudge("lr", -1), Nudge("init", 1)
+REVIVE = Steer({"revive": "redo"})
+OVERDRIVEN = {"diverged", "exploding_gradient", "saturated", "dead_units", "inactive_units"}
+"""What updates or values that are too large can do."""
 
 
 class Evidence(Struct, frozen=True):
@@ -22,11 +23,11 @@ class Evidence(Struct, frozen=True):
     step: int
     stalled: bool = False
     divergence: Divergence | None = None
-    safer_rate: float | None = None
-    """A rate that suits the optimizer, if the one in force is far above it."""
     init_bias: float = 0.0
     """The lowest among the layers."""
-    he_init: bool = False
+    redraw: dict[str, Any] = field(default_factory=dict)
+    """Settings that draw weights to suit the activation."""
+    had_sound_init: bool = False
 
     @property
     def unexplained(self) -> float:
@@ -42,6 +43,10 @@ class Evidence(Struct, frozen=True):
     @property
     def struggling(self) -> bool:
         return self.poor and self.stalled
+
+    @property
+    def has_low_biases(self) -> bool:
+        return self.init_bias <= -0.5
 
     def too_many(self, share: float) -> bool:
         """Some idle units are normal. The worse the fit, the fewer it takes to be the cause."""
@@ -62,15 +67,8 @@ Verdict = tuple[int | None, str, list[Remedy]] | None
 """The layer at fault, the evidence and the remedies."""
 
 
-def _do(text: str, *steps: Step) -> Remedy:
+def do(text: str, *steps: Step) -> Remedy:
     return Remedy(text, steps)
-
-
-def _revival(case: Evidence, *usually: Remedy) -> list[Remedy]:
-    if case.safer_rate is None:
-        return list(usually)
-    lower = Steer({"lr": case.safer_rate})
-    return [_do("lower the rate with {}, then revive them with {}", lower, _REVIVE)]
 
 
 def diverged(case: Evidence) -> Verdict:
@@ -81,7 +79,10 @@ def diverged(case: Evidence) -> Verdict:
         layer,
         f"Diverged: step {step:,} overflowed in {case.place(layer)}, "
         "so the run stopped on its last finite weights",
-        [_do("{} goes back; then lower the rate with {}", Undo(), _LOWER_RATE)],
+        [
+            do("{} goes back; then lower the rate with {}", Undo(), Nudge("lr", -1)),
+            do("start again at a lower rate ({})", ByHand("lr")),
+        ],
     )
 
 
@@ -91,9 +92,19 @@ def symmetric_units(case: Evidence) -> Verdict:
             return (
                 index,
                 f"All {layer.units} units of layer {layer.name} compute the same thing",
-                [_do("{} redraws them at random; equal units get equal updates", Steer(_HE_INIT))],
+                [
+                    do(
+                        "{} redraws them at random; equal units get equal updates",
+                        Steer(case.redraw),
+                    )
+                ],
             )
     return None
+
+
+def _raise_the_biases(case: Evidence) -> Remedy:
+    text = f"their biases began at {number(case.init_bias)}; {{}} redraws them"
+    return do(text, Steer({"init_bias": 0.0}))
 
 
 def dead_units(case: Evidence) -> Verdict:
@@ -102,14 +113,13 @@ def dead_units(case: Evidence) -> Verdict:
     index, layer, share = case.worst(lambda layer: layer.dead / layer.units)
     if not case.too_many(share):
         return _silent_rows(case)
-    if case.init_bias <= -0.5:
-        text = f"their biases began at {number(case.init_bias)}; {{}} redraws them"
-        remedies = [_do(text, Steer({"init_bias": 0.0}))]
+    if case.has_low_biases:
+        remedies = [_raise_the_biases(case)]
     elif len(case.reading.layers) == 1:
-        remedies = _revival(case, _do("{} revives them; a lower rate alone will not", _REVIVE))
+        remedies = [do("{} revives them; a lower rate alone will not", REVIVE)]
     else:
-        redraw = _do("if a deep net stays stuck, {} redraws it", _NEXT_INIT)
-        remedies = _revival(case, _do("{} revives them", _REVIVE), redraw)
+        redraw = do("if a deep net stays stuck, {} redraws it", Steer(case.redraw))
+        remedies = [do("{} revives them", REVIVE), redraw]
     count = f"{layer.dead} of {counted(layer.units, 'unit')}"
     why = "no gradient reaches them"
     if layer.rows_seen is not None:
@@ -127,8 +137,8 @@ def _silent_rows(case: Evidence) -> Verdict:
         f"Stuck: no unit of layer {layer.name} fires on {percent(silent)} of the rows{dead}, "
         "so they all look alike",
         [
-            _do("{} redraws the weights", _NEXT_INIT),
-            _do("widen the layer ({}), and it will seldom stick", ByHand("hidden")),
+            do("{} redraws the weights", Steer(case.redraw)),
+            do("widen the layer ({}), and it will seldom stick", ByHand("hidden")),
         ],
     )
 
@@ -147,7 +157,12 @@ def inactive_units(case: Evidence) -> Verdict:
         index,
         f"Layer {layer.name} has {layer.inactive} of {counted(layer.units, 'unit')} inactive: "
         f"z ≤ 0 on {rows}, so only {layer.activation}'s left side is used",
-        _revival(case, _do("{} revives them, where that keeps the fit", _REVIVE)),
+        [
+            do("{} revives them, where that keeps the fit", REVIVE),
+            _raise_the_biases(case)
+            if case.has_low_biases
+            else do("{} redraws them", Steer(case.redraw)),
+        ],
     )
 
 
@@ -158,25 +173,23 @@ def saturated(case: Evidence) -> Verdict:
     is_many = share >= (0.5 if case.stalled else 0.9)
     if not is_many or case.unexplained < 0.25:
         return None
-    values: dict[str, Any] = {"init": "xavier", "init_gain": 1.0}
-    if case.safer_rate is not None:  # or the rate would undo it at once
-        values["lr"] = case.safer_rate
     return (
         index,
         f"Layer {layer.name} has {layer.saturated} of {counted(layer.units, 'unit')} saturated: "
         f"they sit where {layer.activation} is flat",
-        [_do("redraw smaller weights with {}", Steer(values))],
+        [do("redraw smaller weights with {}", Steer(case.redraw))],
     )
 
 
 def _to_keep_the_signal(case: Evidence) -> list[Remedy]:
-    shallower = _do("use fewer layers ({})", ByHand("hidden"))
+    shallower = do("use fewer layers ({})", ByHand("hidden"))
     # No init makes up for a slope that is under 1 everywhere near zero.
     if any(layer.activation in ("sigmoid", "softplus") for layer in case.reading.layers):
-        return [_do("{} keeps it alive", Steer({"activation": "relu"} | _HE_INIT)), shallower]
-    if not case.he_init:
-        return [_do("redraw weights that suit the widths with {}", Steer(_HE_INIT))]
-    return [shallower, _do("{}", Steer({"activation": "selu", "init": "lecun"}))]
+        relu = {"activation": "relu"} | case.redraw | {"init": "he"}
+        return [do("{} keeps it alive", Steer(relu)), shallower]
+    if not case.had_sound_init:
+        return [do("redraw weights that suit the widths with {}", Steer(case.redraw))]
+    return [shallower, do("{}", Steer({"activation": "selu", "init": "lecun"}))]
 
 
 def vanishing_gradient(case: Evidence) -> Verdict:
@@ -220,7 +233,7 @@ def exploding_gradient(case: Evidence) -> Verdict:
         index,
         f"The gradient explodes: its norm is {number(largest, 2)} at {case.place(index)}, "
         f"and the loss {number(case.reading.train.loss, 2)}",
-        [_do("lower the rate with {}, and redraw with {}", _LOWER_RATE, Steer(_HE_INIT))],
+        [do("redraw weights that suit the widths with {}", Steer(case.redraw))],
     )
 
 
@@ -235,30 +248,10 @@ def linear_collapse(case: Evidence) -> Verdict:
         *weights, bias = (number(round(it, 3)) for it in [*collapse.weights[0], collapse.bias[0]])
         terms = [f"{weight}·x{at}" for at, weight in enumerate(weights, 1)]
         single = " + ".join([*terms, bias]).replace("+ -", "− ")
-    remedy = _do("no unit crosses its bend on this data; {} redraws the weights", _NEXT_INIT)
+    remedy = do("no unit crosses its bend on this data; {} redraws the weights", Steer(case.redraw))
     if by_design:
-        remedy = _do("{} switches to an activation that bends", Nudge("activation", 1))
+        remedy = do("{} switches to an activation that bends", Steer({"activation": "relu"}))
     return None, f"The {len(layers) + 1} layers act as one: {single}", [remedy]
-
-
-def overfitting(case: Evidence) -> Verdict:
-    train, test = case.reading.train, case.reading.test
-    if case.reading.test_rows < 20 or not (
-        train.score - test.score > 0.12
-        and test.loss > 3 * train.loss
-        and test.loss > 0.4 * case.reading.baseline_loss
-        and case.unexplained < 0.5
-    ):
-        return None
-    return (
-        None,
-        f"Overfitting: the loss is {number(train.loss, 2)} on the training rows "
-        f"and {number(test.loss, 2)} on the test rows",
-        [
-            _do("try {}", Steer({"weight_decay": 0.01})),
-            _do("more rows or fewer units ({})", ByHand("hidden")),
-        ],
-    )
 
 
 # Causes come before their symptoms.
@@ -273,17 +266,18 @@ CHECKS: dict[str, Callable[[Evidence], Verdict]] = {
         dead_units,
         inactive_units,
         linear_collapse,
-        overfitting,
     )
 }
+
+
+def finding_of(kind: str, verdict: Verdict) -> Finding | None:
+    if verdict is None:
+        return None
+    layer, message, remedies = verdict
+    return Finding(kind, layer, f"{message}.", tuple(remedies))
 
 
 def diagnose(case: Evidence) -> list[Finding]:
     # Among values that are about to overflow, the other checks' comparisons mean nothing.
     kinds = ("diverged", "exploding_gradient") if case.divergence else CHECKS
-    findings = []
-    for kind in kinds:
-        if verdict := CHECKS[kind](case):
-            layer, message, remedies = verdict
-            findings.append(Finding(kind, layer, f"{message}.", tuple(remedies)))
-    return findings
+    return [found for kind in kinds if (found := finding_of(kind, CHECKS[kind](case)))]

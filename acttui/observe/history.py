@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.observe.checks import Checks
 from acttui.protocol.probes import Curve, CurvesSeen
-from acttui.protocol.reading import QUANTILES, Reading
+from acttui.protocol.reading import PARTS, QUANTILES, Reading
 
 LAYER_FIGURES = ("alpha", "dead", "inactive", "saturated", "dormant", "mean", "std", "grad_norm")
 _BUCKETS = 1024
@@ -66,11 +67,9 @@ def sample_type(hidden: tuple[int, ...]) -> np.dtype[np.void]:
         [
             ("step", np.int64),
             ("exact", np.bool_),
+            ("steady", np.bool_),
             ("findings", np.int64),
-            *(
-                (name, np.float64)
-                for name in ("train_loss", "test_loss", "train_score", "test_score")
-            ),
+            *((f"{part}_{name}", np.float64) for part in PARTS for name in ("loss", "score")),
             *((name, np.float64, (layers,)) for name in LAYER_FIGURES),
             ("z_quantiles", np.float32, (layers, len(QUANTILES))),
             ("inactive_bits", np.uint8, (math.ceil(sum(hidden) / 8),)),
@@ -81,12 +80,16 @@ def sample_type(hidden: tuple[int, ...]) -> np.dtype[np.void]:
 class History:
     """Readings in order of step, thinned as they pile up, and the batch losses between them."""
 
-    def __init__(self, samples: Array, losses: BatchLosses) -> None:
-        self.samples, self.losses = samples, losses
+    def __init__(self, samples: Array, losses: BatchLosses, checks: Checks) -> None:
+        self.samples, self.losses, self.checks = samples, losses, checks
 
     @staticmethod
-    def empty(hidden: tuple[int, ...], losses: BatchLosses | None = None) -> "History":
-        return History(np.empty(0, sample_type(hidden)), losses or BatchLosses())
+    def empty(
+        hidden: tuple[int, ...], losses: BatchLosses | None = None, checks: Checks | None = None
+    ) -> "History":
+        return History(
+            np.empty(0, sample_type(hidden)), losses or BatchLosses(), checks or Checks()
+        )
 
     def with_layers(self, hidden: tuple[int, ...]) -> "History":
         """For a network that has turned out to have more layers, after those it had."""
@@ -96,7 +99,7 @@ class History:
         for name in self.samples.dtype.names or ():
             old = self.samples[name]
             samples[name][tuple(slice(size) for size in old.shape)] = old
-        return History(samples, self.losses)
+        return History(samples, self.losses, self.checks)
 
     @property
     def last_step(self) -> int:
@@ -104,12 +107,18 @@ class History:
 
     def curve(self, since: int = 0) -> Curve:
         samples = self.samples[np.searchsorted(self.samples["step"], since) :]
-        names = ("step", "train_loss", "test_loss", "dead", "inactive", "grad_norm")
-        return Curve(*(samples[name] for name in names))
+        # Once there are figures from many rows, those from few would only add noise.
+        shown = samples["steady"] if self.samples["steady"].any() else True
+        fits = ("train_loss", "test_loss", "train_score", "test_score")
+        return Curve(
+            samples["step"],
+            *(np.where(shown, samples[name], np.nan) for name in fits),
+            *(samples[name] for name in ("dead", "inactive", "grad_norm")),
+        )
 
     def curves(self) -> CurvesSeen:
         steps, worst, _ = self.losses.series()
-        return CurvesSeen(self.curve(), (steps, worst))
+        return CurvesSeen(self.curve(), (steps, worst), self.checks.series())
 
     def inactive_units(self, hidden: tuple[int, ...], layer: int) -> tuple[Array, Array]:
         """The steps, and for each a 0 or 1 for each unit of one layer."""
@@ -118,7 +127,8 @@ class History:
         return self.samples["step"], bits[:, first % 8 :][:, : last - first]
 
     def until(self, step: int) -> "History":
-        return History(self.samples[self.samples["step"] <= step], self.losses.until(step))
+        samples = self.samples[self.samples["step"] <= step]
+        return History(samples, self.losses.until(step), self.checks.until(step))
 
     def add(self, step: int, reading: Reading, findings: int) -> None:
         """A step may have two samples: the first, and the latest since changes were made there."""
@@ -126,14 +136,13 @@ class History:
         end = int(np.searchsorted(steps, step, "right"))
         start = end - 1 if end > 1 and steps[end - 2] == step else end
         inactive = [layer.firing == 0 for layer in reading.layers]
+        fits = [getattr(reading, part) for part in PARTS]
         row = (
             step,
             reading.exact,
+            reading.exact or reading.is_steady,
             findings,
-            reading.train.loss,
-            reading.test.loss,
-            reading.train.score,
-            reading.test.score,
+            *(figure for fit in fits for figure in (fit.loss, fit.score)),
             *([getattr(layer, name) for layer in reading.layers] for name in LAYER_FIGURES),
             np.reshape([layer.z_quantiles for layer in reading.layers], (-1, len(QUANTILES))),
             np.packbits(np.concatenate([np.empty(0, bool), *inactive])),
@@ -159,7 +168,7 @@ class History:
         onsets = np.concatenate([onsets[:_ONSETS_AT_EACH_END], onsets[-_ONSETS_AT_EACH_END:]])
         keep = [firsts, np.array([len(steps) - 1]), onsets, onsets + 1]
         for name in ("train_loss", "test_loss"):
-            keep.append(np.lexsort((-self.samples[name], stretch))[firsts])
+            keep.append(np.lexsort((-self.samples[name], ~self.samples["steady"], stretch))[firsts])
         self.samples = self.samples[np.unique(np.concatenate(keep))]
 
     def before_changes(self, step: int) -> Array:

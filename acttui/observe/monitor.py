@@ -1,29 +1,21 @@
-"""From a reading to the history and the findings, each with the change that it followed."""
+"""Findings over time: the change that each followed, and whether it has held."""
 
 import math
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from acttui.observe.diagnosis import CHECKS, Evidence, diagnose
 from acttui.observe.history import History
-from acttui.observe.program_checks import PROGRAM_CHECKS
 from acttui.protocol.commands import Undo
-from acttui.protocol.findings import Finding, Remedy
+from acttui.protocol.findings import KINDS, Finding, Remedy, causes_first
 from acttui.protocol.frame import Mark
 
-_BITS = {kind: 1 << place for place, kind in enumerate(CHECKS | PROGRAM_CHECKS)}
+_BITS = {kind: 1 << place for place, kind in enumerate(KINDS)}
+_OF_THE_DATA = ("outliers", "unscaled_inputs", "leak")
+_SLOW_TO_SHOW = ("rate_too_low", "underfitting", "overfitting", "not_learning")
 # One sort of damage turns into another, as dead units do into inactive ones under a leak.
-_DAMAGE = sum(_BITS.values()) - _BITS["linear_collapse"] - _BITS["overfitting"]
+_DAMAGE = sum(_BITS[it] for it in {*KINDS} - {"linear_collapse", *_OF_THE_DATA, *_SLOW_TO_SHOW})
 _MOST_DELAY = 500  # trouble that sets in more steps after a change is not laid at its door
-
-
-def examine(case: Evidence, history: History, record: bool = True) -> list[Finding]:
-    """Diagnose, and `record` the reading."""
-    findings = diagnose(case)
-    if record:
-        history.add(case.step, case.reading, finding_bits(findings))
-    return findings
 
 
 def finding_bits(findings: Sequence[Finding]) -> int:
@@ -37,10 +29,12 @@ def with_its_cause(
     marks: Sequence[Mark],
     undo_step: int | None = None,
 ) -> Finding:
-    """Blames a change if things were well until it was made, so `examine` just before each one.
+    """Blames a change if things were well until it was made, so diagnose just before each one.
 
     `undo_step` is where an undo would lead.
     """
+    if finding.symptom_of or finding.kind in (*_OF_THE_DATA, *_SLOW_TO_SHOW):
+        return finding
     bits = _DAMAGE if _BITS[finding.kind] & _DAMAGE else _BITS[finding.kind]
     clear = history.last_without(bits, step)
     if clear is None:
@@ -73,5 +67,5 @@ class Steady:
         for kind, finding in found.items():
             first = -math.inf if settled else self._seen.get(kind, (now,))[0]
             self._seen[kind] = (first, now, finding)
-        held = [self._seen[kind] for kind in PROGRAM_CHECKS | CHECKS if kind in self._seen]
-        return [finding for first, last, finding in held if last - first >= self.APPEAR]
+        seen = self._seen.values()
+        return causes_first(finding for first, last, finding in seen if last - first >= self.APPEAR)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from acttui.observe.diagnosis import Evidence, Verdict, diagnose
+from acttui.observe.diagnosis import OVERDRIVEN, Evidence, Verdict, diagnose, finding_of
 from acttui.protocol.commands import Nudge
-from acttui.protocol.findings import Finding, Remedy, in_words
+from acttui.protocol.findings import Finding, Remedy, causes_first, in_words
 from acttui.text import counted, listing, number, percent
 
 _RANGES = {
@@ -271,6 +272,7 @@ PROGRAM_CHECKS: dict[str, Callable[[Evidence, Program], Verdict]] = {
     check.__name__: check
     for check in (diverged, wrong_head, no_gradient, stale_gradients, rate_too_high, rate_too_low)
 }
+_OVERDRIVES = ("stale_gradients", "rate_too_high")
 _STOP_THE_GRADIENT = {"dead_units", "saturated", "vanishing_gradient", "symmetric_units"}
 
 
@@ -291,7 +293,11 @@ def diagnose_program(case: Evidence, program: Program, too_early: bool) -> list[
             and all(it.why == "zero" for it in program.untrained)
         ):
             continue
-        if verdict := check(case, program):
-            layer, message, remedies = verdict
-            findings.append(Finding(kind, layer, f"{message}.", tuple(remedies)))
-    return [*findings, *of_the_network]
+        if finding := finding_of(kind, check(case, program)):
+            findings.append(finding)
+    findings += of_the_network
+    if cause := next((it.kind for it in findings if it.kind in _OVERDRIVES), None):
+        findings = [
+            replace(it, symptom_of=cause) if it.kind in OVERDRIVEN else it for it in findings
+        ]
+    return causes_first(findings)

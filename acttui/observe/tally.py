@@ -119,9 +119,9 @@ def predicted_classes(logits: Array) -> Array:
 class FitTally:
     """Takes logits and targets, each (outputs, rows), and each row's loss."""
 
-    def __init__(self, classes: int, target_variance: float) -> None:
+    def __init__(self, classes: int, target_variance: float, guessing: tuple[float, float]) -> None:
         self._confusion = np.zeros((classes, classes), int) if classes else None
-        self._variance = target_variance
+        self._variance, self._guessing = target_variance, guessing
         self._rows, self._loss = 0, 0.0
         self._low: Array | float = math.inf
         self._high: Array | float = -math.inf
@@ -143,9 +143,10 @@ class FitTally:
             return Fit()
         loss = self._loss / self._rows
         if self._confusion is None:
-            return Fit(loss, 1 - loss / self._variance if self._variance else math.nan, None)
-        score = math.nan if math.isnan(loss) else float(self._confusion.trace() / self._rows)
-        return Fit(loss, score, self._confusion)
+            score = 1 - loss / self._variance if self._variance else math.nan
+        else:
+            score = math.nan if math.isnan(loss) else float(self._confusion.trace() / self._rows)
+        return Fit(loss, score, self._confusion, self._rows, *self._guessing)
 
 
 def find_collapse(weights: Array, x: Array, logits: Array) -> Collapse | None:

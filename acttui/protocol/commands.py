@@ -58,6 +58,11 @@ class Jump(Move, frozen=True):
     made: int
 
 
+class GoTo(Move, frozen=True):
+    step: int | None = None
+    """On this branch. None is the one with the lowest validation loss."""
+
+
 class Undo(Move, frozen=True):
     pass
 
@@ -81,6 +86,10 @@ class WhatIf(Command, frozen=True):
     setting: str
     choices: list[Any]
     layer: int | None = None
+
+
+class Fix(Command, frozen=True):
+    """Race the remedies. They are chosen and adopted as a what-if's futures are."""
 
 
 class ChooseFuture(Command, frozen=True):

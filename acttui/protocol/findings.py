@@ -1,12 +1,24 @@
 """What is wrong with a network, and what would mend it. A remedy is data, worded where it shows."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from acttui.protocol.commands import Nudge, Steer, Undo
+from acttui.protocol.commands import GoTo, Nudge, Steer, Undo
 from acttui.protocol.controls import Controls
 from acttui.protocol.kinds import show_value
+
+ONLY_IN_PROGRAMS = ("wrong_head", "no_gradient", "stale_gradients")
+KINDS = (
+    "diverged",
+    *ONLY_IN_PROGRAMS,
+    *("outliers", "unscaled_inputs", "penalty_too_strong", "rate_too_high", "rate_too_low"),
+    *("symmetric_units", "exploding_gradient", "saturated", "vanishing_gradient"),
+    *("dead_units", "inactive_units", "linear_collapse"),
+    *("underfitting", "overfitting", "not_learning", "leak"),
+)
 
 
 class ByHand(Struct, frozen=True, tag=True):
@@ -15,7 +27,7 @@ class ByHand(Struct, frozen=True, tag=True):
     setting: str
 
 
-Step = Steer | Nudge | Undo | ByHand
+Step = Steer | Nudge | Undo | GoTo | ByHand
 
 
 class Remedy(Struct, frozen=True):
@@ -36,12 +48,26 @@ class Finding(Struct, frozen=True):
     message: str
     remedies: tuple[Remedy, ...] = ()
     """Each would do alone."""
+    symptom_of: str | None = None
+    """The kind of the finding that explains it."""
+
+    def under(self, cause: "Finding") -> "Finding":
+        """A symptom has no remedy but its cause's, so the two cannot disagree."""
+        return replace(self, symptom_of=cause.kind, remedies=cause.remedies)
+
+
+def causes_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda it: (it.symptom_of is not None, KINDS.index(it.kind)))
 
 
 def _as_key(step: Step, controls: Controls, can_undo: bool) -> str | None:
     match step:
         case Undo():
             return "`u`" if can_undo else None
+        case GoTo():
+            return "`B`"
+        case ByHand("steps"):
+            return "`space`"
         case ByHand(setting) if setting in controls and controls[setting].form_place:
             return "`e`"
         case Nudge(setting, direction) if setting in controls:
@@ -63,3 +89,23 @@ def as_keys(remedies: Iterable[Remedy], controls: Controls, can_undo: bool = Tru
         if None not in keys:
             sentences.append(remedy.text.format(*keys))
     return "; or ".join(sentences)
+
+
+def _as_option(step: Step) -> str | None:
+    match step:
+        case ByHand(setting):
+            return f"--set {setting}=…"
+        case Steer({"revive": method}):
+            return f'an event with revive = "{method}"'
+        case Steer(values):
+            pairs = (shlex.quote(f"{name}={show_value(it)}") for name, it in values.items())
+            return " ".join(f"--set {pair}" for pair in pairs)
+    return None
+
+
+def as_options(remedies: Sequence[Remedy]) -> str:
+    """The remedies that can be given on the command line, or in a scenario."""
+    if remedies and remedies[0].steps == (Undo(),):  # a setting would be overridden by that change
+        return "leave that change out of the scenario"
+    worded = ((it, [*map(_as_option, it.steps)]) for it in remedies)
+    return "; or ".join(it.text.format(*options) for it, options in worded if None not in options)

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from acttui.arrays import Array
 from acttui.protocol.findings import Finding
 from acttui.protocol.reading import Reading
 
@@ -35,6 +36,29 @@ class Race(Struct, frozen=True):
     futures: tuple[Future, ...]
     chosen: int
     parted_at: int
+
+
+class Attempt(Struct, frozen=True):
+    """One cure in a race of them."""
+
+    label: str
+    steps: int
+    score: float
+    outcome: str
+    """racing, works, or why it dropped out."""
+    curve: Array
+    """(2, points): steps since it set out, and its batch loss over that of guessing."""
+
+
+class Repair(Struct, frozen=True):
+    attempts: tuple[Attempt, ...]
+    chosen: int
+    judged_on: str
+    spent: int
+    budget: int
+    """In steps."""
+    verdict: str
+    """Empty until the race is over."""
 
 
 class Card(Struct, frozen=True):
@@ -75,7 +99,11 @@ class Frame(Struct, frozen=True):
     rate: float | None = None
     """Steps a second: those asked for, and those measured."""
     race: Race | None = None
+    repair: Repair | None = None
     card: Card | None = None
+    epoch: float | None = None
+    best_step: int | None = None
+    """On this branch, by the validation loss. It may be ahead of this step."""
     warning: str = ""
     is_still: bool = False
     """It stays on screen while the subject runs on."""
@@ -83,3 +111,7 @@ class Frame(Struct, frozen=True):
     """What to say where there is no finding, if not that nothing looks wrong."""
     unseen: tuple[str, ...] = ()
     """Sentences on what the subject cannot show."""
+
+    @property
+    def is_a_race(self) -> bool:
+        return bool(self.race or self.repair)

@@ -88,6 +88,8 @@ class Curve(Struct, frozen=True):
     steps: Array
     train: Array
     test: Array
+    train_score: Array
+    test_score: Array
     dead: Array
     """(samples, layers), like those below."""
     inactive: Array
@@ -97,6 +99,8 @@ class Curve(Struct, frozen=True):
 class CurvesSeen(Struct, frozen=True):
     current: Curve
     worst_batches: tuple[Array, Array]
+    validation: tuple[Array, Array, Array]
+    """Steps, losses and scores, on every validation row."""
     others: list[Curve] = field(default_factory=list)
     """The latest other branches, each from where it parts from this one."""
     futures: list[Curve] = field(default_factory=list)

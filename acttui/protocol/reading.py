@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from acttui.arrays import Array
 
+PARTS = ("train", "validation", "test")
 QUANTILES = np.linspace(0.01, 0.99, 25)
 
 
@@ -88,6 +89,41 @@ class Fit(Struct, frozen=True):
     """Accuracy, or R² for regression. NaN, like the loss, where there are no rows."""
     confusion: Array | None = None
     """Counts by true class and predicted class."""
+    rows: int = 0
+    guess_loss: float = math.nan
+    guess_score: float = math.nan
+    """On the same rows, of always giving the training rows' commonest class, or their mean."""
+
+    @property
+    def skill(self) -> float:
+        """The score, from 0 for guessing to 1 for no error."""
+        room = 1 - self.guess_score
+        return (self.score - self.guess_score) / room if room else math.nan
+
+    @property
+    def is_guessing(self) -> bool:
+        """Neither the score nor the loss is much better than guessing's."""
+        return self.skill < 0.1 and not self.loss < 0.9 * self.guess_loss
+
+    @property
+    def class_scores(self) -> Array:
+        """For each class, the share of its rows that were right; NaN if it has none."""
+        if self.confusion is None:
+            return np.empty(0)
+        sizes = self.confusion.sum(1)
+        scores: Array = self.confusion.diagonal() / np.where(sizes, sizes, np.nan)
+        return scores
+
+    @property
+    def balanced_score(self) -> float:
+        """The mean of those, in which a rare class counts as much as a common one."""
+        return math.nan if self.confusion is None else float(np.nanmean(self.class_scores))
+
+    @property
+    def is_uneven(self) -> bool:
+        """Has some class twice the rows of another?"""
+        sizes = np.zeros(1) if self.confusion is None else self.confusion.sum(1)
+        return bool(sizes.any() and sizes.max() >= 2 * sizes[sizes > 0].min())
 
 
 class Collapse(Struct, frozen=True):
@@ -103,9 +139,11 @@ class Reading(Struct, frozen=True):
     layers: tuple[LayerReading, ...]
     train: Fit
     test: Fit = Fit()
-    test_rows: int = 0
+    validation: Fit = Fit()
     exact: bool = True
     """If not, it is from a sample: figures are estimates, and dead and inactive upper bounds."""
+    is_steady: bool = False
+    """Though not exact, are the fits from thousands of rows?"""
     is_chain: bool = False
     """Does each layer feed the next, and nothing else?"""
     baseline_loss: float = 0.0
@@ -117,6 +155,11 @@ class Reading(Struct, frozen=True):
     collapse: Collapse | None = None
     measured_at: int | None = None
     """The step that the layers' figures are from, if it may be earlier than the frame's."""
+
+    @property
+    def shown(self) -> Fit:
+        """The fit to report: on the test rows, if there are any."""
+        return self.test if self.test.rows else self.train
 
     def share(self, state: str) -> float:
         """The share of all hidden units that are dead, inactive, saturated or dormant."""

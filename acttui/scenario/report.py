@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from acttui.data.describe import column_use, data_lines
+from acttui.protocol.reading import PARTS
 from acttui.scenario.result import Result
-from acttui.text import counted, number, percent, table_lines
+from acttui.text import counted, listing, number, percent, table_lines
 
 _MOST_LISTED = 12
 _COUNTS = ("units", "dead", "inactive", "saturated")
@@ -28,18 +29,48 @@ def result_lines(result: Result, ending: str = "finished") -> Iterator[str]:
     if len(noted) > _MOST_LISTED:
         yield f"  and {counted(len(noted) - _MOST_LISTED, 'more column')}; --json lists them all"
 
-    for part in ("train", "test") if result.data.test_rows else ("train",):
-        loss, accuracy, r2 = (getattr(result, f"{part}_{it}") for it in ("loss", "accuracy", "r2"))
-        score = f"accuracy {percent(accuracy, 1)}" if result.data.classes else f"R² {number(r2, 4)}"
-        yield f"  {part:<5} loss {number(loss):<8} {score}"
+    yield from _fit_lines(result)
     if result.layers:
         yield from _layer_table(result)
-    for finding in result.findings:
-        yield f"  ! {finding.message}"
+    yield from finding_lines(result)
     for checked in result.expectations:
         yield f"  {'ok    ' if checked.passed else 'FAILED'} {checked.message}"
     for note in result.notes:
         yield f"  note: {note}"
+
+
+def score_text(result: Result, part: str) -> str:
+    accuracy, r2 = (getattr(result, f"{part}_{it}") for it in ("accuracy", "r2"))
+    return f"accuracy {percent(accuracy, 1)}" if result.data.classes else f"R² {number(r2, 4)}"
+
+
+def _fit_lines(result: Result) -> Iterator[str]:
+    parts = [part for part in PARTS if getattr(result.data, f"{part}_rows")]
+    if result.kept == "best":
+        yield f"  kept the best weights, from step {result.best_step:,}, by the validation loss"
+    elif result.best_step not in (None, result.step):
+        yield f"  the last weights; the validation loss was lowest at step {result.best_step:,}"
+    shown, width = "test" if "test" in parts else "train", max(map(len, parts))
+    for part in parts:
+        loss = number(getattr(result, f"{part}_loss"))
+        line = f"  {part:<{width}} loss {loss:<8} {score_text(result, part)}"
+        if part == shown and result.data.classes:
+            line += f" (guessing {percent(result.baseline_accuracy, 1)})"
+        yield line
+    scores = sorted((it, name) for name, it in result.class_accuracy.items() if it is not None)
+    if scores:
+        each = listing([f"{name}: {percent(score)}" for score, name in scores])
+        mean = percent(result.balanced_accuracy, 1)
+        yield f"  {shown} accuracy by class: mean {mean}; worst first, {each}"
+
+
+def finding_lines(result: Result, remedies: bool = True) -> Iterator[str]:
+    """Each cause, with its symptoms and its remedy under it."""
+    for cause in (it for it in result.findings if not it.symptom_of):
+        yield f"  ! {cause.message}"
+        yield from (f"    · {it.message}" for it in result.findings if it.symptom_of == cause.kind)
+        if remedies and cause.headless_remedy:
+            yield f"    → {cause.headless_remedy}"
 
 
 def _layer_table(result: Result) -> list[str]:

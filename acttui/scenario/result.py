@@ -8,9 +8,8 @@ import msgspec
 
 from acttui.data.dataset import Summary
 from acttui.errors import InputError, unknown
-from acttui.observe.diagnosis import CHECKS
-from acttui.protocol.findings import Finding, as_keys
-from acttui.protocol.reading import Divergence, LayerReading, Reading
+from acttui.protocol.findings import KINDS, ONLY_IN_PROGRAMS, Finding, as_keys, as_options
+from acttui.protocol.reading import PARTS, Divergence, LayerReading, Reading
 from acttui.scenario.settings import CONTROLS
 from acttui.text import printable
 
@@ -58,11 +57,16 @@ class FindingResult:
     message: str
     remedy: str
     """As the dashboard's keys, in backticks."""
+    headless_remedy: str
+    """As options of the command line."""
+    symptom_of: str | None
 
     @staticmethod
     def of(finding: Finding) -> "FindingResult":
-        remedy = as_keys(finding.remedies, CONTROLS)
-        return FindingResult(finding.kind, finding.layer, finding.message, remedy)
+        remedies = as_keys(finding.remedies, CONTROLS), as_options(finding.remedies)
+        return FindingResult(
+            finding.kind, finding.layer, finding.message, *remedies, finding.symptom_of
+        )
 
 
 @dataclass(frozen=True)
@@ -142,12 +146,22 @@ class Result:
     status: str
     passed: bool
     step: int
+    best_step: int | None
+    kept: str
+    """Whose figures these are: the `last` weights' or the `best` ones'."""
     seed: int
     train_loss: float | None
+    validation_loss: float | None
     test_loss: float | None
     train_accuracy: float | None
+    validation_accuracy: float | None
     test_accuracy: float | None
+    baseline_accuracy: float | None
+    balanced_accuracy: float | None
+    class_accuracy: dict[str, float | None]
+    """Empty unless the classes are uneven."""
     train_r2: float | None
+    validation_r2: float | None
     test_r2: float | None
     dead_fraction: float
     inactive_fraction: float
@@ -165,7 +179,7 @@ class Result:
     """How the run differs from the recording that it came from."""
 
     def value(self, metric: str, layer: int | None = None) -> Value:
-        if metric in CHECKS and not layer:
+        if metric in KINDS and not layer:
             return any(finding.kind == metric for finding in self.findings)
         if metric == "findings":
             return len(self.findings)
@@ -192,20 +206,27 @@ class Result:
     def failures(self) -> list[str]:
         """Why `passed` is false."""
         missed = [checked.message for checked in self.expectations if not checked.passed]
-        return missed or ([] if self.passed else [self.findings[0].message])
+        return missed or [
+            it.message for it in self.findings if it.kind == "diverged" and not self.passed
+        ]
 
     def to_json(self, **extra: Any) -> str:
         return msgspec.json.encode(msgspec.to_builtins(self) | extra).decode()
 
 
-def figures(reading: Reading, regression: bool) -> dict[str, Any]:
+def figures(reading: Reading, classes: tuple[str, ...]) -> dict[str, Any]:
     """The fields of a result that come straight from a reading."""
-    scores = {"train": finite(reading.train.score), "test": finite(reading.test.score)}
+    fits, shown = {part: getattr(reading, part) for part in PARTS}, reading.shown
+    by_class = zip(classes, map(finite, shown.class_scores.tolist()), strict=True)
     return {
-        "train_loss": finite(reading.train.loss),
-        "test_loss": finite(reading.test.loss),
-        **{f"{part}_accuracy": None if regression else score for part, score in scores.items()},
-        **{f"{part}_r2": score if regression else None for part, score in scores.items()},
+        **{f"{part}_loss": finite(fit.loss) for part, fit in fits.items()},
+        **{
+            f"{part}_accuracy": finite(fit.score) if classes else None for part, fit in fits.items()
+        },
+        **{f"{part}_r2": None if classes else finite(fit.score) for part, fit in fits.items()},
+        "baseline_accuracy": shown.guess_score if classes else None,
+        "balanced_accuracy": finite(shown.balanced_score),
+        "class_accuracy": dict(by_class) if shown.is_uneven else {},
         **{
             f"{state}_fraction": reading.share(state) for state in ("dead", "inactive", "saturated")
         },
@@ -215,11 +236,22 @@ def figures(reading: Reading, regression: bool) -> dict[str, Any]:
     }
 
 
-_NOT_FIGURES = {"passed", "diverged_at", "data", "layers", "expectations", "notes"}
+_NOT_FIGURES = {
+    "passed",
+    "class_accuracy",
+    "diverged_at",
+    "data",
+    "layers",
+    "expectations",
+    "notes",
+}
 METRICS = [
     *(item.name for item in fields(Result) if item.name not in _NOT_FIGURES),
-    *(f"data.{name}" for name in ("task", "train_rows", "test_rows", "features")),
-    *CHECKS,
+    *(
+        f"data.{name}"
+        for name in ("task", "train_rows", "validation_rows", "test_rows", "features")
+    ),
+    *(kind for kind in KINDS if kind not in ONLY_IN_PROGRAMS),
 ]
 LAYER_METRICS = [item.name for item in fields(LayerResult)]
-_WORD_METRICS = {"scenario", "status", "weights_sha256", "activation", "data.task"}
+_WORD_METRICS = {"scenario", "status", "kept", "weights_sha256", "activation", "data.task"}

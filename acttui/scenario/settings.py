@@ -9,7 +9,7 @@ from typing import Any
 
 from acttui.data.catalogue import BUILT_IN
 from acttui.data.features import FEATURES
-from acttui.data.split import DEFAULT_SEED, DEFAULT_TEST_FRACTION
+from acttui.data.split import DEFAULT_SEED, DEFAULT_TEST_FRACTION, DEFAULT_VALIDATION_FRACTION
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.initializers import INITIALIZERS
 from acttui.net.optimizers import OPTIMIZERS
@@ -85,6 +85,9 @@ class Settings:
         DEFAULT_SEED, "data", _SEED, "draws a generated set and the split", form_place=10)
     test_fraction: float = _is(
         DEFAULT_TEST_FRACTION, "data", _SHARE, "share of rows held out", form_place=8)
+    validation_fraction: float | None = _is(
+        None, "data", _SHARE,
+        "share of the other rows held out for choosing; left out, 0.15 if the best is kept")
     standardize: bool | None = _is(
         None, "data", _FLAG, "scale by the training rows' mean and std; left out, yes")
 
@@ -131,11 +134,27 @@ class Settings:
     l1: float = _is(
         0.0, "train", _AMOUNT, "L1 penalty on the weights", "layer",
         badge=Badge(9, "L1", only_if_unusual=True), form_place=16)
+    keep: str | None = _is(
+        None, "train", one_of(["last", "best"]),
+        "the weights to report and export; left out, best on your own data with no steps")
     threads: int = _is(1, "train", whole(1, 256), "threads for matrix products")
 
     @property
     def last_step(self) -> int:
         return DEFAULT_STEPS if self.steps is None else self.steps
+
+    @property
+    def keeps_best(self) -> bool:
+        """Where there are validation rows to choose by."""
+        if self.keep is None:
+            return self.steps is None and self.source not in BUILT_IN
+        return self.keep == "best"
+
+    @property
+    def validation_share(self) -> float:
+        if self.validation_fraction is None:
+            return DEFAULT_VALIDATION_FRACTION if self.keeps_best else 0.0
+        return self.validation_fraction
 # fmt: on
 
 

@@ -12,9 +12,10 @@ from safetensors.numpy import load
 from acttui.arrays import Array
 from acttui.net.layers.base import Named
 from acttui.net.network import Layout
+from acttui.observe.checks import Checks
 from acttui.observe.descent import Descent
-from acttui.observe.diagnosis import CHECKS
 from acttui.observe.history import BatchLosses, History, sample_type
+from acttui.protocol.findings import KINDS
 from acttui.store.journal import DamagedError
 from acttui.timeline.timeline import Branch, Checkpoint
 from acttui.train.state import ROWS, Snapshot
@@ -54,13 +55,15 @@ def names_tensor(names: Sequence[str]) -> Array:
 
 
 def curve_tensors(branches: list[Branch]) -> Named:
-    tensors = {"finding_kinds": names_tensor(list(CHECKS))}
+    tensors = {"finding_kinds": names_tensor(KINDS)}
     for branch in branches:
         key = f"branch.{branch.number}"
         samples, losses = branch.history.samples, branch.history.losses
         tensors |= {f"{key}.{name}": samples[name] for name in samples.dtype.names or ()}
         tensors[f"{key}.batch_losses"] = losses.table[:, : losses.recorded // losses.width + 1]
         tensors[f"{key}.batch_span"] = np.array([losses.width, losses.recorded], np.int64)
+        steps, *figures = branch.history.checks.series()
+        tensors |= {f"{key}.check_steps": steps, f"{key}.checks": np.stack(figures, 1)}
     return tensors
 
 
@@ -75,15 +78,17 @@ def read_history(tensors: Named, branch: int, hidden: tuple[int, ...]) -> Histor
         samples[name] = tensors.get(f"{key}.{name}", unknown)
 
     stored_bits, samples["findings"] = samples["findings"].copy(), 0
-    kinds = list(CHECKS)
     for place, kind in enumerate(json.loads(tensors["finding_kinds"].tobytes())):
-        if kind in kinds:
-            samples["findings"] |= (stored_bits >> place & 1) << kinds.index(kind)
+        if kind in KINDS:
+            samples["findings"] |= (stored_bits >> place & 1) << KINDS.index(kind)
 
     losses, table = BatchLosses(), tensors[f"{key}.batch_losses"]
     losses.width, losses.recorded = tensors[f"{key}.batch_span"].tolist()
     losses.table[:, : table.shape[1]] = table
-    return History(samples, losses)
+    samples["steady"] |= samples["exact"]
+    steps, figures = (tensors.get(f"{key}.{it}", np.empty(0)) for it in ("check_steps", "checks"))
+    checks = {step: row[None] for step, row in zip(steps.tolist(), figures, strict=True)}
+    return History(samples, losses, Checks(checks))
 
 
 def checkpoint_tensors(checkpoints: list[Checkpoint], layout: Layout) -> Named:

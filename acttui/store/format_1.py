@@ -38,6 +38,8 @@ def read_format_1(
     # Whatever a weights file said, the preprocessing was fitted afresh.
     settings = replace(scenario.settings, refit=bool(scenario.settings.weights))
     settings = replace(settings, source=source or settings.source)
+    if settings.keeps_best:  # it trained on all but the test rows
+        settings = replace(settings, keep="last")
     data = load_as_format_1(settings, None if any_data else journal.data_sha256, progress)
     if data is None or layer_sizes(settings, data) != journal.sizes:
         raise InputError(

@@ -12,8 +12,10 @@ from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import Settings
 from acttui.timeline.cursor import Cursor
 from acttui.timeline.timeline import Branch, Checkpoint
-from acttui.train.judge import result_now
+from acttui.train.judge import judged, make_result
+from acttui.train.measure import Scoring
 from acttui.train.replay import Outcome
+from acttui.train.trainer import Position, before_events
 
 MAX_FUTURES = 6
 _ABOUT_ONE_SOURCE = (
@@ -60,7 +62,7 @@ class BranchingRun:
         events = [Event.of(now.step, {name: choice}, layer) for choice in choices]
         for event in events:
             now.checked(event)
-        futures = [Cursor(self.scenario, self.data, self.start, self.timeline) for _ in events]
+        futures = [now.twin() for _ in events]
         for future, event in zip(futures, events, strict=True):
             future.fork(here, now.branch, [] if now.in_force.already_has(event) else [event])
         self.futures, self.cursor, self._parted_at = futures, futures[0], here
@@ -98,8 +100,39 @@ class BranchingRun:
         given = {name: value for name, value in values.items() if value is not None}
         return Scenario(settings=settings).with_settings(given)
 
-    def outcome(self, seconds: float = 0.0) -> Outcome:
-        """Where the run stands, measured exactly."""
-        history = self.cursor.branch.history.until(self.cursor.step)
-        result = result_now(self.scenario.name, self.cursor, history)
-        return Outcome(self.scenario, replace(result, train_seconds=seconds), self.cursor, history)
+    def place_of(self, step: int | None) -> Position:
+        """On the current branch. None is the step with the lowest validation loss."""
+        cursor, branch = self.cursor, self.cursor.branch
+        if step is not None:
+            if step > branch.end.step:
+                raise InputError(f"the run has only reached step {branch.end.step:,}")
+            return branch.after_events(step)
+        if not len(self.data.validation):
+            raise InputError(
+                "the run has no validation rows to find its best step by; set keep=best"
+            )
+        at_the_end = cursor.twin()
+        at_the_end.head_for(branch, branch.end)
+        at_the_end.run_to(branch.end)
+        parts = {"validation": self.data.validation}
+        last = Scoring(at_the_end.network(), self.data, parts).finish().fits()["validation"]
+        _, best = branch.history.checks.best(0, branch.end.step, last.loss) or (0, 0)
+        return branch.end if best == branch.end.step else before_events(branch.events, best)
+
+    @property
+    def is_at_its_last_step(self) -> bool:
+        return self.cursor.step == self.scenario.settings.steps
+
+    @property
+    def gives_its_best(self) -> bool:
+        """One that has been rewound stands where the user wants it."""
+        return self.cursor.keeps_best and self.cursor.position >= self.cursor.branch.end
+
+    def outcome(self, seconds: float = 0.0, best: bool | None = None) -> Outcome:
+        """Where the run stands, or its best weights up to there, measured exactly."""
+        cursor, best = self.cursor, self.gives_its_best if best is None else best
+        history = cursor.branch.history.until(cursor.step)
+        case, findings = judged(cursor, history, is_final=self.is_at_its_last_step, best=best)
+        result = make_result(self.scenario.name, case, findings, self.scenario.settings.seed)
+        result = replace(result, train_seconds=seconds)
+        return Outcome(self.scenario, result, cursor, history, case, findings)

@@ -2,11 +2,12 @@
 
 from acttui.data.dataset import Dataset
 from acttui.net.layers.base import Named
+from acttui.net.network import Network
 from acttui.observe.history import History
 from acttui.scenario.changes import Event
 from acttui.scenario.scenario import Scenario
 from acttui.timeline.timeline import Branch, Checkpoint, Timeline, leads_to
-from acttui.train.trainer import START, Position, Trainer
+from acttui.train.trainer import START, Position, Trainer, before_events
 
 
 class Cursor(Trainer):
@@ -19,6 +20,7 @@ class Cursor(Trainer):
     ) -> None:
         """It stands at the start of the `timeline`, or of a new one."""
         super().__init__(scenario, data, start=start)
+        self._scenario = scenario
         if timeline is None:
             history = History.empty(scenario.settings.hidden)
             trunk = Branch(0, None, START, START, list(scenario.events), history)
@@ -30,6 +32,18 @@ class Cursor(Trainer):
     def follow(self, branch: Branch) -> None:
         """Go on along a branch that passes through here."""
         self.branch, self.events, self.losses = branch, branch.events, branch.history.losses
+        self.checks = branch.history.checks
+
+    def twin(self) -> "Cursor":
+        """Another on the same timeline, at its start."""
+        return Cursor(self._scenario, self.data, self.start, self.timeline)
+
+    def network_at_check(self, step: int, member: int = 0) -> Network:
+        """It may have been made on another branch, or by another process, so go back to it."""
+        twin, goal = self.twin(), before_events(self.events, step)
+        twin.head_for(self.branch, goal)
+        twin.run_to(goal)
+        return twin.network()
 
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(self.branch.number, self.position, self.state.snapshot())

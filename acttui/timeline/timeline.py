@@ -107,14 +107,16 @@ class Timeline:
             branch = self.branches[branch.parent]
         return left
 
-    def fork(self, parent: Branch, place: Position, events: list[Event]) -> Branch:
-        """A branch that makes `events` at `place`. Events that have never played still will."""
+    def fork(
+        self, parent: Branch, place: Position, events: list[Event], only: bool = False
+    ) -> Branch:
+        """A branch that makes `events` at `place`, and unless `only`, those yet to play."""
         if len(self.branches) >= MAX_BRANCHES:
             raise InputError(f"this run has {MAX_BRANCHES:,} branches, the limit; start another")
         own = parent.events[: place.made] + events
         in_force = reduce(InForce.after, own, self.initial)
         for event in parent.events[parent.end.made :]:
-            if event.step > place.step:
+            if event.step > place.step and not only:
                 with suppress(InputError):  # such as an α for an activation that is now tanh
                     in_force = in_force.after(event)
                     own.append(event)

@@ -1,80 +1,113 @@
 """From a reading to findings and a result, the same way for live and headless runs."""
 
+import math
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
+from msgspec import structs
 
 import acttui
-from acttui.net.optimizers import OPTIMIZERS
-from acttui.observe.diagnosis import Evidence
 from acttui.observe.history import History
-from acttui.observe.monitor import examine, with_its_cause
+from acttui.observe.monitor import finding_bits, with_its_cause
 from acttui.protocol.findings import Finding
 from acttui.protocol.reading import Reading
-from acttui.scenario.in_force import last_gesture
+from acttui.scenario.in_force import InForce, last_gesture
 from acttui.scenario.result import Checked, FindingResult, Result, figures
 from acttui.scenario.scenario import Recorded, Scenario
-from acttui.train.measure import measure
-from acttui.train.trainer import Trainer
+from acttui.train.case import Case
+from acttui.train.causes import explain
+from acttui.train.measure import Measurement, measure
+from acttui.train.trainer import Trainer, before_events
 from acttui.train.weights import weights_sha256
 
 
-def evidence(trainer: Trainer, reading: Reading, member: int = 0) -> Evidence:
-    layers = trainer.in_force.layers
-    fastest = max(layers, key=lambda layer: layer.lr)
-    safe_rate = OPTIMIZERS[fastest.optimizer].safe_rate
-    return Evidence(
+def case_of(trainer: Trainer, reading: Reading, member: int = 0, is_final: bool = False) -> Case:
+    step, descent = trainer.step_of(member), trainer.state.descent
+    loss_now = reading.validation.loss if reading.exact else math.nan
+    return Case(
         reading=reading,
-        step=trainer.step_of(member),
-        stalled=trainer.state.descent.stalled(member),
+        network=trainer.network(member),
+        in_force=trainer.in_force,
+        data=trainer.data,
+        step=step,
+        age=descent.steps - (trainer.step - step),
+        gain=descent.gain(member),
         divergence=trainer.diverged.get(member),
-        safer_rate=safe_rate if fastest.lr >= 30 * safe_rate else None,
-        init_bias=min(layer.init_bias for layer in layers),
-        he_init=all(layer.init.startswith("he") and layer.init_gain == 1 for layer in layers),
+        best=trainer.checks.best(member, step, loss_now),
+        is_final=is_final,
     )
 
 
 def findings_of(
-    trainer: Trainer, case: Evidence, history: History, record: bool = True
+    trainer: Trainer, case: Case, history: History, record: bool = True
 ) -> list[Finding]:
-    findings = examine(case, history, record)
+    """Diagnose, and `record` the reading."""
+    findings = explain(case)
+    if record:
+        history.add(case.step, case.reading, finding_bits(findings))
     if not findings:
         return []
     events = trainer.events_made
     undone = last_gesture(trainer.initial, events)
     undo_step = None if undone is None else events[undone].step
     marks = [event.mark for event in events]
-    return [with_its_cause(it, case.step, history, marks, undo_step) for it in findings]
+    first, *others = (with_its_cause(it, case.step, history, marks, undo_step) for it in findings)
+    return [first, *(it.under(first) if it.symptom_of == first.kind else it for it in others)]
 
 
-def make_result(
-    name: str,
+def at_its_best(
     trainer: Trainer,
-    reading: Reading,
+    case: Case,
     findings: list[Finding],
     member: int = 0,
-) -> Result:
-    divergence, summary = trainer.diverged.get(member), trainer.data.summary
+    most_rows: int | None = None,
+) -> tuple[Case, list[Finding]]:
+    """The weights with the lowest validation loss, in place of the last."""
+    if case.best is None or case.divergence:
+        return case, findings
+    step, kept = case.best[1], replace(case, is_kept=True)
+    if step < case.step:
+        network = trainer.network_at_check(step, member)
+        made = trainer.events[: before_events(trainer.events, step).made]
+        reading = Measurement(network, case.data, most_rows).finish().reading()
+        in_force = reduce(InForce.after, made, trainer.initial)
+        kept = replace(kept, reading=reading, network=network, in_force=in_force)
+    own = explain(kept)
+    causes = {it.kind for it in findings if not it.symptom_of} - {"overfitting", "not_learning"}
+    if step < case.step and kept.is_lagging and causes - {it.kind for it in own}:
+        # These may be the starting weights, which bear no trace of what went wrong.
+        when = f"By step {case.step:,}: "
+        return kept, [structs.replace(it, message=when + it.message) for it in findings]
+    return kept, own
+
+
+def make_result(name: str, case: Case, findings: list[Finding], seed: int) -> Result:
+    summary = case.data.summary
     return Result(
         scenario=name,
-        status="diverged" if divergence else "finished",
-        passed=divergence is None,
-        step=trainer.step_of(member),
-        seed=trainer.seeds[member],
-        weights_sha256=weights_sha256(trainer.network(member)),
+        status="diverged" if case.divergence else "finished",
+        passed=case.divergence is None,
+        step=case.step,
+        best_step=case.best and case.best[1],
+        kept="best" if case.is_kept else "last",
+        seed=seed,
+        weights_sha256=weights_sha256(case.network),
         train_seconds=0.0,
-        diverged_at=divergence,
+        diverged_at=case.divergence,
         data=summary,
         findings=[FindingResult.of(finding) for finding in findings],
-        **figures(reading, summary.task == "regression"),
+        **figures(case.reading, summary.classes),
     )
 
 
-def result_now(name: str, trainer: Trainer, history: History, member: int = 0) -> Result:
+def judged(
+    trainer: Trainer, history: History, member: int = 0, is_final: bool = False, best: bool = False
+) -> tuple[Case, list[Finding]]:
     """Measured on every row, and recorded in the history."""
-    reading = measure(trainer.network(member), trainer.data)
-    findings = findings_of(trainer, evidence(trainer, reading, member), history)
-    return make_result(name, trainer, reading, findings, member)
+    case = case_of(trainer, measure(trainer.network(member), trainer.data), member, is_final)
+    findings = findings_of(trainer, case, history)
+    return at_its_best(trainer, case, findings, member) if best else (case, findings)
 
 
 def conclude(result: Result, scenario: Scenario, earlier: dict[int, Checked]) -> Result:
@@ -90,9 +123,8 @@ def conclude(result: Result, scenario: Scenario, earlier: dict[int, Checked]) ->
     return replace(result, expectations=checks, passed=passed)
 
 
-def fingerprint(trainer: Trainer, member: int = 0) -> Recorded:
-    weights = weights_sha256(trainer.network(member))
-    return Recorded(acttui.__version__, np.__version__, trainer.data.sha256, weights)
+def fingerprint(trainer: Trainer, result: Result) -> Recorded:
+    return Recorded(acttui.__version__, np.__version__, trainer.data.sha256, result.weights_sha256)
 
 
 def differences(then: Recorded, now: Recorded) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from acttui.net.layers.activated import Activated
 from acttui.net.layers.base import Named, Site
 from acttui.net.network import Network
 from acttui.observe.tally import FitTally, LayerTally, find_collapse, norm
-from acttui.protocol.reading import Collapse, Reading
+from acttui.protocol.reading import Collapse, Fit, Reading
 
 _WORK_IN_A_SLICE = 60_000_000  # a few milliseconds
 _VALUES_IN_A_LAYER = 32_000  # stays in a core's cache
@@ -58,61 +59,87 @@ def _tally_for(layer: Activated, params: Named) -> LayerTally:
     )
 
 
-class Measurement:
-    """Of the whole data set, or of the first `most_rows` of each part, which are shuffled."""
+def _fit_tally(data: Dataset, rows: Rows) -> FitTally:
+    classes = len(data.summary.classes)
+    if not len(rows):
+        return FitTally(classes, 0, (0, 0))
+    variance = 0.0 if classes else float(rows.targets.var(dtype=np.float64))
+    return FitTally(classes, variance, data.guessing(rows))
 
-    def __init__(self, network: Network, data: Dataset, most_rows: int | None = None) -> None:
+
+class Scoring:
+    """The loss and score on some rows of each part of the data."""
+
+    def __init__(self, network: Network, data: Dataset, parts: dict[str, Rows]) -> None:
         self._network, self._data, self._head = network, data, HEADS[data.summary.task]
-        # Test rows need no backward pass, so three times as many cost the same.
-        self._train, self._test = data.train[:most_rows], data.test[: most_rows and 3 * most_rows]
-        self.layers = [_tally_for(layer, network.params) for layer in network.activations]
-        self._train_fit, self._test_fit = map(self._fit_tally, (self._train, self._test))
-        self._gradients: list[Array] = []
-        self._collapse: Collapse | None = None
-
-    def _fit_tally(self, rows: Rows) -> FitTally:
-        classes = len(self._data.summary.classes)
-        variance = 0.0 if classes or not len(rows) else float(rows.targets.var(dtype=np.float64))
-        return FitTally(classes, variance)
+        self._parts = parts
+        self._tallies = {name: _fit_tally(data, rows) for name, rows in parts.items()}
+        self._grads = Network(network.layers, network.blank())
 
     def slices(self) -> Iterator[None]:
         """Does the work, pausing after each slice of rows."""
         size = slice_rows(self._network)
-        grads = Network(self._network.layers, self._network.blank())
         passes: dict[int, Pass] = {}
-        for rows, fit in ((self._train, self._train_fit), (self._test, self._test_fit)):
+        for name, rows in self._parts.items():
             for start in range(0, len(rows), size):
                 part = rows[start : start + size]
                 if len(part) not in passes:
-                    passes[len(part)] = Pass(self._network, len(part), grads.params, training=None)
-                backprop, x, targets = passes[len(part)], part.x.T, part.targets.T
-                logits = np.empty(targets.shape, x.dtype)
+                    passes[len(part)] = Pass(self._network, len(part), self._grads.params, None)
+                backprop, targets = passes[len(part)], part.targets.T
+                logits = np.empty(targets.shape, part.x.dtype)
                 with np.errstate(all="ignore"):
-                    backprop.forward(x, logits)
+                    backprop.forward(part.x.T, logits)
                     wide = logits.astype(np.float64)
-                    fit.add(wide, targets, self._head.losses(wide, targets))
-                    if rows is self._train:
-                        self._head.differentiator(backprop.output_delta)(logits, targets)
-                        backprop.backward()
-                        self._add_layers(backprop.sites, grads, len(part) / len(rows))
-                        if start == 0 and self._is_straight():
-                            slopes = input_slopes(self._network, x[:, :1]).astype(np.float64)
-                            self._collapse = find_collapse(slopes, x[:-1], wide)
+                    self._tallies[name].add(wide, targets, self._head.losses(wide, targets))
+                    if name == "train":
+                        self._look_inside(backprop, part, logits)
                 yield
+
+    def _look_inside(self, backprop: Pass, rows: Rows, logits: Array) -> None:
+        pass
+
+    def finish(self) -> Self:
+        for _ in self.slices():
+            pass
+        return self
+
+    def fits(self) -> dict[str, Fit]:
+        return {name: tally.fit() for name, tally in self._tallies.items()}
+
+
+class Measurement(Scoring):
+    """Of the whole data set, or of the first `most_rows` of each part, which are shuffled."""
+
+    def __init__(self, network: Network, data: Dataset, most_rows: int | None = None) -> None:
+        # Held-out rows need no backward pass, so three times as many cost the same.
+        parts = {name: rows[: most_rows and 3 * most_rows] for name, rows in data.parts.items()}
+        super().__init__(network, data, parts | {"train": data.train[:most_rows]})
+        self.layers = [_tally_for(layer, network.params) for layer in network.activations]
+        self._gradients: list[Array] = []
+        self._collapse: Collapse | None = None
+
+    def _look_inside(self, backprop: Pass, rows: Rows, logits: Array) -> None:
+        is_first, x = not self._gradients, rows.x.T
+        self._head.differentiator(backprop.output_delta)(logits, rows.targets.T)
+        backprop.backward()
+        self._add_layers(backprop.sites, len(rows) / len(self._parts["train"]))
+        if is_first and self._is_straight():
+            slopes = input_slopes(self._network, x[:, :1]).astype(np.float64)
+            self._collapse = find_collapse(slopes, x[:-1], logits.astype(np.float64))
 
     def _is_straight(self) -> bool:
         return bool(self.layers) and all(tally.straight for tally in self.layers)
 
-    def _add_layers(self, sites: list[Site], grads: Network, share: float) -> None:
+    def _add_layers(self, sites: list[Site], share: float) -> None:
         for tally, site in zip(self.layers, sites, strict=True):
             tally.add(site.z, site.y, site.slope)
-        parts = [matrix[:-1] * share for matrix in grads.matrices]
+        parts = [matrix[:-1] * share for matrix in self._grads.matrices]
         for part, earlier in zip(parts, self._gradients, strict=False):
             part += earlier
         self._gradients = parts
 
     def reading(self, seen_firing: list[Array] | None = None) -> Reading:
-        data = self._data
+        data, fits = self._data, self.fits()
         with np.errstate(all="ignore"):
             layers = tuple(
                 tally.reading(norm(self._gradients[at]), seen_firing[at] if seen_firing else None)
@@ -120,21 +147,16 @@ class Measurement:
             )
             return Reading(
                 layers=layers,
-                train=self._train_fit.fit(),
-                test=self._test_fit.fit(),
-                test_rows=len(self._test),
-                exact=(len(self._train), len(self._test)) == (len(data.train), len(data.test)),
+                train=fits["train"],
+                test=fits["test"],
+                validation=fits["validation"],
+                exact=all(fits[name].rows == len(rows) for name, rows in data.parts.items()),
                 is_chain=True,
                 baseline_loss=data.baseline_loss,
-                output_range=self._train_fit.output_range,
+                output_range=self._tallies["train"].output_range,
                 output_grad_norm=norm(self._gradients[-1]),
                 collapse=self._collapse if self._is_straight() else None,
             )
-
-    def finish(self) -> "Measurement":
-        for _ in self.slices():
-            pass
-        return self
 
 
 def measure(network: Network, data: Dataset) -> Reading:

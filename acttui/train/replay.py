@@ -5,19 +5,22 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import accumulate, repeat, takewhile
 from typing import Any
 
 from acttui.data.dataset import Dataset, Progress, unwatched
 from acttui.errors import about
 from acttui.observe.history import History
+from acttui.protocol.findings import Finding
 from acttui.scenario.file import load_scenario
 from acttui.scenario.result import Checked, Result
 from acttui.scenario.scenario import Scenario
-from acttui.train.judge import conclude, differences, fingerprint, result_now
+from acttui.train.case import Case
+from acttui.train.judge import conclude, differences, fingerprint, judged, make_result
 from acttui.train.limits import blas_threads
 from acttui.train.measure import slice_rows
 from acttui.train.sources import load_as_format_1, load_data
-from acttui.train.trainer import Position, Trainer, after_events
+from acttui.train.trainer import Position, Trainer, after_events, before_events
 
 _CURVE_POINTS = 200
 
@@ -33,6 +36,9 @@ class Outcome:
     result: Result
     trainer: Trainer
     history: History
+    case: Case
+    """Of the network that the result is of: the trainer's own, or an earlier and better one."""
+    findings: list[Finding]
 
 
 def replay(scenario: Scenario | str | os.PathLike[str], **settings: Any) -> Result:
@@ -57,14 +63,22 @@ class Replay:
     """One scenario on one or more seeds. `curves` also measures at regular steps."""
 
     def __init__(
-        self, scenario: Scenario, data: Dataset, seeds: tuple[int, ...] = (), curves: bool = False
+        self,
+        scenario: Scenario,
+        data: Dataset,
+        seeds: tuple[int, ...] = (),
+        curves: bool = False,
+        trainer: Trainer | None = None,
     ) -> None:
         self._scenario, self._curves = scenario, curves
-        self.trainer = trainer = Trainer(scenario, data, seeds)
+        self.trainer = trainer = trainer or Trainer(scenario, data, seeds)
         hidden = scenario.settings.hidden
-        self._histories = [History.empty(hidden, trainer.losses) for _ in trainer.seeds]
+        self._histories = [
+            History.empty(hidden, trainer.losses, trainer.checks) for _ in trainer.seeds
+        ]
         self._checked: list[dict[int, Checked]] = [{} for _ in trainer.seeds]
         self._results: dict[int, Result] = {}
+        self._last_look: tuple[Case, list[Finding]]
 
     def run(self, stop_after: StopAfter = lambda _: False) -> list[Result]:
         scenario, last = self._scenario, self._scenario.settings.last_step
@@ -77,8 +91,7 @@ class Replay:
         with blas_threads(scenario.settings.threads):
             self._started = time.perf_counter()
             for step in sorted(looks):
-                before_its_events = Position(step, after_events(scenario.events, step - 1).made)
-                if not self._train_to(before_its_events, stop_after):
+                if not self._train_to(before_events(scenario.events, step), stop_after):
                     break
                 for member in self._running():
                     result = self._look(member)
@@ -95,12 +108,17 @@ class Replay:
         return not self.trainer.stopped and self.trainer.step < self._scenario.settings.last_step
 
     def outcome(self) -> Outcome:
-        """After `run`, for the first seed."""
-        return Outcome(self._scenario, self._results[0], self.trainer, self._histories[0])
+        """After `run` on one seed."""
+        return Outcome(
+            self._scenario, self._results[0], self.trainer, self._histories[0], *self._last_look
+        )
 
     def _curve_steps(self) -> set[int]:
         if not self._curves:
             return set()
+        if validator := self.trainer.validator:  # so that the best step is among them
+            steps = accumulate(repeat(0), lambda step, _: validator.next_step(step))
+            return set(takewhile(lambda step: step < self._scenario.settings.last_step, steps))
         # On a large set, measure about once an epoch; more would take longer than the training.
         settings, rows = self._scenario.settings, len(self.trainer.data.train)
         last = settings.last_step
@@ -123,13 +141,16 @@ class Replay:
                 return False
         return not trainer.stopped
 
-    def _look(self, member: int) -> Result:
-        result = result_now(self._scenario.name, self.trainer, self._histories[member], member)
+    def _look(self, member: int, is_final: bool = False) -> Result:
+        trainer, best = self.trainer, is_final and self.trainer.keeps_best
+        case, findings = judged(trainer, self._histories[member], member, is_final, best)
+        self._last_look = case, findings
+        result = make_result(self._scenario.name, case, findings, trainer.seeds[member])
         return replace(result, train_seconds=time.perf_counter() - self._started)
 
     def _finish(self, member: int) -> None:
-        result = conclude(self._look(member), self._scenario, self._checked[member])
+        result = conclude(self._look(member, is_final=True), self._scenario, self._checked[member])
         recorded = self._scenario.recorded
         if recorded and result.seed == self._scenario.settings.seed:
-            result = replace(result, notes=differences(recorded, fingerprint(self.trainer, member)))
+            result = replace(result, notes=differences(recorded, fingerprint(self.trainer, result)))
         self._results[member] = result

@@ -13,6 +13,7 @@ from acttui.data.idx import idx_files, is_idx, read_idx_set
 from acttui.data.npz import read_npz
 from acttui.data.prepare import PrepareOptions, as_refitted, fit_and_prepare, prepare_as
 from acttui.data.preprocessing import Preprocessing
+from acttui.data.split import FEWEST_VALIDATION_ROWS
 from acttui.errors import InputError, about, unknown
 from acttui.scenario.settings import DATA_KEYS, Settings
 from acttui.train.weights import read_weights
@@ -23,8 +24,15 @@ if TYPE_CHECKING:
 
 def data_key(settings: Settings) -> tuple[object, ...]:
     """Equal for settings that give the same data."""
-    named = [getattr(settings, name) for name in DATA_KEYS]
-    return (*named, settings.dtype, settings.weights, settings.refit)
+    named = [getattr(settings, name) for name in DATA_KEYS if name != "validation_fraction"]
+    return (*named, settings.validation_share, settings.dtype, settings.weights, settings.refit)
+
+
+def until(steps: int, settings: Settings, data: Dataset, best: bool) -> Settings:
+    """Settings that train on the very same rows for that many steps, and keep those weights."""
+    is_split = settings.source.endswith(prepared_file.SUFFIX) or not len(data.validation)
+    share = None if is_split else settings.validation_share
+    return replace(settings, steps=steps, keep="best" if best else None, validation_fraction=share)
 
 
 def input_files(settings: Settings) -> list[Path]:
@@ -70,6 +78,11 @@ def load_data(settings: Settings, progress: Progress = unwatched) -> Dataset:
         else:
             data = fit_and_prepare(_read(settings, None, progress), _options(settings), progress)
             data = as_refitted(data) if settings.weights and settings.refit else data
+        if not len(data.validation) and (settings.validation_fraction or settings.keep == "best"):
+            raise InputError(
+                f"choosing takes at least {FEWEST_VALIDATION_ROWS} validation rows; raise "
+                "`validation_fraction`, or leave it and `keep` out"
+            )
     return replace(data, stamp=stamp)
 
 
@@ -123,17 +136,18 @@ def _load_prepared(settings: Settings, fitted: Preprocessing | None) -> Dataset:
     ours = data.preprocessing
     if fitted and (fitted.mean, fitted.scale) != (ours.mean, ours.scale):
         raise InputError("its rows are scaled otherwise than the weights'; refit=true allows that")
-    train, test = (
+    train, validation, test = (
         Rows(it.x.astype(settings.dtype, copy=False), it.targets.astype(settings.dtype, copy=False))
-        for it in (data.train, data.test)
+        for it in data.parts.values()
     )
-    return replace(data, train=train, test=test)
+    return replace(data, train=train, validation=validation, test=test)
 
 
 def _options(settings: Settings) -> PrepareOptions:
     return PrepareOptions(
         task=settings.task,
         test_fraction=settings.test_fraction,
+        validation_fraction=settings.validation_share,
         standardize=settings.standardize is not False,
         features=settings.features,
         seed=settings.data_seed,

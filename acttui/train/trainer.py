@@ -15,6 +15,7 @@ from acttui.net.initializers import INITIALIZERS, Fan
 from acttui.net.layers.base import Layer, Named
 from acttui.net.network import Layout, Network
 from acttui.net.optimizers import FLUSH_EVERY, flush_tiny
+from acttui.observe.checks import Checks
 from acttui.observe.descent import Descent
 from acttui.observe.history import BatchLosses
 from acttui.protocol.reading import Divergence
@@ -26,6 +27,7 @@ from acttui.train.limits import check_size, layer_sizes
 from acttui.train.revival import revive
 from acttui.train.state import Snapshot, State
 from acttui.train.update_loop import UpdateLoop
+from acttui.train.validating import Validator
 from acttui.train.weights import put_starting_weights
 
 
@@ -40,6 +42,10 @@ START = Position(0, 0)
 
 def after_events(events: Sequence[Event], step: int) -> Position:
     return Position(step, bisect_right(events, step, key=lambda event: event.step))
+
+
+def before_events(events: Sequence[Event], step: int) -> Position:
+    return Position(step, after_events(events, step - 1).made)
 
 
 class Trainer:
@@ -58,6 +64,8 @@ class Trainer:
         self.seeds, self.sizes = seeds or (settings.seed,), layer_sizes(settings, data)
         self.events: Sequence[Event] = scenario.events
         self.made, self.losses = 0, BatchLosses(len(self.seeds))
+        self.checks, self.keeps_best = Checks(), settings.keeps_best and len(data.validation) > 0
+        self.validator = Validator(data, settings.batch_size) if len(data.validation) else None
         self.diverged: dict[int, Divergence] = {}
         self._last_finite: dict[int, Network] = {}
         self._loop: UpdateLoop | None = None
@@ -99,6 +107,17 @@ class Trainer:
     def stopped(self) -> bool:
         return len(self.diverged) == len(self.seeds)
 
+    @property
+    def epochs(self) -> float:
+        """How many times over the training rows have been used."""
+        rows, batch = len(self.data.train), self.initial.shared.batch_size
+        used, since = 0, 0
+        for event in self.events_made:
+            if "batch_size" in event.values:
+                used += (event.step - since) * min(batch or rows, rows)
+                batch, since = event.values["batch_size"], event.step
+        return (used + (self.step - since) * min(batch or rows, rows)) / rows
+
     def step_of(self, member: int) -> int:
         return self.diverged[member].step - 1 if member in self.diverged else self.step
 
@@ -119,6 +138,7 @@ class Trainer:
 
     def stride(self, goal: Position) -> None:
         """Make the event that is due, or else some updates, towards `goal`."""
+        self._validate()
         if self.due and self.made < goal.made:
             self.apply(self.due)
             self.made += 1
@@ -127,7 +147,22 @@ class Trainer:
         if self.made < len(self.events):
             stop = min(stop, self.events[self.made].step)
         step = self.step
+        if self.validator:
+            stop = min(stop, self.validator.next_step(step))
         self.losses.add(step, self.advance(stop - step))
+        self._validate()
+
+    def _validate(self) -> None:
+        if self.validator and self.position == before_events(self.events, self.step):
+            networks = [self.network(member) for member in range(len(self.seeds))]
+            self.validator.check(self.step, networks, self.checks)
+
+    def network_at_check(self, step: int, member: int = 0) -> Network:
+        """At the best check so far."""
+        assert self.validator
+        (_, kept_step), network = self.validator.kept[member]
+        assert kept_step == step
+        return network
 
     def advance(self, most: int) -> Array:
         """Make between 1 and `most` updates, or none if the next diverges.

@@ -22,6 +22,7 @@ class Selection:
     row: int | None = None
     """The chosen row of a list. None until the user has moved."""
     log_loss: bool = True
+    shows_score: bool = False
 
 
 @dataclass

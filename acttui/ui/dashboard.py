@@ -92,7 +92,7 @@ class Dashboard(Display):
 
     def action_move(self, direction: int) -> None:
         chosen, frame = self.chosen, self.frame
-        if frame and frame.race and chosen.view == "overview":
+        if frame and frame.is_a_race and chosen.view == "overview":
             self.send(commands.NextFuture(direction))
         elif VIEWS[chosen.view].is_list:
             onward = -direction if VIEWS[chosen.view].starts_at_the_end else direction
@@ -119,8 +119,16 @@ class Dashboard(Display):
         self.chosen.log_loss = not self.chosen.log_loss
         self.redraw()
 
+    def action_measure(self) -> None:
+        self.chosen.shows_score = not self.chosen.shows_score
+        self.redraw()
+
+    def action_fix(self) -> None:
+        self.chosen.view = "overview"
+        self.send(commands.Fix())
+
     async def action_enter(self) -> None:
-        if self.frame and self.frame.race:
+        if self.frame and self.frame.is_a_race:
             self.send(commands.EndWhatIf(adopt=True))
         elif self.frame and self.frame.card:
             self.send(commands.TurnPage(1))
@@ -132,7 +140,7 @@ class Dashboard(Display):
             self.send(commands.TurnPage(-1))
 
     def action_escape(self) -> None:
-        if self.frame and self.frame.race:
+        if self.frame and self.frame.is_a_race:
             self.send(commands.EndWhatIf(adopt=False))
         else:
             self.chosen.layer = None
@@ -150,7 +158,11 @@ class Dashboard(Display):
 
         if self.run and self.frame:
             names = [layer.name for layer in self.frame.reading.layers]
-            await self._ask(SettingsLine(self.run.info.controls, self.chosen.layer, names))
+            await self._ask(
+                SettingsLine(
+                    self.run.info.controls, self.chosen.layer, names, self.run.can(commands.GoTo)
+                )
+            )
 
     async def action_edit(self) -> None:
         from acttui.ui.dialogs.edit import EditForm

@@ -53,8 +53,10 @@ _TIME = [
     Key("right", commands.Browse(1), "a later frame"),
     Key("home", commands.Browse(-1, to_the_end=True), "the first frame"),
     Key("end", commands.Browse(1, to_the_end=True), "the latest frame"),
+    Key("B", commands.GoTo(), "to the best step"),
     Key("u", commands.Undo(), "to before the last change"),
     Key("f", "what_if", "what if: fork from here", commands.WhatIf),
+    Key("F", "fix", "find a fix by trying", commands.Fix),
     Key("R", commands.Restart(), "restart from same weights"),
 ]
 _LOOK = [
@@ -63,13 +65,14 @@ _LOOK = [
     Key("n", "next_item(1)", "next unit or example"),
     Key("N", "next_item(-1)", "previous unit or example"),
     Key("l", "log_scale", "log or linear loss", Curves),
+    Key("m", "measure", "loss or accuracy curve", commands.GoTo),
     Key("d", "diagnosis", "every finding in full"),
 ]
 _MORE = [
     Key("enter", "enter", "next page; adopt; jump", commands.Jump),
     Key("tab", "choose_answer", "a lesson's next answer", commands.ChooseAnswer),
     Key("escape", "escape", "all layers"),
-    Key("escape", "escape", "leave what-if; all layers", commands.WhatIf),
+    Key("escape", "escape", "leave a race; all layers", commands.WhatIf),
     Key("b", "page_back", "a lesson's previous page", commands.TurnPage),
     Key("L", "lessons", "lessons", commands.Learn),
     Key("w", "save", "save, export"),

@@ -197,7 +197,7 @@ def test_a_stall_is_judged_as_by_the_plain_means(piece):
         descent = Descent()
         for start in range(0, len(losses), piece):
             descent.add(losses[start : start + piece, None])
-        assert descent.stalled() == (losses[3072:].mean() > 0.98 * losses[2048:3072].mean())
+        assert descent.gain() == pytest.approx(1 - losses[3072:].mean() / losses[2048:3072].mean())
         assert descent.sums.sum() == pytest.approx(losses.sum())
 
 

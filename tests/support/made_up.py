@@ -10,9 +10,9 @@ from threading import Thread
 
 import numpy as np
 
-from acttui.observe.diagnosis import Evidence
+from acttui.observe.diagnosis import Evidence, diagnose
 from acttui.observe.history import History
-from acttui.observe.monitor import examine, with_its_cause
+from acttui.observe.monitor import finding_bits, with_its_cause
 from acttui.observe.tally import LayerTally
 from acttui.protocol.commands import Nudge, TogglePause
 from acttui.protocol.controls import Badge, Control, ControlKey
@@ -66,7 +66,8 @@ class MadeUp(Subject):
     def read(self):
         sites = self.site("left.gate", self.damp), self.site("right.gate", 0)
         reading = Reading(sites, train=Fit(loss=math.exp(-self.step / 500)))
-        findings = examine(Evidence(reading, self.step), self.history)
+        findings = diagnose(Evidence(reading, self.step))
+        self.history.add(self.step, reading, finding_bits(findings))
         findings = [with_its_cause(it, self.step, self.history, self.marks) for it in findings]
         return Frame(
             *(self.step, self.step, self.state, reading, tuple(findings)),

@@ -2,22 +2,25 @@
 
 import math
 import time
+from dataclasses import replace
+from typing import Generic, TypeVar
 
-from msgspec.structs import replace
+from msgspec import structs
 
-from acttui.data.dataset import Dataset
-from acttui.net.network import Network
-from acttui.observe.diagnosis import Evidence
 from acttui.protocol.findings import Finding
-from acttui.train.measure import Measurement
+from acttui.train.case import Case
+from acttui.train.measure import Measurement, Scoring
 
 _REST_BEFORE_NEWS, _REST_BEFORE_A_REPEAT = 2, 30  # times as long as a census takes
 
 
-class Census:
-    def __init__(self, network: Network, data: Dataset) -> None:
-        self.measurement = Measurement(network, data)
-        self._slices = self.measurement.slices()
+Work = TypeVar("Work", bound=Scoring)
+
+
+class Census(Generic[Work]):
+    def __init__(self, measurement: Work) -> None:
+        self.measurement = measurement
+        self._slices = measurement.slices()
         self.seconds = 0.0
 
     def do_a_slice(self) -> bool:
@@ -36,8 +39,8 @@ class SecondOpinion:
 
     def __init__(self, stretch: tuple[int, int]) -> None:
         self.stretch = stretch
-        self.census: Census | None = None
-        self._case: Evidence | None = None
+        self.census: Census[Measurement] | None = None
+        self._case: Case | None = None
         self._asked: set[str] = set()
         self._checked: set[str] = set()
         self._findings: list[Finding] = []
@@ -54,11 +57,12 @@ class SecondOpinion:
         rest = _REST_BEFORE_A_REPEAT if self.has_checked(suspected) else _REST_BEFORE_NEWS
         return bool(suspected) and time.monotonic() - self._done_at > rest * self._seconds
 
-    def begin(self, census: Census, case: Evidence, suspected: list[Finding]) -> None:
-        self.census, self._case = census, case
+    def begin(self, case: Case, suspected: list[Finding]) -> None:
+        self._case = replace(case, network=case.network.copy())
+        self.census = Census(Measurement(self._case.network, case.data))
         self._asked = {finding.kind for finding in suspected}
 
-    def exact_case(self) -> Evidence:
+    def exact_case(self) -> Case:
         assert self.census and self._case
         return replace(self._case, reading=self.census.measurement.reading())
 
@@ -66,6 +70,6 @@ class SecondOpinion:
         assert self.census and self._case
         self._step, self._seconds = self._case.step, self.census.seconds
         when = f"At step {self._step:,}: "
-        self._findings = [replace(it, message=when + it.message) for it in findings]
+        self._findings = [structs.replace(it, message=when + it.message) for it in findings]
         self._checked = self._asked | {finding.kind for finding in findings}
         self.census, self._done_at = None, time.monotonic()

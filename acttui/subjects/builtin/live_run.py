@@ -1,5 +1,6 @@
 """One run while it is on screen: trained, measured and kept saved."""
 
+import math
 from typing import Any
 
 from acttui.protocol.frame import Frame, Future, Race
@@ -11,6 +12,7 @@ from acttui.subjects.builtin import history_probes, layer_probes, picture_probes
 from acttui.subjects.builtin.describe import control_values
 from acttui.subjects.builtin.meter import Scene
 from acttui.subjects.builtin.playback import Playback
+from acttui.subjects.builtin.repairing import Repairing
 from acttui.subjects.builtin.steering import Steering
 from acttui.text import printable
 from acttui.timeline.branching_run import BranchingRun
@@ -40,6 +42,7 @@ class LiveRun:
         self.playback.advance()
         self.steering, self.meter = Steering(self.playback), self.playback.meter
         self.saver = Saver(run, resumed)
+        self.repairing: Repairing | None = None
 
     @property
     def scene(self) -> Scene:
@@ -49,14 +52,21 @@ class LiveRun:
     def place(self) -> object:
         """It differs whenever a frame would."""
         places = [(cursor.branch.number, cursor.position) for cursor in self.run.cursors]
-        return places, self.meter.censuses_done, self.saver.problem
+        turns = self.repairing and self.repairing.turns
+        return places, turns, self.meter.censuses_done, self.saver.problem
 
     def work(self) -> float:
         playback, wait = self.playback, 0.5
-        if playback.moving:
+        if self.repairing and not self.repairing.search.is_over:
+            wait = self.repairing.work()
+        elif playback.moving:
             wait = playback.advance()
-            if playback.state == "running" and self.meter.check_a_slice(self.run.cursor):
-                wait = 0
+            if playback.state == "running":
+                cursor = self.run.cursor
+                if self.meter.check_a_slice(cursor) or self.meter.steady_a_slice(
+                    cursor, playback.flat_out
+                ):
+                    wait = 0
         elif self.meter.confirm_a_slice():
             wait = 0
         self.saver.save_if_due(playback.bookmark)
@@ -81,8 +91,17 @@ class LiveRun:
             speed=playback.speed,
             rate=playback.rate,
             race=self._race() if self.run.futures else None,
+            repair=self.repairing.read() if self.repairing else None,
+            epoch=cursor.epochs,
+            best_step=self._best_step(),
             warning=not_saved if problem else "",
         )
+
+    def _best_step(self) -> int | None:
+        cursor, best = self.run.cursor, self.scene.case.best
+        if cursor.position < cursor.branch.end:
+            best = cursor.checks.best(0, cursor.branch.end.step, math.nan)
+        return best and best[1]
 
     def _race(self) -> Race:
         futures = (
@@ -97,7 +116,7 @@ class LiveRun:
     def parting_notes(self) -> list[str]:
         """Once it has been saved for the last time."""
         playback, scenario, notes = self.playback, self.run.scenario, []
-        if not self.scene.reading.exact:
+        if not (self.scene.reading.exact or self.run.gives_its_best):
             notes.append(
                 "These figures are from a sample of rows; dead and inactive are at most that."
             )

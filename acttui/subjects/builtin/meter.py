@@ -9,14 +9,17 @@ import numpy as np
 from acttui.arrays import Array
 from acttui.data.dataset import Rows
 from acttui.net.network import Network
+from acttui.observe.monitor import finding_bits
 from acttui.protocol.findings import Finding
 from acttui.protocol.probes import Probe
 from acttui.protocol.reading import Reading
 from acttui.scenario.result import Result
 from acttui.subjects.builtin.census import Census, SecondOpinion
+from acttui.subjects.builtin.gauge import Gauge
 from acttui.timeline.branching_run import BranchingRun
 from acttui.timeline.cursor import Cursor
-from acttui.train.judge import evidence, findings_of, make_result
+from acttui.train.case import Case
+from acttui.train.judge import case_of, findings_of, make_result
 from acttui.train.measure import Measurement, slice_rows, trace, work_per_row
 from acttui.train.trainer import Position
 
@@ -30,16 +33,24 @@ class Scene:
     run: BranchingRun
     place: tuple[int, Position]
     diverged: bool
-    network: Network
+    case: Case
     measurement: Measurement
-    reading: Reading
     findings: list[Finding]
     """Those that rest on every row."""
     suspected: list[Finding]
     """Those that a sample suggests."""
 
+    @property
+    def network(self) -> Network:
+        return self.case.network
+
+    @property
+    def reading(self) -> Reading:
+        return self.case.reading
+
     def result(self) -> Result:
-        return make_result(self.run.scenario.name, self.run.cursor, self.reading, self.findings)
+        scenario = self.run.scenario
+        return make_result(scenario.name, self.case, self.findings, scenario.settings.seed)
 
 
 Answers = dict[type[Probe[Any]], Callable[[Scene, Any], object]]
@@ -79,7 +90,8 @@ class Meter:
         self._run = run
         self._witnesses = Witnesses(run.data.train, run.scenario.settings.hidden)
         self._scenes: dict[Cursor, Scene] = {}
-        self._census: tuple[Scene, Census] | None = None
+        self._census: tuple[Scene, Census[Measurement]] | None = None
+        self._gauge = Gauge()
         self._opinions: dict[Cursor, SecondOpinion] = {}
         self.censuses_done = 0
 
@@ -94,7 +106,7 @@ class Meter:
                 return self._keep(cursor, scene.measurement, scene.reading, landmark)
             return scene
         network, data = cursor.network(), cursor.data
-        affordable = work_per_row(network) * (len(data.train) + len(data.test)) <= _WORK_FOR_EXACT
+        affordable = work_per_row(network) * sum(map(len, data.parts.values())) <= _WORK_FOR_EXACT
         most_rows = None if affordable else slice_rows(network)
         measurement = Measurement(network, data, most_rows).finish()
         reading = measurement.reading()
@@ -108,7 +120,8 @@ class Meter:
         history = cursor.branch.history
         gap = 0 if landmark else cursor.step // 400
         record = cursor.position >= cursor.branch.end and cursor.step >= history.last_step + gap
-        findings = findings_of(cursor, evidence(cursor, reading), history, record)
+        case = case_of(cursor, reading, is_final=cursor.step == self._run.scenario.settings.steps)
+        findings = findings_of(cursor, case, history, record)
         suspected = [] if reading.exact else [it for it in findings if it.kind != "diverged"]
         if suspected:
             findings = [finding for finding in findings if finding not in suspected]
@@ -117,9 +130,8 @@ class Meter:
             run=self._run,
             place=(cursor.branch.number, cursor.position),
             diverged=cursor.stopped,
-            network=cursor.network(),
+            case=case,
             measurement=measurement,
-            reading=reading,
             findings=findings,
             suspected=suspected,
         )
@@ -145,12 +157,20 @@ class Meter:
             if not scene or not opinion.is_due(scene.suspected):
                 return False
             scene = self.scene(cursor)
-            census = Census(scene.network.copy(), cursor.data)
-            opinion.begin(census, evidence(cursor, scene.reading), scene.suspected)
+            opinion.begin(scene.case, scene.suspected)
         elif opinion.census.do_a_slice():
             case = opinion.exact_case()
             opinion.conclude(findings_of(cursor, case, cursor.branch.history, record=False))
         return True
+
+    def steady_a_slice(self, cursor: Cursor, flat_out: bool) -> bool:
+        """While the run goes on, measure more rows for its curves. True if there was work to do."""
+        last = self._scenes.get(cursor)
+        is_needed = last and not last.reading.exact and cursor.position >= cursor.branch.end
+        if is_needed and self._gauge.is_due(flat_out):
+            scene = self.scene(cursor)
+            self._gauge.begin(cursor.branch, scene.case, finding_bits(scene.suspected))
+        return self._gauge.do_a_slice()
 
     def confirm_a_slice(self) -> bool:
         """While the run stands still, work towards exact figures. True if there was work to do."""
@@ -159,7 +179,7 @@ class Meter:
             return False
         scene = self.scene(cursor)
         if not self._census or self._census[0] is not scene:
-            self._census = scene, Census(scene.network, cursor.data)
+            self._census = scene, Census(Measurement(scene.network, cursor.data))
         census = self._census[1]
         if census.do_a_slice():
             self._keep(cursor, census.measurement, census.measurement.reading(), landmark=True)

@@ -5,7 +5,16 @@ import time
 from collections import deque
 
 from acttui.errors import InputError
-from acttui.protocol.commands import ChangeSpeed, Hold, Jump, StepOnce, TogglePause, Travel, Undo
+from acttui.protocol.commands import (
+    ChangeSpeed,
+    GoTo,
+    Hold,
+    Jump,
+    StepOnce,
+    TogglePause,
+    Travel,
+    Undo,
+)
 from acttui.protocol.controls import next_rung
 from acttui.protocol.frame import State
 from acttui.rounding import round_up
@@ -52,6 +61,7 @@ class Playback:
             ChangeSpeed: self._change_speed,
             StepOnce: self._step_once,
             Jump: self._jump,
+            GoTo: self._go_to,
             Travel: self._travel,
             Undo: self._undo,
         }
@@ -221,6 +231,13 @@ class Playback:
         # A click may have been aimed at the run before this one.
         if command.branch < len(branches) and branches[command.branch].has(goal):
             self.stop_at(branches[command.branch], goal)
+
+    def _go_to(self, command: GoTo) -> str | None:
+        branch, goal = self.run.only_cursor().branch, self.run.place_of(command.step)
+        self.stop_at(branch, goal)
+        if command.step is None:
+            return f"Step {goal.step:,} has the lowest validation loss. `w` writes its weights."
+        return None
 
     def _travel(self, command: Travel) -> str | None:
         branch, here = self.run.only_cursor().branch, self.bookmark

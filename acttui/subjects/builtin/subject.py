@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,19 @@ from acttui.data.dataset import Progress, unwatched
 from acttui.errors import InputError
 from acttui.export.formats import plan_exports, protected_paths, write_exports
 from acttui.guard import Guard
-from acttui.protocol.commands import ChooseAnswer, Export, Learn, Steer, TurnPage
+from acttui.protocol.commands import (
+    ChooseAnswer,
+    ChooseFuture,
+    Command,
+    EndWhatIf,
+    Export,
+    Fix,
+    Hold,
+    Learn,
+    NextFuture,
+    Steer,
+    TurnPage,
+)
 from acttui.protocol.frame import Frame
 from acttui.protocol.messages import Closed, LessonOver, Question
 from acttui.protocol.wire import Connection
@@ -31,8 +44,9 @@ from acttui.subjects.builtin.launch import Launch
 from acttui.subjects.builtin.lesson import Lesson
 from acttui.subjects.builtin.lesson_card import card_for
 from acttui.subjects.builtin.live_run import ANSWERS, LiveRun
+from acttui.subjects.builtin.repairing import Repairing
 from acttui.subjects.server import DashboardGoneError, Server, loading_screen, send
-from acttui.subjects.subject import Ask, Pulse, Reply, Subject
+from acttui.subjects.subject import Ask, Commands, Pulse, Reply, Subject
 from acttui.text import listing, printable
 from acttui.timeline.branching_run import BranchingRun
 from acttui.train.replay import Outcome, scenario_data
@@ -76,8 +90,11 @@ class BuiltIn(Subject):
             self._show(LiveRun(run, goal, launch.speed, launch.paused))
 
     def pulse(self) -> Pulse:
-        playback = self.live.playback
-        return Pulse(playback.state, (self.live.place, self._pages_turned), playback.flat_out)
+        playback, repairing = self.live.playback, self.live.repairing
+        place = self.live.place, self._pages_turned
+        if repairing and not repairing.search.is_over:
+            return Pulse("running", place)
+        return Pulse(playback.state, place, playback.flat_out)
 
     def work(self) -> float:
         if self.lesson and self.lesson.task_is_done(self.live) and not self.lesson.is_last_page:
@@ -103,10 +120,15 @@ class BuiltIn(Subject):
         notes = what_was_read(live.run.data.summary) if read else []
         self.info = run_info(live.run, [before, *notes, after], self._protected)
         self.probes = dict.fromkeys(ANSWERS, live.answer)
-        self.commands = {
+        on_the_run: Commands = {
             **live.playback.commands,
             **live.steering.commands,
             Steer: self._steer,
+            Fix: self._fix,
+        }
+        self.commands = {
+            **{kind: partial(self._unless_repairing, does) for kind, does in on_the_run.items()},
+            Hold: live.playback.commands[Hold],
             Export: self._export,
             Learn: self._learn,
             TurnPage: self._turn_page,
@@ -171,6 +193,50 @@ class BuiltIn(Subject):
 
         return self._once_saved(start_afresh)
 
+    def _fix(self, _: Fix) -> None:
+        live = self.live
+        if self.lesson and self.lesson.hides_findings:
+            raise InputError("first make your prediction")
+        live.repairing = Repairing(live.meter.mark(live.run.only_cursor()))
+        live.playback.goal, live.playback.paused = None, True
+
+    def _unless_repairing(self, does: Callable[[Command], Reply], command: Command) -> Reply:
+        repairing = self.live.repairing
+        if repairing is None:
+            return does(command)
+        match command:
+            case ChooseFuture(index):
+                repairing.choose(index, is_relative=False)
+            case NextFuture(direction):
+                repairing.choose(direction, is_relative=True)
+            case EndWhatIf(adopt=True):
+                return self._adopt(repairing)
+            case EndWhatIf() if not repairing.search.is_over:
+                repairing.search.stop()
+            case EndWhatIf():
+                self.live.repairing = None
+                return "Nothing was changed. `space` goes on."
+            case _:
+                raise InputError("first adopt a cure with `enter`, or leave them with `esc`")
+        return None
+
+    def _adopt(self, repairing: Repairing) -> Reply:
+        trial = repairing.adopted()
+        cure, last = trial.cure, self.live
+
+        def treat() -> str:
+            run, goal = repairing.search.patient.treated(cure, trial.shown_step)
+            last.repairing, old_run = None, "The run as it was stays in view `5`."
+            if run is not last.run:
+                old_run = f"It is a new run; the last one {self._let_go()}."
+                self._show(LiveRun(run, START, last.playback.speed, paused=True), read=False)
+            self.live.playback.stop_at(run.cursor.branch, goal, watched=True)
+            return (
+                f"Adopted: {cure.label}, to step {goal.step:,}. {old_run} `space` then trains on."
+            )
+
+        return treat() if cure.start.place else self._once_saved(treat)
+
     def _export(self, command: Export, outcome: Outcome | None = None) -> str:
         guard = Guard(self._protected, command.overwrite)
         exports = plan_exports(guard, {command.kind: Path(command.path)})
@@ -178,6 +244,11 @@ class BuiltIn(Subject):
         written, problems = write_exports(outcome, exports)
         if problems:
             raise InputError("; ".join(problems))
+        result = outcome.result
+        if result.kept == "best":
+            return (
+                f"Wrote {listing(written)}, with the best weights, from step {result.best_step:,}."
+            )
         return f"Wrote {listing(written)}."
 
     def _learn(self, command: Learn) -> Reply:
@@ -206,6 +277,7 @@ class BuiltIn(Subject):
         if self.live.run.scenario != lesson.scenario:
             return self._switch_to(lesson)
         self._pages_turned += 1
+        self.live.repairing = None
         self.live.playback.stop_at(self.live.run.trunk, lesson.position, watched=is_onward)
         return None
 
@@ -218,6 +290,7 @@ class BuiltIn(Subject):
         if lesson.whereabouts not in ("here", "working"):
             if self.live.run.scenario != lesson.scenario:
                 return self._open_page(lesson, lesson.index)
+            self.live.repairing = None
             self.live.playback.stop_at(self.live.run.trunk, lesson.position)
             return None
         if not lesson.is_last_page:
@@ -235,7 +308,11 @@ class BuiltIn(Subject):
         live, launch = self.live, self._launch
         run, playback, scene = live.run, live.playback, live.scene
         result = replace(scene.result(), train_seconds=playback.seconds_training)
-        outcome = Outcome(run.scenario, result, run.cursor, run.cursor.branch.history)
+        outcome = Outcome(
+            run.scenario, result, run.cursor, run.cursor.branch.history, scene.case, scene.findings
+        )
+        if run.gives_its_best:
+            outcome = run.outcome(playback.seconds_training)
         notes, errors = [], []
         for kind, path in launch.files.items():
             try:
@@ -247,5 +324,5 @@ class BuiltIn(Subject):
                 f"That is the last run only. Those before it are saved as {listing(earlier, 20)}; "
                 f"write one with: acttui export {earlier[0]} --out FOLDER"
             )
-        lines = [*result_lines(result, "stopped"), *notes, *live.parting_notes()]
+        lines = [*result_lines(outcome.result, "stopped"), *notes, *live.parting_notes()]
         return Closed(tuple(map(printable, lines)), tuple(map(printable, errors)))

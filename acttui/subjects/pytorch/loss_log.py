@@ -6,7 +6,7 @@ from collections import Counter, deque
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.observe.descent import Descent
+from acttui.observe.descent import STALLED, Descent
 from acttui.observe.history import BatchLosses
 from acttui.observe.program_checks import LossUse, Spike
 from acttui.subjects.pytorch.reports import LossCall, Numbers
@@ -140,7 +140,7 @@ class LossLog:
 
     @property
     def is_stalled(self) -> bool:
-        return self._descent.stalled()
+        return self._descent.gain() < STALLED
 
     def against_guessing(self, step: int) -> tuple[float, float] | None:
         """The loss function's own value of late, and guessing's, if it is the only one."""

@@ -68,11 +68,14 @@ def help_screen(run: Opened) -> Reader:
 
 
 def findings_screen(run: Opened, frame: Frame) -> Reader:
-    lines = []
+    lines, remedies = [], set()
     for finding in frame.findings:
         kind = Content.styled(finding.kind.replace("_", " "), "bold $error")
+        if finding.symptom_of:
+            kind += Content.styled(f", a symptom of {finding.symptom_of.replace('_', ' ')}", "dim")
         lines += [kind, Content(printable(finding.message))]
-        if remedy := remedy_in_keys(finding, run):
+        if (remedy := remedy_in_keys(finding, run)) and remedy not in remedies:
+            remedies.add(remedy)
             lines.append(Content(f"→ {printable(without_marks(remedy))}"))
         lines.append(Content())
     if collapse := frame.reading.collapse:
@@ -87,6 +90,8 @@ def findings_screen(run: Opened, frame: Frame) -> Reader:
             Content(f"Its logits are within {number(collapse.error, 2)} of the network's.")
         )
     nothing = "A possible fault is being checked." if frame.checking else "Nothing looks wrong."
+    if frame.reading.train.is_guessing and not frame.checking:
+        nothing = "No better than guessing so far."
     lines = lines or [Content("No finding." if frame.remark else nothing), Content()]
     if frame.unseen:
         lines += [Content.styled("Not shown", _HEADING), *map(Content, frame.unseen)]

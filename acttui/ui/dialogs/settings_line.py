@@ -7,14 +7,15 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from acttui.errors import InputError, unknown
-from acttui.protocol.commands import Steer
+from acttui.protocol.commands import GoTo, Steer
 from acttui.protocol.controls import Control, Controls
 from acttui.protocol.kinds import Kind, whole
 from acttui.ui.dialogs.dialog import Form
 
 _LAYER = Control("layer", Kind("str", "a layer's name", 1), "the one that the rest are for", "run")
+_STEP = Control("step", whole(0, 10**12), "the one to go to", "run")
 _NUMBER = whole(1, 100_000)
-_EXAMPLES = ("activation=elu lr=3e-3", "layer=2 alpha=0.2", "hidden=16,16")
+_EXAMPLES = ("activation=elu lr=3e-3", "layer=2 alpha=0.2", "hidden=16,16", "step=200")
 
 
 class _Completer(Suggester):
@@ -32,20 +33,25 @@ class _Completer(Suggester):
         return match and value + match[len(start) :]
 
 
-class SettingsLine(Form[Steer | InputError]):
+class SettingsLine(Form[Steer | GoTo | InputError]):
     heading, hint = "Type settings", "→ completes · enter applies · esc cancels"
 
-    def __init__(self, controls: Iterable[Control], layer: int | None, names: list[str]) -> None:
+    def __init__(
+        self, controls: Iterable[Control], layer: int | None, names: list[str], can_seek: bool
+    ) -> None:
         super().__init__()
         self._names = names
-        self._controls, self._layer = Controls([*controls, _LAYER]), layer
+        self._controls, self._layer = (
+            Controls([*controls, _LAYER, *([_STEP] if can_seek else [])]),
+            layer,
+        )
 
     def contents(self) -> Iterable[Widget]:
         examples = (it for it in _EXAMPLES if not isinstance(self._read(it), InputError))
         completer = _Completer(self._controls)
         yield Input(placeholder="     ".join(examples), suggester=completer, compact=True)
 
-    def answer(self) -> Steer | InputError | None:
+    def answer(self) -> Steer | GoTo | InputError | None:
         line = self.query_one(Input).value
         return self._read(line) if line.strip() else None
 
@@ -56,14 +62,16 @@ class SettingsLine(Form[Steer | InputError]):
             raise unknown("layer", name, self._names)
         return int(_NUMBER.parsed("layer", name))
 
-    def _read(self, line: str) -> Steer | InputError:
+    def _read(self, line: str) -> Steer | GoTo | InputError:
         """What is wrong is shown on the dashboard, so that the next keys are not taken as text."""
         try:
-            values = self._controls.parse_line(line)
+            values = self._controls.parse_line(f"step={line}" if line.strip().isdigit() else line)
             if "layer" in values:
                 values["layer"] = self._number_of(values["layer"])
         except InputError as error:
             return error
+        if "step" in values:
+            return GoTo(values["step"]) if len(values) == 1 else InputError("give step= on its own")
         fixed = [name for name in values if name != "layer" and self._controls[name].scope == "run"]
         if "layer" in values and fixed:
             return InputError(f"{fixed[0]} is set for the whole run, so leave out layer=")

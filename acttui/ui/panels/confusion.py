@@ -35,7 +35,7 @@ class _Table:
 
 def _counts(context: Context) -> Array:
     reading = context.frame.reading
-    counts = (reading.test if reading.test_rows else reading.train).confusion
+    counts = (reading.test if reading.test.rows else reading.train).confusion
     assert counts is not None
     return counts
 

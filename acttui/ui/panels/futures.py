@@ -40,7 +40,7 @@ def draw_future_losses(area: Area, context: Context, race: Race) -> None:
 def draw_future_table(area: Area, context: Context, race: Race) -> None:
     palette, frame = area.palette, context.frame
     inside = area.box("Futures")
-    held_out = bool(frame.reading.test_rows)
+    held_out = bool(frame.reading.test.rows)
     extra = max(inside.width - 78, 0) // 2
     bar = min(extra, 24)
     ends = (32, 43, 55, 64, 75 + bar)

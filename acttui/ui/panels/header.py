@@ -24,7 +24,7 @@ class _Item(NamedTuple):
 
 def draw_header(area: Area, context: Context) -> None:
     palette = area.palette
-    status = _status(palette, context.frame)
+    status = _status(palette, context.frame, area.width)
     room = area.width - spans_width(status) - 1
     area.spans(room, 0, status)
     x = area.text(0, 0, " acttui ", palette.primary, BOLD | REVERSE) + 1
@@ -37,7 +37,7 @@ def draw_header(area: Area, context: Context) -> None:
     _draw_items(area.part(1, 1, area.width - 2), _items(context))
 
 
-def _status(palette: Palette, frame: Frame) -> list[Span]:
+def _status(palette: Palette, frame: Frame, width: int) -> list[Span]:
     step = f" step {frame.step:,}"
     if frame.step < frame.end:
         step += f" of {frame.end:,}"
@@ -51,7 +51,11 @@ def _status(palette: Palette, frame: Frame) -> list[Span]:
         "failed": ("✗ failed", palette.bad),
         "seeking": ("» seeking", palette.warning),
     }[frame.state]
-    return [(sign, ink, BOLD), (step, palette.text, BOLD), (_pace(frame), palette.dim)]
+    epoch = (
+        "" if frame.epoch is None else f" · epoch {frame.epoch:,.{1 if frame.epoch < 10 else 0}f}"
+    )
+    pace = _pace(frame) if width >= 80 or not epoch else ""
+    return [(sign, ink, BOLD), (step, palette.text, BOLD), (epoch + pace, palette.dim)]
 
 
 def _pace(frame: Frame) -> str:

@@ -1,18 +1,21 @@
 """The loss over time, with each change marked where it was made."""
 
 import math
+from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, Area, clipped
+from acttui.draw.canvas import BOLD, Area, Span, clipped
 from acttui.draw.chart import Chart, Scale
 from acttui.protocol.commands import Jump
 from acttui.protocol.frame import Mark
-from acttui.protocol.probes import Curve, Curves
+from acttui.protocol.probes import Curve, Curves, CurvesSeen
+from acttui.protocol.reading import Reading
 from acttui.text import number
 from acttui.ui.context import Context
+from acttui.ui.panels.prediction import score_text
 
 
 def step_scale(context: Context) -> Scale:
@@ -20,68 +23,122 @@ def step_scale(context: Context) -> Scale:
 
 
 def draw_loss(area: Area, context: Context) -> None:
-    palette, frame, log = area.palette, context.frame, context.chosen.log_loss
-    reading, step = frame.reading, frame.step
-    seen, legend = context.ask(Curves()), []
-    if seen and (seen.current.train < 0).any():  # which a log scale has no place for
-        log = False
-    elif seen:
-        legend.append((f"`l` {'log' if log else 'linear'}", palette.dim))
-    if seen and (len(seen.worst_batches[0]) or not frame.end):
-        legend.append(("⠂ worst batch", palette.dim))
-    about = "" if math.isnan(reading.train.loss) else context.about
+    """Or the accuracy or R², if the user has chosen that."""
+    palette, frame, reading = area.palette, context.frame, context.frame.reading
+    seen, step, scores = context.ask(Curves()), frame.step, context.chosen.shows_score
+    # A log scale has no place for a loss below zero.
+    can_be_log = not scores and seen is not None and not (seen.current.train < 0).any()
     inside = area.box(
-        "Loss",
-        (f"train {about}{number(reading.train.loss):<6}", palette.primary, BOLD),
-        (
-            f"test {context.about}{number(reading.test.loss):<6}" if reading.test_rows else "",
-            palette.accent,
-            BOLD,
-        ),
-        footer=legend,
+        _score_name(context) if scores else "Loss",
+        *_figures(context, area),
+        footer=_legend(context, seen, can_be_log, area),
     )
     if seen is None or inside.empty:
         return
     curve, (batch_steps, worst) = seen.current, seen.worst_batches
-    steps, train, test = _through_now(curve, step, reading.train.loss, reading.test.loss)
+    steps, train, test = _through_now(curve, step, reading, scores)
+    check_steps, checks = seen.validation[0], seen.validation[2 if scores else 1]
     furthest = max([frame.end, *(int(it.steps[-1]) for it in seen.others if len(it.steps))])
     # A fresh branch is not squeezed into a corner by a much longer one.
     x = Scale.of_steps(min(furthest, 3 * frame.end + 1000), context.run.info.planned_steps)
-    highest = np.max(worst, initial=np.nanmax(train, initial=0), keepdims=True)
-    others = [it.train[it.steps <= x.high] for it in seen.others]
-    chart = Chart(inside, x, Scale.around(train, test, highest, *others, log=log))
+    others = [
+        (it.steps[it.steps <= x.high], (it.train_score if scores else it.train)[it.steps <= x.high])
+        for it in seen.others
+    ]
+    y = Scale(0, 1)
+    if not scores:
+        highest = np.max(worst, initial=np.nanmax(train, initial=0), keepdims=True)
+        log = can_be_log and context.chosen.log_loss
+        y = Scale.around(train, test, checks, highest, *(it for _, it in others), log=log)
+    chart = Chart(inside, x, y)
     chart.grid()
     if context.run.can(Jump):
         chart.plot.on_click(f"seek({{x}}, {chart.plot.width}, {x.high})")
 
-    _worst_batches(chart, batch_steps, worst, steps, train)
-    for other in seen.others:
-        shown = other.steps <= x.high
-        chart.line(other.steps[shown], other.train[shown], palette.faint, merge=False)
-    past, future = steps <= step, steps >= step
+    if not scores:
+        _worst_batches(chart, batch_steps, worst, steps, train)
+    elif not context.regression:
+        _mark_guessing(chart, reading.shown.guess_score)
+    for other in others:
+        chart.line(*other, palette.faint, merge=False)
+    past, future, checked = steps <= step, steps >= step, check_steps <= step
     if step < frame.end:
         chart.line(steps[future], train[future], palette.faded(palette.dim, 0.8), merge=False)
     chart.line(steps[past], test[past], palette.accent, merge=False)
+    chart.line(check_steps[checked], checks[checked], palette.good, merge=False)
     chart.line(steps[past], train[past], palette.primary, merge=False)
     if step < frame.end:
         chart.vertical(step, palette.warning, "│")
     mark_changes(chart, frame.marks, frame.made)
+    if frame.best_step is not None and len(checks):
+        _mark_best(chart, frame.best_step, float(np.interp(frame.best_step, check_steps, checks)))
 
 
-def _through_now(curve: Curve, step: int, train: float, test: float) -> tuple[Array, Array, Array]:
-    at = int(np.searchsorted(curve.steps, step, "right"))
-    return (
-        np.insert(curve.steps, at, step),
-        np.insert(curve.train, at, train),
-        np.insert(curve.test, at, test),
+def _score_name(context: Context) -> str:
+    return "R²" if context.regression else "Accuracy"
+
+
+def _figures(context: Context, area: Area) -> Iterator[Span]:
+    palette, reading = area.palette, context.frame.reading
+    parts = (
+        ("train", reading.train, palette.primary),
+        ("validation" if area.width > 66 else "val", reading.validation, palette.good),
+        ("test", reading.test, palette.accent),
     )
+    for name, fit, ink in parts:
+        if fit.rows or name == "train":
+            text = ("" if math.isnan(fit.loss) else context.about) + number(fit.loss)
+            if context.chosen.shows_score:
+                text = score_text(context, fit).replace("R² ", "")
+            yield f"{name} {text:<6}", ink, BOLD
+
+
+def _legend(context: Context, seen: CurvesSeen | None, can_be_log: bool, area: Area) -> list[Span]:
+    dim, scores = area.palette.dim, context.chosen.shows_score
+    legend: list[Span] = []
+    if context.frame.best_step is not None:
+        legend.append((f"`B` ◆ best {context.frame.best_step:,}", area.palette.good))
+    if "m" in context.keys:
+        legend.append(
+            ("`m` " + ("loss" if scores else _score_name(context).replace("A", "a")), dim)
+        )
+    if can_be_log:
+        legend.append((f"`l` {'log' if context.chosen.log_loss else 'linear'}", dim))
+    if seen and not scores and (len(seen.worst_batches[0]) or not context.frame.end):
+        legend.append(("⠂ worst batch", dim))
+    return legend
+
+
+def _through_now(curve: Curve, step: int, now: Reading, scores: bool) -> tuple[Array, Array, Array]:
+    """Without what is not known. A small sample's figures would only make a steady curve jump."""
+    steps, train, test = curve.steps, curve.train, curve.test
+    if scores:
+        train, test = curve.train_score, curve.test_score
+    is_known = ~np.isnan(train)
+    if now.exact or is_known.all():
+        at = int(np.searchsorted(steps, step, "right"))
+        steps, is_known = np.insert(steps, at, step), np.insert(is_known, at, True)
+        train = np.insert(train, at, now.train.score if scores else now.train.loss)
+        test = np.insert(test, at, now.test.score if scores else now.test.loss)
+    return steps[is_known], train[is_known], test[is_known]
+
+
+def _mark_guessing(chart: Chart, score: float) -> None:
+    if not chart.plot.empty:
+        chart.horizontal(score, chart.plot.palette.dim)
+        chart.plot.right(chart.plot.width, chart.row(score), " guessing", chart.plot.palette.dim)
+
+
+def _mark_best(chart: Chart, step: int, value: float) -> None:
+    if not chart.plot.empty and step <= chart.x.high and math.isfinite(value):
+        chart.plot.text(chart.column(step), chart.row(value), "◆", chart.plot.palette.good, BOLD)
 
 
 def _worst_batches(
     chart: Chart, steps: Array, worst: Array, curve_steps: Array, train: Array
 ) -> None:
     """One dot for each column of dots, so that a single bad step always shows."""
-    if not len(steps):
+    if not len(steps) or not len(curve_steps):
         return
     palette, columns = chart.plot.palette, (chart.x.place(steps) * 2 * chart.plot.width).astype(int)
     firsts = np.flatnonzero(np.diff(columns, prepend=-1))

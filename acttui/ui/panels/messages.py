@@ -1,5 +1,6 @@
 """The lines under the view: findings, notices, or an invitation to try something."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from acttui.draw.canvas import BOLD, Area, wrap
@@ -7,6 +8,7 @@ from acttui.draw.palette import Palette
 from acttui.protocol.commands import Browse, Steer, Undo
 from acttui.protocol.controls import Controls
 from acttui.protocol.findings import Finding, as_keys
+from acttui.protocol.frame import Repair
 from acttui.protocol.messages import Notice, Opened
 from acttui.ui.context import Context
 
@@ -37,7 +39,8 @@ def remedy_in_keys(finding: Finding, run: Opened) -> str:
 
 def draw_messages(area: Area, context: Context, notice: Notice | None) -> None:
     card = context.frame.card
-    findings = () if card and card.hides_findings else context.frame.findings
+    is_hidden = context.frame.repair or (card and card.hides_findings)
+    findings = () if is_hidden else context.frame.findings
     lines = [
         entry._replace(sign="" if at else entry.sign, text=line)
         for entry in _entries(area.palette, context, notice, findings)
@@ -63,12 +66,9 @@ def _entries(
         entries.append(_Entry("!", palette.warning, frame.warning, palette.text))
     if frame.race:
         entries.append(_Entry("?", palette.primary, _IN_A_RACE, palette.dim))
-    for finding in findings:
-        entries.append(_Entry("!", palette.bad, finding.message, palette.text))
-        if remedy := remedy_in_keys(finding, context.run):
-            is_by_keys = all(it.steps for it in finding.remedies)
-            first = "`esc` chooses all layers; then " if context.chosen.layer and is_by_keys else ""
-            entries.append(_Entry("→", palette.dim, first + remedy, palette.dim))
+    if frame.repair:
+        return [*entries, *_of_a_repair(palette, frame.repair)]
+    entries += _of_findings(palette, context, findings)
     if frame.card and frame.card.hides_findings:
         entries.append(_Entry("", palette.dim, HIDDEN, palette.dim))
     if not (frame.card or findings or frame.race):
@@ -77,6 +77,40 @@ def _entries(
         hints = "  ".join(hint for key, hint in _hints(context).items() if key in context.keys)
         entries.append(_Entry("", palette.dim, hints, palette.dim))
     return entries
+
+
+def _of_findings(
+    palette: Palette, context: Context, findings: tuple[Finding, ...]
+) -> Iterator[_Entry]:
+    """The remedy comes before the symptoms, as there may be room for only a few lines."""
+    remedies: set[str] = set()
+    can_fix = "F" in context.keys and not (context.frame.race or context.frame.card)
+    for finding in findings:
+        if finding.symptom_of:
+            yield _Entry("·", palette.bad, finding.message, palette.dim)
+            continue
+        yield _Entry("!", palette.bad, finding.message, palette.text)
+        remedy = remedy_in_keys(finding, context.run)
+        if remedy and context.chosen.layer and all(it.steps for it in finding.remedies):
+            remedy = f"`esc` chooses all layers; then {remedy}"
+        if can_fix and not remedies:
+            remedy = "; or ".join(filter(None, ["`F` finds a fix by trying", remedy]))
+        if remedy and remedy not in remedies:
+            remedies.add(remedy)
+            yield _Entry("→", palette.dim, remedy, palette.dim)
+
+
+def _of_a_repair(palette: Palette, repair: Repair) -> Iterator[_Entry]:
+    works = any(attempt.outcome == "works" for attempt in repair.attempts)
+    if repair.verdict:
+        sign = ("✓", palette.good) if works else ("✗", palette.bad)
+        yield _Entry(*sign, repair.verdict, palette.text)
+    else:
+        yield _Entry(
+            "»", palette.primary, "Racing the remedies, on the same batches…", palette.text
+        )
+    keys = f"`↑↓` choose  `enter` adopt  `esc` {'leave it as it was' if repair.verdict else 'stop'}"
+    yield _Entry("", palette.dim, keys, palette.dim)
 
 
 def _hints(context: Context) -> dict[str, str]:
@@ -103,6 +137,8 @@ def _invitation(context: Context) -> str:
         return "This is the past." + context.if_key("f", what_now)
     if frame.made and (note := frame.marks[frame.made - 1].note):
         return note
+    if frame.reading.train.is_guessing:
+        return "No better than guessing so far."
     if not frame.reading.layers:
         return "Nothing looks wrong."
     what_now = " Try `a` for another activation, or `f` to race several."

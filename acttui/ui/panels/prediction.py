@@ -32,16 +32,21 @@ def has_picture(context: Context) -> bool:
 def draw_prediction(area: Area, context: Context, marked: Array | None = None) -> None:
     """`marked` is a raw input to point out, on a map of two inputs."""
     palette, reading, inputs = area.palette, context.frame.reading, context.data.drawable_inputs
-    part = "test" if reading.test_rows else "train"
+    part = "test" if reading.test.rows else "train"
     if inputs:
         title, draw = "Prediction", _regions if inputs == 2 else _curve
     elif context.regression:
         title, draw = "Predicted ↑ actual →", _against_actual
     else:
         title, draw = "Actual ↓ predicted →", draw_confusion
-    scores = [(f"train {score_text(context, reading.train)}", palette.primary)]
-    if reading.test_rows:
-        scores.insert(0, (f"test {score_text(context, reading.test)}", palette.accent))
+    shown, ink = reading.shown, palette.accent if reading.test.rows else palette.primary
+    scores = [(f"{part} {score_text(context, shown)}", ink)]
+    if shown.confusion is not None:
+        scores.append((f"guess {context.about}{percent(shown.guess_score)}", palette.dim))
+    if shown.is_uneven:
+        scores.append((f"per class {context.about}{percent(shown.balanced_score)}", ink))
+    if reading.test.rows:
+        scores.append((f"train {score_text(context, reading.train)}", palette.primary))
     rows = ""
     if not inputs:
         rows = f"{part} rows" if reading.exact else "sample"

@@ -8,12 +8,16 @@ from acttui.ui.panels.futures import draw_future_losses, draw_future_table
 from acttui.ui.panels.layers import draw_layers, wanted_height
 from acttui.ui.panels.loss import draw_loss
 from acttui.ui.panels.prediction import draw_prediction, has_picture
+from acttui.ui.panels.repair import draw_repair
 from acttui.ui.views import printed
 
 
 def draw(area: Area, context: Context) -> None:
     if context.run.can(Printed) and not context.frame.end:  # its output is all there is so far
         printed.draw(area, context)
+        return
+    if repair := context.frame.repair:
+        draw_repair(area, context, repair)
         return
     race, layers = context.frame.race, len(context.frame.reading.layers)
     below = len(race.futures) + 3 if race else wanted_height(layers, area.height)

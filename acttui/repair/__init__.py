@@ -1,0 +1,1 @@
+"""Finds a cure for a run by racing the remedies."""

@@ -1,0 +1,136 @@
+"""What there is to try: single moves, and cures that are made of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from acttui.net.optimizers import OPTIMIZERS
+from acttui.protocol.commands import Steer
+from acttui.protocol.findings import Finding
+from acttui.protocol.kinds import show_value
+from acttui.scenario.settings import CHANGEABLE
+from acttui.train.case import Case
+from acttui.train.causes import ADAM, wider
+from acttui.train.trainer import Position
+
+Move = dict[str, Any]
+"""Settings that make sense only together, as an optimizer and its rate do."""
+
+_REDRAWS = {name for name, control in CHANGEABLE.items() if control.redraws}
+_ABOUT_THE_DATA = {"missing", "ignore", "keep"}
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a cure sets out from."""
+
+    place: Position | None
+    """None is afresh."""
+    cost: float
+    """In moves, for what it undoes or forgets."""
+    undoes: str = ""
+
+
+@dataclass(frozen=True)
+class Cure:
+    start: Start
+    moves: tuple[Move, ...] = ()
+
+    @property
+    def values(self) -> Move:
+        return {name: value for move in self.moves for name, value in move.items()}
+
+    @property
+    def cost(self) -> float:
+        return self.start.cost + len(self.moves)
+
+    @property
+    def is_possible(self) -> bool:
+        """No two moves set one thing, and only a fresh start can take every setting."""
+        names = [name for move in self.moves for name in move]
+        keeps_the_weights = all(name in CHANGEABLE and name not in _REDRAWS for name in names)
+        fits_its_start = keeps_the_weights if self.start.place else "revive" not in names
+        return fits_its_start and len(set(names)) == len(names)
+
+    @property
+    def label(self) -> str:
+        words = " ".join(f"{name}={show_value(value)}" for name, value in self.values.items())
+        if self.start.place is None:
+            return f"{words}, afresh" if words else "start afresh"
+        if self.start.undoes:
+            return f"undo {self.start.undoes}" + (f", then {words}" if words else "")
+        return words or "no change"
+
+
+def _advice(case: Case, findings: list[Finding]) -> Iterator[Move]:
+    """Each cause's first remedy, with any redrawing of the weights as a move of its own."""
+    for finding in findings:
+        steps = (step for remedy in finding.remedies for step in remedy.steps)
+        if steer := next((step for step in steps if isinstance(step, Steer)), None):
+            yield {name: it for name, it in steer.values.items() if name not in _REDRAWS}
+            yield {name: it for name, it in steer.values.items() if name in _REDRAWS}
+
+
+def _usual_moves(case: Case) -> Iterator[Move]:
+    layer, settings, readings = case.fastest, case.in_force.shared, case.reading.layers
+    is_plain = OPTIMIZERS[layer.optimizer].gain is not None
+    if not 0.5 < case.haste < 2:
+        yield {"lr": case.usual_rate}
+    if case.haste < 20:
+        yield {"lr": float(f"{10 * max(layer.lr, case.usual_rate):.1g}")}
+    if case.haste > 0.5:
+        yield {"lr": float(f"{min(layer.lr, case.usual_rate) / 10:.1g}")}
+    if is_plain:
+        yield ADAM
+    yield dict.fromkeys(case.penalties, 0.0)
+    yield case.redraw
+    if any(it.rectifier and it.inactive >= 0.2 * it.units for it in readings):
+        yield {"revive": "redo"}
+    if any(it.can_die for it in readings):
+        yield {"activation": "leaky_relu", "alpha": 0.1}
+    elif readings:
+        yield {"activation": "relu"}
+    if 0 < settings.batch_size < 8:
+        yield {"batch_size": 32}
+    if sum(settings.hidden) < 256:
+        yield {"hidden": wider(case)}
+    if len(settings.hidden) > 4:
+        yield {"hidden": settings.hidden[:2]}
+    if case.data.audit.unscaled:
+        yield {"standardize": True}
+    if case.reading.validation.loss > 1.5 * case.reading.train.loss and not case.penalties:
+        yield {"weight_decay": 0.01}
+    if 0 < min(settings.hidden, default=0) <= 4:  # so few units may just have been unlucky
+        yield {"seed": settings.seed + 1}
+
+
+@dataclass(frozen=True)
+class Moves:
+    required: tuple[Move, ...]
+    """Part of every cure: no trial could show that they are needed."""
+    advised: tuple[Move, ...]
+    others: tuple[Move, ...]
+
+    @staticmethod
+    def for_(case: Case, findings: list[Finding]) -> "Moves":
+        seen: list[Move] = []
+
+        def fresh(moves: Iterator[Move]) -> tuple[Move, ...]:
+            count = len(seen)
+            for move in moves:
+                if (news := case.news(move)) and news not in seen:
+                    seen.append(news)
+            return tuple(seen[count:])
+
+        advised = fresh(_advice(case, findings))
+        required = tuple(move for move in advised if move.keys() & _ABOUT_THE_DATA)
+        yardstick = case.data.audit.yardstick
+        # Where there seems to be nothing to learn, a good fit may be mere memory.
+        if yardstick and yardstick.skill < 0.25 and not len(case.data.validation):
+            required += fresh(iter([{"keep": "best"}]))
+        advised = tuple(move for move in advised if move not in required)
+        return Moves(required, advised, fresh(_usual_moves(case)))
+
+    @property
+    def optional(self) -> tuple[Move, ...]:
+        return self.advised + self.others

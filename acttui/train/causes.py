@@ -1,0 +1,303 @@
+"""Traces what is wrong with the built-in network to its settings or its data."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from acttui.data.dataset import spell_numbers
+from acttui.data.far_values import FarValues
+from acttui.net.optimizers import OPTIMIZERS
+from acttui.observe.diagnosis import OVERDRIVEN, Verdict, diagnose, do, finding_of
+from acttui.protocol.commands import GoTo, Steer
+from acttui.protocol.findings import ByHand, Finding, causes_first, in_words
+from acttui.protocol.reading import Fit
+from acttui.rounding import round_up
+from acttui.text import counted, number, percent
+from acttui.train.case import Case
+from acttui.train.measure import Scoring
+
+_PENALTY_NAMES = {"weight_decay": "L2", "l1": "L1"}
+_HEALTHY_UPDATE = 2e-3
+ADAM = {"optimizer": "adam", "lr": OPTIMIZERS["adam"].safe_rate}
+
+Check = Callable[[Case, set[str]], Verdict]
+"""It is also given the kinds that have been found so far."""
+
+
+def _score(case: Case, value: float) -> str:
+    return percent(value) if case.data.summary.classes else f"R² {number(round(value, 2))}"
+
+
+def _standing(case: Case) -> str:
+    """Of a network that is lagging."""
+    train, yardstick = case.reading.train, case.data.audit.yardstick
+    ours = f"{_score(case, train.score)} on the training rows"
+    if train.is_guessing or yardstick is None:
+        return f"{ours}, and guessing {_score(case, train.guess_score)}"
+    return f"{ours}, and {yardstick.method} {_score(case, yardstick.score)}"
+
+
+def _far_rows_share(case: Case, far: FarValues, part: str, fit: Fit) -> float:
+    """Of the loss on that part of the data."""
+    data = case.data
+    first = len(data.train) + (len(data.validation) if part == "test" else 0)
+    rows = np.array(far.rows) - first
+    chosen = data.parts[part][rows[(rows >= 0) & (rows < fit.rows)]]
+    if not len(chosen):
+        return 0
+    own = Scoring(case.network, data, {part: chosen}).finish().fits()[part]
+    return min(own.loss * own.rows / (fit.loss * fit.rows), 1)
+
+
+def _harm_done(case: Case, far: FarValues) -> str | None:
+    reading = case.reading
+    fits = {"test": reading.test, "validation": reading.validation}
+    for part, fit in fits.items():
+        matters = fit.rows and fit.loss > 0.25 * reading.baseline_loss
+        if matters and (share := _far_rows_share(case, far, part, fit)) > 0.5:
+            rows = "That row makes" if far.count == 1 else "Such rows make"
+            return f"{rows} {percent(share)} of the {part} loss"
+    is_poor = any(fit.skill < 0.75 for fit in (reading.train, *fits.values()))
+    if is_poor and far.squeeze < 0.1:
+        return (
+            f"Beside it the other values shrink to {percent(far.squeeze, 1)} of the column's spread"
+        )
+    return None
+
+
+def outliers(case: Case, found: set[str]) -> Verdict:
+    for far in case.data.far_values if case.has_started else ():
+        if harm := _harm_done(case, far):
+            (value,), (low, high) = spell_numbers(np.array([far.furthest])), map(number, far.usual)
+            others = f", with {counted(far.count - 1, 'other far value')}" if far.count > 1 else ""
+            remedies = [in_words("correct it in the file")]
+            if case.data.summary.columns:
+                gaps = Steer({"missing": (*case.in_force.shared.missing, value)})
+                remedies.insert(0, do("if it stands for a gap, say so with {}", gaps))
+            return (
+                None,
+                f"Outlier: {far.column} is {value} on {far.place}{others}, and otherwise from "
+                f"{low} to {high}. {harm}",
+                remedies,
+            )
+    return None
+
+
+def unscaled_inputs(case: Case, found: set[str]) -> Verdict:
+    if case.data.preprocessing.standardizes:
+        return None
+    hurts = found & OVERDRIVEN or (case.has_started and case.is_lagging)
+    if not hurts or not (scale := case.data.audit.unscaled):
+        return None
+    values: dict[str, Any] = {"standardize": True}
+    if case.in_force.shared.weights:
+        values["refit"] = True
+    return (
+        None,
+        f"The data is not scaled: {scale.what} a mean of {number(scale.mean)} and a spread of "
+        f"{number(scale.std)}, and the weights are drawn for 0 and 1",
+        [do("{} scales it, and starts afresh", Steer(values))],
+    )
+
+
+def penalty_too_strong(case: Case, found: set[str]) -> Verdict:
+    if not case.penalties or "unscaled_inputs" in found:
+        return None
+    name = max(case.penalties, key=case.penalty_cost)
+    strength, layer = case.penalties[name], case.fastest
+    penalty = f"{_PENALTY_NAMES[name]} of {number(strength)}"
+    overshoot = layer.lr * layer.weight_decay
+    if OPTIMIZERS[layer.optimizer].gain and overshoot >= 1 and found & OVERDRIVEN:
+        message = (
+            f"The penalty is too strong: at this rate, L2 of {number(layer.weight_decay)} takes "
+            f"{number(overshoot)} times each weight off it at every step"
+        )
+    elif (
+        case.has_had(100)
+        and case.is_lagging
+        and case.penalty_cost(name) > 0.1
+        and case.growth < 0.8
+    ):
+        message = (
+            f"The penalty outweighs the data: under {penalty} the weights have shrunk to "
+            f"{percent(case.growth)} of the size that they are drawn at"
+        )
+    else:
+        return None
+    strong = {it: 0.0 for it in case.penalties if it == name or case.penalty_cost(it) > 0.1}
+    return (
+        None,
+        message,
+        [do("drop it and redraw the weights, with {}", Steer(strong | case.redraw))],
+    )
+
+
+def rate_too_high(case: Case, found: set[str]) -> Verdict:
+    harmed, is_explained = found & OVERDRIVEN, found & {"unscaled_inputs", "penalty_too_strong"}
+    if case.haste < (30 if is_explained else 3 if case.divergence else 10) * 0.99:
+        return None
+    if not (harmed or (case.haste >= 30 and case.has_started and case.is_lagging)):
+        return None
+    rate, growth = number(case.fastest.lr), case.growth
+    usual = f"the usual one for {case.fastest.optimizer}"
+    message = f"The rate is too high: {rate} is {number(case.haste, 2)} times {usual}"
+    if growth >= 2 and not case.divergence:
+        message += f", and the weights have grown to {number(growth, 2)} times their drawn size"
+    elif not (case.divergence or case.update >= 0.05 or (harmed and case.evidence.had_sound_init)):
+        return None
+    lower = {"lr": case.usual_rate}
+    return (
+        None,
+        message,
+        [do("lower it and redraw the weights, with {}", Steer(lower | case.redraw))],
+    )
+
+
+def rate_too_low(case: Case, found: set[str]) -> Verdict:
+    is_plain = OPTIMIZERS[case.fastest.optimizer].gain is not None
+    if case.haste <= 1 / 30:
+        is_low = case.has_had(150)
+    else:  # small updates may have another cause
+        is_slow = case.haste <= 0.1 or (is_plain and case.haste <= 4 and case.update < 1e-3)
+        is_low = is_slow and not found and case.has_had(900)
+    if not is_low or case.divergence or not case.is_lagging or case.update > 3e-3:
+        return None
+    rate = case.usual_rate
+    if is_plain and case.update and not found:
+        wanted = round_up(case.fastest.lr * _HEALTHY_UPDATE / case.update, (1, 3))
+        rate = min(max(wanted, rate), 30 * rate)
+    remedies = [do("raise it with {}", Steer({"lr": float(f"{rate:.1g}")}))]
+    if is_plain:
+        remedies.append(do("let Adam size each weight's steps, with {}", Steer(ADAM)))
+        if len(case.reading.layers) > 2 and case.in_force.layers[0].activation == "sigmoid":
+            remedies.reverse()  # no one rate suits all of its layers
+    moves = f"on average no layer moves over {number(case.update, 2)} of its size a step"
+    return None, f"The rate is too low: {moves}. It scores {_standing(case)}", remedies
+
+
+def wider(case: Case) -> tuple[int, ...]:
+    hidden = case.in_force.shared.hidden
+    least = max(32, 2 * case.data.outputs)
+    widths = tuple(max(width, least) for width in hidden) + (least,) * (2 - len(hidden))
+    return widths if widths != hidden else tuple(2 * width for width in hidden)
+
+
+def underfitting(case: Case, found: set[str]) -> Verdict:
+    hidden = case.in_force.shared.hidden
+    is_pinched = min(hidden, default=0) <= max(1, case.data.outputs // 4)
+    # Units that few are bound to be silent on some rows.
+    if found - ({"dead_units"} if is_pinched else set()) or not case.is_behind:
+        return None
+    message = f"Underfitting: it scores {_standing(case)}"
+    widen = do("give it more units with {}", Steer({"hidden": wider(case)}))
+    is_small = is_pinched or sum(hidden) <= 16 or min(hidden) <= 2
+    if is_small and case.has_had(900) and case.gain < (0.08 if case.age < 2000 else 0.25):
+        if not hidden:
+            return None, f"{message}. It has no hidden layer", [widen]
+        layer = hidden.index(min(hidden)) + 1
+        return layer, f"{message}. Layer {layer} has only {counted(min(hidden), 'unit')}", [widen]
+    if case.age >= 1500 and case.evidence.stalled and not case.reading.train.is_guessing:
+        return None, f"{message}. It has stopped improving", [widen]
+    return None
+
+
+def overfitting(case: Case, found: set[str]) -> Verdict:
+    train, validation = case.reading.train, case.reading.validation
+    if not case.held_out or not train.skill > 0.5 or found & {"diverged", "outliers"}:
+        return None
+    keeps_best = case.in_force.shared.keeps_best and validation.rows > 0
+    in_time = [] if keeps_best else [do("stop in time, with {}", Steer({"keep": "best"}))]
+    if case.best and validation.loss > 2 * train.loss and not case.is_kept:
+        lowest, step = case.best
+        if validation.loss > 1.25 * lowest + 0.15 * validation.guess_loss:
+            rise = f"from {number(lowest, 2)} at step {step:,} to {number(validation.loss, 2)}"
+            remedies = [do("{} goes to the best step", GoTo()), *in_time]
+            return None, f"Overfitting: the validation loss has risen {rise}", remedies
+    part, fit = case.held_out
+    is_memorized = fit.loss > max(fit.guess_loss, 2 * train.loss) and fit.skill < 0.5
+    is_far_worse = fit.loss > max(3 * train.loss, 0.4 * fit.guess_loss)
+    has_a_gap = is_far_worse and train.score - fit.score > 0.12 and not case.is_kept
+    if not (is_memorized or has_a_gap):
+        return None
+    penalty = (
+        [] if case.penalties else [do("try a penalty, with {}", Steer({"weight_decay": 0.01}))]
+    )
+    return (
+        None,
+        f"Overfitting: the loss is {number(train.loss, 2)} on the training rows and "
+        f"{number(fit.loss, 2)} on the {part} rows, where guessing has {number(fit.guess_loss, 2)}",
+        [*in_time, *penalty, in_words("get more rows")],
+    )
+
+
+def _could_be_luck(fit: Fit) -> bool:
+    """On a few held-out rows, guessing may well score a little more."""
+    error = math.sqrt(fit.guess_score * (1 - fit.guess_score) / fit.rows)
+    return fit.score <= fit.guess_score + 2 * error and not fit.loss < 0.95 * fit.guess_loss
+
+
+def not_learning(case: Case, found: set[str]) -> Verdict:
+    if found or not case.has_started:
+        return None
+    part, fit = "training", case.reading.train
+    if not fit.is_guessing:
+        if not case.held_out or not case.has_had(600):
+            return None
+        part, fit = case.held_out
+        if not (fit.is_guessing or _could_be_luck(fit)):
+            return None
+    yardstick = case.data.audit.yardstick
+    message = (
+        f"No better than guessing: it scores {_score(case, fit.score)} on the {part} rows, "
+        f"and guessing {_score(case, fit.guess_score)}"
+    )
+    if case.has_had(600) and yardstick and yardstick.skill < 0.15:
+        more = "more rows of the rare class, or " if fit.is_uneven else ""
+        advice = in_words(f"check the target, and look for {more}inputs that bear on it")
+        return (
+            None,
+            f"{message}. Nearest neighbours and a linear fit find little or nothing either",
+            [advice],
+        )
+    if not case.has_had(900):
+        return None, message, [do("give it more steps ({})", ByHand("steps"))]
+    usual = ADAM | {"activation": "relu"} | case.redraw | {"init": "he"}
+    if news := case.news(usual):
+        return None, message, [do("try {}", Steer(news))]
+    return None, message, [do("try more units, with {}", Steer({"hidden": wider(case)}))]
+
+
+def leak(case: Case, found: set[str]) -> Verdict:
+    if not case.reading.train.skill > 0.9 or not (column := case.data.audit.leak):
+        return None
+    without = Steer({"ignore": (*case.in_force.shared.ignore, column)})
+    return (
+        None,
+        f"Possible leak: the column {column} gives {case.data.summary.target} away on its own",
+        [do("if it is not known beforehand, leave it out with {}", without)],
+    )
+
+
+_CAUSES: tuple[Check, ...] = (
+    *(outliers, unscaled_inputs, penalty_too_strong, rate_too_high, rate_too_low),
+    *(underfitting, overfitting, not_learning, leak),
+)
+_EXPLAINS_THE_NETWORK = ("unscaled_inputs", "penalty_too_strong", "rate_too_high", "underfitting")
+
+
+def explain(case: Case) -> list[Finding]:
+    """Every finding: the causes, and then their symptoms."""
+    inside = diagnose(case.evidence)
+    found = {finding.kind: finding for finding in inside}
+    for check in _CAUSES:
+        if finding := finding_of(check.__name__, check(case, set(found))):
+            found[finding.kind] = finding
+    born_idle = ["dead_units", "inactive_units"] if case.evidence.has_low_biases else []
+    suspects = (*_EXPLAINS_THE_NETWORK, *born_idle, *(it.kind for it in inside))
+    cause = next((found[kind] for kind in suspects if kind in found and kind != "diverged"), None)
+    for finding in inside:
+        if cause and finding is not cause:
+            found[finding.kind] = finding.under(cause)
+    return causes_first(found.values())
