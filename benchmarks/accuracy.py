@@ -1,15 +1,51 @@
-"""Held-out accuracy with default settings, beside scikit-learn's MLP on the same splits."""
+"""Held-out scores with no settings, beside scikit-learn's MLP on the same splits."""
 
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+from statsmodels import datasets as studies
+
+from acttui.data.catalogue import SHIPPED
 from benchmarks.common import row, table
-from tests.data.test_sets import FASHION, accuracy_beside_scikit_learn
+from tests.data.test_sets import FASHION
 from tests.support import runs
+from tests.support.beside_scikit_learn import mean_scores
 
-table("Held-out accuracy after 3,000 steps", "data", "seeds", "acttui", "scikit-learn")
-for name in ("penguins", "iris", "wine", "breast_cancer", "digits"):
-    seeds = 5 if name == "digits" else 30
-    row(name, seeds, *(f"{it:.1%}" for it in accuracy_beside_scikit_learn(name, seeds)))
-if FASHION.is_dir():
-    result = runs.result(
-        source=str(FASHION), hidden=[256, 256], lr=0.001, batch_size=128, steps=4688
-    )
-    row("Fashion-MNIST: 256,256, ten epochs of Adam at 0.001", 1, f"{result.test_accuracy:.1%}", "")
+SPLITS = range(100, 120)
+
+
+def tables():
+    """Each with the column to predict."""
+    for name in ("iris", "wine", "breast_cancer", "diabetes", "digits"):
+        yield name, getattr(datasets, f"load_{name}")(as_frame=True).frame, "target"
+    yield "penguins", pd.read_csv(SHIPPED["penguins"].path), "species"
+    for name, target, left_out in (
+        ("anes96", "vote", []),
+        ("modechoice", "choice", ["individual"]),
+        ("grunfeld", "invest", []),
+        ("engel", "foodexp", []),
+        ("star98", "NABOVE", ["NBELOW"]),
+        ("cancer", "cancer", []),
+    ):
+        yield name, getattr(studies, name).load_pandas().data.drop(columns=left_out), target
+
+
+if __name__ == "__main__":
+    table("Test accuracy or R², in points", "table", "rows", "acttui", "scikit-learn", "lead")
+    scores = []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, frame, target in tables():
+            path = Path(folder, f"{name}.csv")
+            frame.to_csv(path, index=False)
+            ours, theirs = 100 * np.array(mean_scores(str(path), SPLITS, target=target))
+            scores.append((ours, theirs))
+            row(name, f"{len(frame):,}", f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}")
+    ours, theirs = np.mean(scores, 0)
+    row("mean", "", f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}")
+    if FASHION.is_dir():
+        settings = {"hidden": [256, 256], "lr": 0.001, "batch_size": 128, "steps": 4688}
+        accuracy = runs.result(source=str(FASHION), **settings).test_accuracy
+        print(f"\nFashion-MNIST, 256,256, ten epochs of Adam at 0.001: {accuracy:.1%}.")

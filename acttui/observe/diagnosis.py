@@ -25,7 +25,7 @@ class Evidence(Struct, frozen=True):
     divergence: Divergence | None = None
     init_bias: float = 0.0
     """The lowest among the layers."""
-    redraw: dict[str, Any] = field(default_factory=dict)
+    redraw: dict[str, Any] = field(default_factory=lambda: {"init": "he"})
     """Settings that draw weights to suit the activation."""
     had_sound_init: bool = False
 

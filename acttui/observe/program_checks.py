@@ -25,7 +25,7 @@ _RANGES = {
 }
 _APPLIES_ITS_OWN = {"cross_entropy": "softmax", "binary_cross_entropy_with_logits": "sigmoid"}
 _DISTANCES = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "sub")
-_STEPS_TO_JUDGE_THE_RATE = 30
+_STEPS_TO_JUDGE_THE_RATE, _STEPS_TO_GIVE_UP = 30, 300
 
 
 class LossUse(Struct, frozen=True):
@@ -87,6 +87,8 @@ class Program(Struct, frozen=True):
     highest_rate: float = 0.0
     rate_scale: float = 1.0
     """What the user has multiplied the program's own rate by."""
+    highest_scale: float = 1.0
+    recent_loss: float = math.nan
     is_never_stepped: bool = False
     knows_guessing: bool = False
     """Is the baseline the loss of guessing, and not merely the first loss?"""
@@ -109,6 +111,9 @@ class Program(Struct, frozen=True):
     def lower_the_rate(self) -> str:
         if self.rate_scale > 1:
             return f"undo your ×{number(self.rate_scale)} on the rate {self.rate_place}"
+        if self.highest_scale > 1:
+            undone = f"your ×{number(self.highest_scale)} on the rate {self.rate_place}"
+            return f"start the program again, without {undone}"
         return f"lower the rate {self.rate_place}"
 
 
@@ -121,10 +126,11 @@ def diverged(case: Evidence, program: Program) -> Verdict:
         advice = "look for NaN or infinity in that step's batch, and in how the data is scaled"
     elif program.updates.peak > 0.1 or program.fall < -10:
         advice = f"{lower}, or clip the gradients"
-    elif overflow.where == "layer":
-        advice = f"look there for {hazards}; or {lower}"
     else:
-        advice = f"look for {hazards} on the way to the loss at {program.backward_at}; or {lower}"
+        on_the_way = f"on the way to the backward at {program.backward_at}"
+        advice = f"look for {hazards}, {'there' if overflow.where == 'layer' else on_the_way}"
+        if overflow.step > 1:  # the first loss comes before any update
+            advice += f"; or {lower}"
     message = f"The loss stopped being finite at step {overflow.step:,}{overflow.in_words}"
     return overflow.layer, message, [in_words(advice)]
 
@@ -267,10 +273,36 @@ def rate_too_low(case: Evidence, program: Program) -> Verdict:
     return None, message, _rate_remedies(program, 1)
 
 
+def not_learning(case: Evidence, program: Program) -> Verdict:
+    guessing = case.reading.baseline_loss
+    loss = min(case.reading.train.loss, program.recent_loss)
+    is_stuck = program.knows_guessing and case.stalled and case.step >= _STEPS_TO_GIVE_UP
+    if not (is_stuck and loss >= 0.985 * guessing):
+        return None
+    return (
+        None,
+        f"No better than guessing: the loss is about {number(loss)}, guessing's is about "
+        f"{number(guessing)}, and no cause was found",
+        [
+            in_words(
+                f"check that each input is paired with its own target, before {program.backward_at}"
+            )
+        ],
+    )
+
+
 # Causes come before their symptoms, and all of these before the network's own findings.
 PROGRAM_CHECKS: dict[str, Callable[[Evidence, Program], Verdict]] = {
     check.__name__: check
-    for check in (diverged, wrong_head, no_gradient, stale_gradients, rate_too_high, rate_too_low)
+    for check in (
+        diverged,
+        wrong_head,
+        no_gradient,
+        stale_gradients,
+        rate_too_high,
+        rate_too_low,
+        not_learning,
+    )
 }
 _OVERDRIVES = ("stale_gradients", "rate_too_high")
 _STOP_THE_GRADIENT = {"dead_units", "saturated", "vanishing_gradient", "symmetric_units"}
@@ -285,6 +317,8 @@ def diagnose_program(case: Evidence, program: Program, too_early: bool) -> list[
     findings: list[Finding] = []
     for kind, check in PROGRAM_CHECKS.items():
         # Small or zero gradients that have another cause would otherwise be named twice.
+        if kind == "not_learning" and (of_the_network or findings):
+            continue
         if kind == "rate_too_low" and (is_stopped or findings):
             continue
         if (
@@ -296,8 +330,10 @@ def diagnose_program(case: Evidence, program: Program, too_early: bool) -> list[
         if finding := finding_of(kind, check(case, program)):
             findings.append(finding)
     findings += of_the_network
-    if cause := next((it.kind for it in findings if it.kind in _OVERDRIVES), None):
-        findings = [
-            replace(it, symptom_of=cause) if it.kind in OVERDRIVEN else it for it in findings
-        ]
+    if cause := next((it for it in findings if it.kind in _OVERDRIVES), None):
+        for at, finding in enumerate(findings):
+            if cause.kind == "stale_gradients" and finding.kind in (*OVERDRIVEN, "rate_too_high"):
+                findings[at] = finding.under(cause)
+            elif finding.kind in OVERDRIVEN:  # its own remedies go the same way, and add to them
+                findings[at] = replace(finding, symptom_of=cause.kind)
     return causes_first(findings)

@@ -58,7 +58,8 @@ class Cure:
         if self.start.place is None:
             return f"{words}, afresh" if words else "start afresh"
         if self.start.undoes:
-            return f"undo {self.start.undoes}" + (f", then {words}" if words else "")
+            back = f"back to step {self.start.place.step:,}, before {self.start.undoes}"
+            return f"{back}, then {words}" if words else back
         return words or "no change"
 
 

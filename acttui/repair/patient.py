@@ -37,9 +37,7 @@ class Patient:
             if first is None:
                 return
             last = next(it for it in reversed(events) if it.changes)
-            what = f"{last.mark.label} at step {events[first].step:,}"
-            later = " and what followed" if count else ""
-            yield Start(Position(events[first].step, first), 0.9 + count / 20, what + later)
+            yield Start(Position(events[first].step, first), 0.9 + count / 20, last.mark.label)
             events = events[:first]
 
     def go_back(self) -> Iterator[None]:

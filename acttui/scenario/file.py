@@ -167,10 +167,11 @@ def to_document(scenario: Scenario, folder: Path | None = None) -> dict[str, Any
     document: dict[str, Any] = {"format": FORMAT}
     if scenario.title:
         document["title"] = scenario.title
-    given = _given(scenario.settings)
+    settings = replace(scenario.settings, init=scenario.settings.first_init)
+    given = _given(settings)
     for name, control in SETTINGS.items():
         if name in given or name in _ALWAYS:
-            value = getattr(scenario.settings, name)
+            value = getattr(settings, name)
             if folder and name in ("source", "weights") and value not in BUILT_IN:
                 value = _relative(Path(value), folder.resolve())
             table = document.setdefault(control.section, {}) if control.section else document

@@ -62,6 +62,7 @@ class InForce:
     @staticmethod
     def at_the_start(settings: Settings) -> "InForce":
         plain = {name: getattr(settings, name) for name in _PLAIN_KEYS}
+        plain["init"] = settings.first_init
         output = LayerSettings("linear", None, **plain)
         hidden = [
             output.switched(it) for it in _one_each(settings.activation, len(settings.hidden))

@@ -101,8 +101,10 @@ class Settings:
         None, "model", _NUMBER, "α of leaky_relu, prelu or elu", "layer", aliases=("α",),
         keys=_keys("]", "α up", "[", "α down"), ladder=_ALPHAS,
         badge=Badge(2, "α", is_measured=True))
-    init: str = _is(
-        "he", "model", one_of(INITIALIZERS), "how weights are drawn", "layer", redraws=True,
+    init: str | None = _is(
+        None, "model", one_of(INITIALIZERS),
+        "how weights are drawn; left out, he, or xavier if shallow with validation rows",
+        "layer", redraws=True,
         keys=_keys("i", "next init; redraws weights", "I", "previous init"),
         badge=Badge(3, "init", label_goes=3))
     init_gain: float = _is(
@@ -155,6 +157,11 @@ class Settings:
         if self.validation_fraction is None:
             return DEFAULT_VALIDATION_FRACTION if self.keeps_best else 0.0
         return self.validation_fraction
+
+    @property
+    def first_init(self) -> str:
+        """A run that is to stop in time does better from small weights. A deep one needs He's."""
+        return self.init or ("xavier" if self.validation_share and len(self.hidden) <= 3 else "he")
 # fmt: on
 
 

@@ -51,9 +51,7 @@ class Case:
             divergence=self.divergence,
             init_bias=min(layer.init_bias for layer in layers),
             redraw=self.redraw,
-            had_sound_init=all(
-                it.init.startswith(self.redraw["init"]) and it.init_gain == 1 for it in layers
-            ),
+            had_sound_init=self.has_sound_init,
         )
 
     @cached_property
@@ -65,6 +63,11 @@ class Case:
             if any(getattr(layer, name) != usual for layer in layers):
                 values[name] = usual
         return values
+
+    @property
+    def has_sound_init(self) -> bool:
+        suits = ("he", "xavier", "lecun") if len(self.reading.layers) <= 3 else self.redraw["init"]
+        return all(it.init.startswith(suits) and it.init_gain == 1 for it in self.in_force.layers)
 
     def news(self, values: dict[str, Any]) -> dict[str, Any]:
         """Those of some settings that are not in force already."""

@@ -32,7 +32,10 @@ def until(steps: int, settings: Settings, data: Dataset, best: bool) -> Settings
     """Settings that train on the very same rows for that many steps, and keep those weights."""
     is_split = settings.source.endswith(prepared_file.SUFFIX) or not len(data.validation)
     share = None if is_split else settings.validation_share
-    return replace(settings, steps=steps, keep="best" if best else None, validation_fraction=share)
+    keep = "best" if best else None
+    return replace(
+        settings, steps=steps, keep=keep, validation_fraction=share, init=settings.first_init
+    )
 
 
 def input_files(settings: Settings) -> list[Path]:

@@ -2,7 +2,6 @@
 
 from acttui.draw.canvas import BOLD, REVERSE, Area
 from acttui.draw.marks import meter
-from acttui.protocol.commands import Browse
 from acttui.protocol.messages import Loading, Notice
 from acttui.ui.context import Context
 from acttui.ui.panels.header import draw_header
@@ -46,10 +45,7 @@ def draw_page(area: Area, context: Context, notice: Notice | None) -> None:
 def _message_lines(screen: Area, context: Context) -> int:
     if context.frame.card and screen.height < 30:
         return 1
-    if screen.height >= 44:
-        return 4
-    has_long_remedies = context.run.can(Browse)  # they name files and lines
-    return 3 if screen.width < 120 or has_long_remedies else 2
+    return 4 if screen.height >= 44 else 3
 
 
 def _draw_tabs(area: Area, context: Context) -> None:

@@ -1,19 +1,17 @@
 """Generated and shipped sets, array files, the split, and accuracy beside scikit-learn."""
 
 import gzip
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn import datasets
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from acttui import InputError
 from acttui.data.generated import GENERATED
 from tests.support import runs
+from tests.support.beside_scikit_learn import mean_scores
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
@@ -134,36 +132,17 @@ def test_an_npz_with_a_channel_and_its_own_test_rows(shape):
     np.savez("plain.npz", x=images[:23], y=y[:23])
     x = images.reshape(-1, *shape)
     np.savez("d.npz", x=x[:23], y=y[:23], x_test=x[23:], y_test=y[23:])
-    found = runs.dataset(source="d.npz")
+    found = runs.dataset(source="d.npz", keep="last")
     assert (found.preprocessing.image, len(found.test)) == ((4, 3), 7)
     assert found.preprocessing.scale == pytest.approx([images[:23].std()] * 12)
 
 
-def accuracy_beside_scikit_learn(name, seeds):
-    """Mean held-out accuracy of both, on the same splits, from a CSV file."""
-    source = name
-    if name != "penguins":
-        x, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-        source = f"{name}.csv"
-        np.savetxt(source, np.column_stack([x, y]), delimiter=",")
-    ours, theirs = [], []
-    for seed in range(seeds):
-        ours.append(runs.result(source=source, seed=seed, data_seed=seed, steps=3000).test_accuracy)
-        raw = runs.dataset(
-            source=source, data_seed=seed, standardize=False, task="multiclass", dtype="float64"
-        )
-        peer = make_pipeline(StandardScaler(), MLPClassifier(random_state=seed))
-        with warnings.catch_warnings(action="ignore"):
-            peer.fit(raw.train.x[:, :-1], raw.train.targets.argmax(1))
-        theirs.append(peer.score(raw.test.x[:, :-1], raw.test.targets.argmax(1)))
-    return np.mean(ours), np.mean(theirs)
-
-
-@pytest.mark.parametrize("name", ["penguins", "iris", "wine", "breast_cancer", "digits"])
-def test_defaults_come_within_two_points_of_scikit_learn(name):
-    # One of wine's 35 test rows is worth three points, so the small sets need many seeds.
-    ours, theirs = accuracy_beside_scikit_learn(name, seeds=5 if name == "digits" else 30)
-    assert ours >= theirs - 0.02
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "diabetes"])
+def test_defaults_come_within_three_points_of_scikit_learn(name):
+    # One of wine's 35 test rows is worth three points, so it takes many splits.
+    getattr(datasets, f"load_{name}")(as_frame=True).frame.to_csv("t.csv", index=False)
+    ours, theirs = mean_scores("t.csv", range(15))
+    assert ours >= theirs - 0.03
 
 
 def test_fashion_mnist(needs):

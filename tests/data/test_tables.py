@@ -26,7 +26,7 @@ NUMERIC = "a,b,c,y\n" + "".join(
 
 def load(contents, name="t.csv", **settings):
     Path(name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
-    return runs.dataset(source=name, **settings)
+    return runs.dataset(source=name, keep="last", **settings)
 
 
 def each_line(change):

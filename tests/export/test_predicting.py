@@ -64,7 +64,7 @@ def test_awkward_tables(torch, name, settings):
 
 
 def test_new_rows_have_their_own_decimal_mark(torch):
-    trained(table("semi_to_comma"))
+    trained(table("semi_to_comma"), keep="last")
     actual = pd.read_csv(table("semi_to_comma"), sep=";", decimal=",")["y"]
     for predicted in (
         cli("predict", "latest", table("semi_to_comma-new")).predictions,
@@ -132,8 +132,9 @@ def random_table(rng):
 def own_predictions(run):
     """By each row's key, from the rows that the run itself holds."""
     session = reopen(run).caught_up()
-    fitted, x = session.data.preprocessing, np.vstack([session.data.train.x, session.data.test.x])
-    logits = trace(session.cursor.network(), x).logits
+    fitted = session.data.preprocessing
+    x = np.vstack([rows.x for rows in session.data.parts.values()])
+    logits = trace(session.outcome().case.network, x).logits
     if fitted.task == "regression":
         predicted = logits[0] * fitted.target_scale + fitted.target_mean
     else:

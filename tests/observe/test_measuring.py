@@ -78,10 +78,10 @@ def test_the_collapsed_layer_is_the_product_of_the_layers():
 
 
 def test_relus_that_never_bend_are_found_to_be_linear():
-    (finding,) = runs.result(
+    findings = runs.result(
         source="xor", hidden=[4], init_bias=30, lr=1e-4, optimizer="sgd", steps=3000
     ).findings
-    assert finding.kind == "linear_collapse"
+    assert "linear_collapse" in [finding.kind for finding in findings]
 
 
 def test_four_point_xor_stuck_at_three_quarters_is_explained():
@@ -219,4 +219,5 @@ def test_units_that_are_alike_on_the_first_rows_only_are_not_symmetric():
 
 def test_a_diverged_run_is_not_also_said_to_fade():
     result = runs.result(event(200, lr=10), source="sine", optimizer="sgd", lr=0.01, steps=300)
-    assert {finding.kind for finding in result.findings} == {"diverged", "exploding_gradient"}
+    cause, *symptoms = (finding.kind for finding in result.findings)
+    assert (cause, symptoms) == ("rate_too_high", ["diverged", "exploding_gradient"])

@@ -258,9 +258,10 @@ def test_training_on_from_new_data_is_asked_for():
 
     old, new = (reopen(run).caught_up() for run in (first, find_run(None)))
     assert runs.sha(new.cursor) == runs.sha(old.cursor)
-    assert len(new.data.train) + len(new.data.test) == 100
+    assert sum(map(len, new.data.parts.values())) == 100
     assert new.outcome().result.test_r2 > 0.95
-    assert not set(map(bytes, new.data.test.x)) & set(map(bytes, old.data.train.x))
+    held_out = np.vstack([new.data.validation.x, new.data.test.x])
+    assert not set(map(bytes, held_out)) & set(map(bytes, old.data.train.x))
     assert "at step 50" in cli("resume", "--data", "more.csv", "--set", "steps=50").out
     assert cli("export", "latest", "--scenario", "s.toml").status == 0
     assert acttui.replay("s.toml").weights_sha256 == weights_of(find_run(None))

@@ -233,7 +233,7 @@ def test_a_restart_after_a_long_run_is_diagnosed_like_a_fresh_one():
     bench = Bench(plan.with_settings({"seed": seed}))
     bench.run_to_the_end()
     bench.do(c.Restart(), c.Jump(1, 400, 0))
-    assert [finding.kind for finding in bench.frame.findings] == ["dead_units"]
+    assert [finding.kind for finding in bench.frame.findings] == ["rate_too_high", "dead_units"]
     assert len(bench.run.cursor.branch.history.losses.series()[0]) >= 400
 
 

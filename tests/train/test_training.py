@@ -87,7 +87,7 @@ def test_divergence_stops_on_the_last_finite_weights(lr):
     result = done.result
     assert (result.status, result.passed) == ("diverged", False)
     assert result.diverged_at.step == result.step + 1
-    assert f"step {result.step + 1:,} overflowed in " in result.findings[0].message
+    assert f"step {result.step + 1:,} overflowed in " in result.failures[0]
     assert all(np.isfinite(it).all() for it in runs.tensors(done.trainer).values())
     before = runs.result(**settings, steps=result.step)
     assert (before.status, before.weights_sha256) == ("finished", result.weights_sha256)

@@ -13,7 +13,7 @@ from acttui.repair.words import NOTHING_TO_FIX, in_order, outcome_of, verdict
 from acttui.subjects.builtin.meter import Scene
 from acttui.train.causes import explain
 
-_STEPS_A_SECOND, _PACED_SECONDS = 6000, 2  # or it would be over before it could be seen
+_STEPS_A_SECOND, _PACED_SECONDS = 2000, 2.5  # or it would be over before it could be seen
 
 
 class Repairing:

@@ -37,7 +37,7 @@ class Examiner:
         """Those that have been sampled, in the order in which they first were."""
         self._by_number: dict[int, SiteLog] = {}
         self._rate_rose_at, self._samples_actions = 0, False
-        self._highest_rate = 0.0
+        self._highest_rate, self._highest_scale = 0.0, 1.0
         self.not_finite: NotFinite | None = None
 
     def note_training(self, training: Training) -> None:
@@ -46,6 +46,7 @@ class Examiner:
             self.weights.restart()
             self._began_at, self._highest_rate = self.step, 0.0
         self._highest_rate = max(self._highest_rate, training.rate or 0)
+        self._highest_scale = max(self._highest_scale, training.rate_scale)
         if (training.rate or 0) > (self.training.rate or 0) and self.training.optimizer:
             self._rate_rose_at = self.step
         self.training = training
@@ -113,7 +114,8 @@ class Examiner:
                 edits = remedies_for(
                     finding.kind, site, self.producer(site).news, program, rate_is_to_blame
                 )
-                findings[place] = replace(finding, layer=index + 1, remedies=tuple(edits))
+                own = finding.remedies if finding.symptom_of == "stale_gradients" else tuple(edits)
+                findings[place] = replace(finding, layer=index + 1, remedies=own)
         return findings
 
     def _against_guessing(self) -> tuple[float, float] | None:
@@ -122,11 +124,13 @@ class Examiner:
     @property
     def doubt(self) -> str:
         """To say where there is no finding, and yet no sign of learning."""
+        if self.is_suspicious:
+            return "Most of a layer has been silent lately, on too few rows to call it dead."
         known = self._against_guessing()
         if known is None or self.step - self._began_at < 100 or known[0] < 0.95 * known[1]:
             return ""
-        guessing = number(known[1])
-        return f"The loss is no better than guessing's, about {guessing}, and no cause was found."
+        loss, guessing = map(number, known)
+        return f"The loss, about {loss}, is little or no better than guessing's, about {guessing}."
 
     def _evidence(self, judged: list[tuple[SiteLog, LayerReading]]) -> tuple[Evidence, bool]:
         is_alone = self.training.optimizers_stepping < 2
@@ -162,6 +166,8 @@ class Examiner:
             backward_at=training.backward_at,
             rate=training.rate_in_force,
             rate_scale=training.rate_scale,
+            highest_scale=self._highest_scale,
+            recent_loss=self.losses.recent,
             highest_rate=self._highest_rate * training.rate_scale,
             is_never_stepped=bool(training.optimizers) and not training.leads,
             knows_guessing=knows_guessing,

@@ -68,6 +68,7 @@ class LossLog:
         self.not_finite_since: int | None = None
         self._since_shown: list[float] = [0.0, 0]
         self._shown = self.last = math.nan
+        self._changed_at = 0
         self.restart()
 
     def restart(self) -> None:
@@ -79,7 +80,7 @@ class LossLog:
         self._has_been_negative = self.has_blown_up = False
 
     def note_change(self) -> None:
-        self._descent, self.spike = Descent(), None
+        self._descent, self.spike, self._changed_at = Descent(), None, self.batches.recorded
 
     def add(self, step: int, losses: Array) -> None:
         """Those of the steps up to `step`."""
@@ -111,7 +112,8 @@ class LossLog:
         high = np.flatnonzero(losses > max(5 * self.recent, 2 * self._first[0]))
         if len(high):
             before = np.median([*self._recent, *losses[: high[0]]][-_RECENT_STEPS:])
-            self.spike = Spike(first_step + int(high[0]) + 1, float(before))
+            if before <= 2 * self._first[0]:  # or this is only more of an earlier one
+                self.spike = Spike(first_step + int(high[0]) + 1, float(before))
 
     def add_calls(self, calls: list[LossCall], numbers: Numbers, step: int) -> None:
         for call in calls:
@@ -148,7 +150,8 @@ class LossLog:
         if len(functions) != 1 or self._has_been_negative or not functions[0].values:
             return None
         values = functions[0].values
-        lately = [value for at, value in values if at >= 0.7 * step] or [values[-1][1]]
+        since = step - 0.3 * (step - self._changed_at)
+        lately = [value for at, value in values if at >= since] or [values[-1][1]]
         guessing = functions[0].guessing()
         return (float(np.mean(lately)), guessing) if guessing > 0 else None
 

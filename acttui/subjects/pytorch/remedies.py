@@ -11,10 +11,16 @@ def remedies_for(
     kind: str, site: SiteLog, producer: WeightNews, program: Program, rate_is_to_blame: bool
 ) -> list[Remedy]:
     activation = f"the {site.function.name} at {site.source}"
+    if site.news.swap:
+        activation = f"the {site.function.name} that you have put in at {site.source}"
     layer = layer_in_words(producer) + (f" ({producer.made_at})" if producer.made_at else "")
     lower = in_words(program.lower_the_rate)
     if kind in ("dead_units", "inactive_units", "saturated"):
-        start = "smaller weights" if kind == "saturated" else "a bias near zero"
+        start = (
+            "smaller weights"
+            if kind == "saturated"
+            else "weights of both signs and a bias near zero"
+        )
         edits = [in_words(f"scale the data, and start {layer} with {start}")]
         if not site.began_idle:  # so it was training that drove them there
             edits = (

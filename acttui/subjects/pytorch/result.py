@@ -48,6 +48,7 @@ class FindingResult(_Plain, frozen=True):
     layer: str | None
     message: str
     remedy: str
+    symptom_of: str | None
 
 
 class CheckResult(_Plain, frozen=True):
@@ -99,6 +100,7 @@ def result_of(record: Record) -> CheckResult:
             layers[it.layer - 1].name if it.layer else None,
             printable(it.message),
             printable(as_keys(it.remedies, Controls(()), can_undo=False)),
+            it.symptom_of,
         )
         for it in record.latest.findings
     ]
@@ -133,8 +135,9 @@ def summary_lines(record: Record, verdict: bool = False) -> Iterator[str]:
     if result.layers:
         yield from _layer_table(result)
     for finding in result.findings:
-        yield f"  ! {finding.kind}: {finding.message}"
-        yield f"    → {finding.remedy}"
+        yield f"  {'  ·' if finding.symptom_of else '!'} {finding.kind}: {finding.message}"
+        if not finding.symptom_of or finding.remedy != result.findings[0].remedy:
+            yield f"    → {finding.remedy}"
     for note in result.notes:
         yield f"  note: {note}"
     if record.edits:

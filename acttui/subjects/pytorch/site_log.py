@@ -67,8 +67,7 @@ class SiteLog:
             counts.popleft()
         counts.append(count)
         spare, middle = self.evidence - ROWS_TO_CONFIRM, (self._began_at + step) // 2
-        # Units that were alive in the first half of a short run may have died since.
-        while len(counts) > 1 and (counts[0].evidence <= spare or counts[0].first_step <= middle):
+        while len(counts) > 1 and (counts[0].evidence <= spare or self._may_mislead(middle)):
             spare -= counts.popleft().evidence
         if seen.sample:
             oldest = max(0.8 * step, counts[0].first_step)
@@ -83,6 +82,12 @@ class SiteLog:
         if seen.alphas:
             self.function = self.function.with_leak(float(numbers[seen.alphas].mean()))
         self._is_outdated &= not seen.sample
+
+    def _may_mislead(self, middle: int) -> bool:
+        """Units that were alive in the first half of a run may have died since."""
+        believed = self.silent.mean()
+        has_room_to_differ = believed < 0.84 and self._counts[-1].silent_share > believed + 0.1
+        return bool(self._counts[0].first_step <= middle and has_room_to_differ)
 
     @property
     def has_a_sample(self) -> bool:

@@ -193,7 +193,7 @@ class Steering:
     def _plan_revival(self, sites: list[SiteLog]) -> Callable[[], str]:
         dead = [site for site in sites if site.function.can_die and site.silent.any()]
         if not dead:
-            raise InputError("no unit is dead there")
+            raise InputError("no unit is dead, and only dead ones are revived")
         reasons = {site: self._why_not_revivable(site) for site in dead}
         refusals = [
             f"Layer {site.name} cannot be revived: {why}" for site, why in reasons.items() if why
@@ -217,7 +217,10 @@ class Steering:
         if self._examiner.producer(site).is_frozen:
             return "its weights are frozen"
         if not site.news.tangle and not site.is_confirmed:
-            return "too few rows have been seen to tell dead units from rare ones"
+            self._orders.append({"do": "hurry"})
+            return (
+                "too few rows have been seen to tell dead units from rare ones; try again shortly"
+            )
         return site.news.tangle
 
     def note_made(self, change: int, step: int) -> None:

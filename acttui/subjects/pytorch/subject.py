@@ -85,7 +85,9 @@ class Watched(Subject):
         """A change is to the program as it is now, so that is what comes on screen."""
 
         def handle(command: Command) -> Reply:
-            self._browsed = None
+            was_in_the_past, self._browsed = self._browsed is not None, None
+            if was_in_the_past and isinstance(command, commands.Nudge):
+                return "That was a past frame. This is the program now; press again to change it."
             return handler(command)
 
         return handle

@@ -50,7 +50,10 @@ def draw_messages(area: Area, context: Context, notice: Notice | None) -> None:
         area.text(1, y, sign, sign_ink, BOLD)
         is_cut_off = y == area.height - 1 and len(lines) > area.height
         if findings and is_cut_off:
-            line = wrap(line, area.width - 13)[0] + " … `d` more"
+            more = " … `d` more"
+            if _can_fix(context) and not any("`F`" in it.text for it in lines[: area.height]):
+                more += "  `F` fix"
+            line = wrap(line, area.width - 2 - len(more))[0] + more
             area.on_click("diagnosis")
         area.keyed(3, y, line, ink)
 
@@ -79,12 +82,15 @@ def _entries(
     return entries
 
 
+def _can_fix(context: Context) -> bool:
+    return "F" in context.keys and not (context.frame.race or context.frame.card)
+
+
 def _of_findings(
     palette: Palette, context: Context, findings: tuple[Finding, ...]
 ) -> Iterator[_Entry]:
     """The remedy comes before the symptoms, as there may be room for only a few lines."""
     remedies: set[str] = set()
-    can_fix = "F" in context.keys and not (context.frame.race or context.frame.card)
     for finding in findings:
         if finding.symptom_of:
             yield _Entry("·", palette.bad, finding.message, palette.dim)
@@ -93,7 +99,7 @@ def _of_findings(
         remedy = remedy_in_keys(finding, context.run)
         if remedy and context.chosen.layer and all(it.steps for it in finding.remedies):
             remedy = f"`esc` chooses all layers; then {remedy}"
-        if can_fix and not remedies:
+        if _can_fix(context) and not remedies:
             remedy = "; or ".join(filter(None, ["`F` finds a fix by trying", remedy]))
         if remedy and remedy not in remedies:
             remedies.add(remedy)

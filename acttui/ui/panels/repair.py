@@ -10,6 +10,7 @@ from acttui.protocol.frame import Attempt, Repair
 from acttui.text import number, percent
 from acttui.ui.context import Context, extent_text, window
 
+_SIGNS = {"works": "✓", "racing": "…", "not needed": "·", "stopped": "·"}
 _WIDE = 150
 _HIGHEST_SHOWN = 3
 
@@ -69,7 +70,7 @@ def _draw_table(area: Area, context: Context, repair: Repair) -> None:
         if index == repair.chosen:
             row.highlight()
             row.text(0, 0, "▶", palette.accent)
-        sign = "✓" if attempt.outcome == "works" else "✗" if is_out else "…"
+        sign = _SIGNS.get(attempt.outcome, "✗")
         row.text(2, 0, f"{sign} {clipped(attempt.label, steps - 11)}", ink, 0 if is_out else BOLD)
         row.right(steps, 0, f"{attempt.steps:,}", ink)
         text = number(round(attempt.score, 3)) if context.regression else percent(attempt.score)
