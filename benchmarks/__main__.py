@@ -16,6 +16,7 @@ SECTIONS = (
     "timeline",
     "tables",
     "predicting",
+    "fixing",
     "dashboard",
     "links",
     "frames",

@@ -27,10 +27,12 @@ def tables():
         ("modechoice", "choice", ["individual"]),
         ("grunfeld", "invest", []),
         ("engel", "foodexp", []),
-        ("star98", "NABOVE", ["NBELOW"]),
         ("cancer", "cancer", []),
     ):
         yield name, getattr(studies, name).load_pandas().data.drop(columns=left_out), target
+    schools = studies.star98.load_pandas().data
+    above, below = schools.pop("NABOVE"), schools.pop("NBELOW")
+    yield "star98", schools.assign(share=above / (above + below)), "share"
 
 
 if __name__ == "__main__":

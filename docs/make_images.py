@@ -113,6 +113,11 @@ def stills():
         terminal.wait_for("finished")
         terminal.press("u4", "Gradient norm")
         save(terminal, "flow")
+    with acttui("run", "welcome", "--speed", "200") as terminal:
+        terminal.wait_until(lambda: terminal.step() > 400)
+        terminal.press("++++++", "too high")
+        terminal.press("F", "The smallest cure")
+        save(terminal, "fix")
     with acttui("learn", "5", size=(100, 30)) as terminal:
         terminal.wait_for("A healthy network")
         terminal.press("\r", "three times")

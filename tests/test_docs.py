@@ -10,8 +10,7 @@ import typer
 
 import acttui
 from acttui.cli.main import app
-from acttui.observe.diagnosis import CHECKS
-from acttui.observe.program_checks import PROGRAM_CHECKS
+from acttui.protocol.findings import KINDS
 from acttui.scenario.lessons import load_lesson
 from acttui.scenario.result import LAYER_METRICS, METRICS
 from docs.make_tables import PAGES, TABLES, refreshed
@@ -34,9 +33,7 @@ def test_generated_tables_are_current():
 
 def test_every_metric_and_finding_is_documented():
     assert [
-        name
-        for name in (*METRICS, *LAYER_METRICS, *CHECKS, *PROGRAM_CHECKS)
-        if f"`{name}`" not in EVERYTHING
+        name for name in (*METRICS, *LAYER_METRICS, *KINDS) if f"`{name}`" not in EVERYTHING
     ] == []
 
 

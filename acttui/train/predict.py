@@ -23,6 +23,7 @@ from acttui.observe.tally import predicted_classes
 from acttui.scenario.changes import Event
 from acttui.scenario.in_force import InForce
 from acttui.scenario.scenario import Scenario
+from acttui.text import number
 from acttui.train.limits import check_size
 from acttui.train.measure import slice_rows, trace
 from acttui.train.weights import put_weights, read_weights
@@ -73,7 +74,11 @@ class Model:
             progress("predicting", start / len(raw))
             with np.errstate(all="ignore"):
                 x = self.preprocessing.scaled(raw[start : start + size], dtype)
-            logits[:, start : start + size] = trace(self.network, x).logits
+            # A ReLU would turn −∞ into a harmless 0.
+            is_finite = np.isfinite(x).all(1)
+            logits[:, start : start + size] = np.where(
+                is_finite, trace(self.network, x).logits, np.nan
+            )
         if not (finite := np.isfinite(logits).all(0)).all():
             raise InputError(f"row {finite.argmin() + 1:,} holds values too large for the network")
         return logits
@@ -119,7 +124,7 @@ def _far_values(fitted: Preprocessing, raw: Array) -> list[str]:
         extremes = fitted.scaled(np.array([raw.min(0), raw.max(0)]), np.float64)
     distances = np.abs(extremes).max(0)[: fitted.raw_width]
     return [
-        f"{fitted.input_names[at]}: a value lies {distances[at]:,.0f} standard deviations from the "
+        f"{fitted.input_names[at]}: a value lies {number(distances[at], 2)} standard deviations from the "
         "training rows' mean; is it in the same unit?"
         for at in np.flatnonzero(distances > _FAR)[:3]
     ]

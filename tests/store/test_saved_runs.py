@@ -2,6 +2,7 @@ import errno
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 

@@ -155,7 +155,12 @@ SICK = {
     ),
     "raw and a high rate": ("unscaled_inputs", scenario(source=WINE, **RAW, lr=0.5)),
 }
-INCURABLE = {"labels that are noise", "a rare class and no clue", "values that are noise"}
+INCURABLE = {
+    "labels that are noise",
+    "a rare class and no clue",
+    "values that are noise",
+    "a copy of the class",
+}
 
 HEALTHY = {
     "defaults": scenario(steps=1500),

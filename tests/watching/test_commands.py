@@ -161,7 +161,7 @@ def test_see_steer_lose_the_link_while_paused_come_back_and_stop():
         ours = [
             it
             for it in psutil.process_iter(["cmdline"])
-            if str(folder.folder) in it.info["cmdline"]
+            if str(folder.folder) in (it.info["cmdline"] or ())
         ]
         families = {it.family for process in ours for it in process.net_connections("all")}
         assert families == {socket.AF_UNIX}
@@ -232,7 +232,7 @@ def test_a_paused_program_goes_on_when_acttui_is_killed():
         (supervisor,) = (
             it
             for it in psutil.process_iter(["cmdline"])
-            if str(folder.folder) in it.info["cmdline"]
+            if str(folder.folder) in (it.info["cmdline"] or ())
         )
         supervisor.kill()
         assert terminal.wait_exit() == 1

@@ -176,7 +176,7 @@ def test_checkpointing_counts_each_row_once(reentrant, from_outside):
 
     result = unharmed(program).result
     assert (result.status, result.step) == ("healthy", 10)
-    assert [layer.rows_seen for layer in result.layers] == [5 * 32] * 2
+    assert [layer.rows_seen for layer in result.layers] == [10 * 32] * 2
 
 
 @pytest.mark.parametrize("fused", [False, True])

@@ -143,7 +143,7 @@ SICK = {
         lambda: train(drawn(mlp(depth=8), normal(1)), points(), lr=1e-4),
     ),
     "mlp: overflow": (
-        "diverged",
+        "rate_too_high",
         lambda: train(mlp(outputs=1), curve(), lr=2, optimizer=SGD, loss=F.mse_loss),
     ),
     "mlp: a gap in the data": ("diverged", lambda: train(mlp(), with_a_gap(points()))),

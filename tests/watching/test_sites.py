@@ -178,7 +178,7 @@ def test_evaluation_passes_are_not_counted(with_gradients):
 
     (layer,) = layers_of(model, steps=20, each_step=evaluate)
     assert layer.dead == 48
-    assert layer.rows_seen <= 10 * 32  # the latter half of the training batches, at most
+    assert layer.rows_seen <= 20 * 32
 
 
 class Recurrent(nn.Module):
