@@ -23,6 +23,12 @@ class Yardstick:
     """Accuracy, or R²."""
     guess: float
     """What guessing scores on the same rows."""
+    explained: float
+    """Of the targets' variance. Among uneven classes, this can show what accuracy does not."""
+
+    @property
+    def finds_nothing(self) -> bool:
+        return self.explained < 0.05 and self.skill < 0.25
 
     @property
     def skill(self) -> float:
@@ -62,11 +68,12 @@ class Audit:
         scores = [(self._score(predicted, targets), method) for method, predicted in fits]
         guess = np.bincount(self._labels(_ROWS)).max() / len(x) if self._fitted.classes else 0
         score, method = max(scores)
-        return Yardstick(method, score, float(guess))
+        explained = max(_explained(predicted, targets) for _, predicted in fits)
+        return Yardstick(method, score, float(guess), explained)
 
     def _score(self, predicted: Array, targets: Array) -> float:
         if not self._fitted.classes:
-            return float(1 - np.square(predicted - targets).mean() / (targets.var() or np.inf))
+            return _explained(predicted, targets)
         classes = predicted.argmax(1) if targets.shape[1] > 1 else predicted[:, 0] > 0.5
         return float(np.mean(classes == self._labels(_ROWS)))
 
@@ -117,6 +124,11 @@ class Audit:
             len(labels) - it for it in (table.max(1).sum(), table.sum(0).max())
         )
         return bool(wrong_by_guessing >= 5 and wrong <= 0.01 * wrong_by_guessing)
+
+
+def _explained(predicted: Array, targets: Array) -> float:
+    variance = targets.var(0).mean()
+    return float(1 - np.square(predicted - targets).mean() / variance) if variance else 0.0
 
 
 def _how_far(scale: Unscaled) -> float:

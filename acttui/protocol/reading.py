@@ -103,7 +103,7 @@ class Fit(Struct, frozen=True):
     @property
     def is_guessing(self) -> bool:
         """Neither the score nor the loss is much better than guessing's."""
-        return self.skill < 0.1 and not self.loss < 0.9 * self.guess_loss
+        return self.skill < 0.1 and not self.loss < 0.95 * self.guess_loss
 
     @property
     def class_scores(self) -> Array:

@@ -127,7 +127,7 @@ class Moves:
         required = tuple(move for move in advised if move.keys() & _ABOUT_THE_DATA)
         yardstick = case.data.audit.yardstick
         # Where there seems to be nothing to learn, a good fit may be mere memory.
-        if yardstick and yardstick.skill < 0.25 and not len(case.data.validation):
+        if yardstick and yardstick.finds_nothing and not len(case.data.validation):
             required += fresh(iter([{"keep": "best"}]))
         advised = tuple(move for move in advised if move not in required)
         return Moves(required, advised, fresh(_usual_moves(case)))

@@ -164,9 +164,11 @@ class Search:
 
     def _see_through(self, winner: Trial) -> Iterator[None]:
         """It has just cleared the bar, and may well go on to do much better."""
-        steps = min(3 * winner.steps + 500, _HEATS[-1], winner.steps + self.budget // 10)
-        if not (winner.is_over or winner.may_overfit):
-            yield from self._heat([winner], steps)
+        steps = 3 * winner.steps + (0 if winner.may_overfit else 500)
+        if not winner.is_over:
+            yield from self._heat(
+                [winner], min(steps, _HEATS[-1], winner.steps + self.budget // 10)
+            )
 
 
 def _behind(trial: Trial) -> tuple[bool, float]:

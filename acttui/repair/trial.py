@@ -103,7 +103,7 @@ class Trial:
 
 def _is_a_fair_fit(case: Case) -> bool:
     yardstick, validation = case.data.audit.yardstick, case.reading.validation
-    if yardstick and yardstick.skill < 0.25:  # among many trials, one would pass a low bar by luck
+    if yardstick and yardstick.finds_nothing:  # among many trials, one would pass a low bar by luck
         return validation.loss < 0.75 * validation.guess_loss
     return not case.is_lagging
 

@@ -235,7 +235,7 @@ def overfitting(case: Case, found: set[str]) -> Verdict:
 def _could_be_luck(fit: Fit) -> bool:
     """On a few held-out rows, guessing may well score a little more."""
     error = math.sqrt(fit.guess_score * (1 - fit.guess_score) / fit.rows)
-    return fit.score <= fit.guess_score + 2 * error and not fit.loss < 0.95 * fit.guess_loss
+    return fit.score <= fit.guess_score + 2 * error and not fit.loss < 0.97 * fit.guess_loss
 
 
 def not_learning(case: Case, found: set[str]) -> Verdict:
@@ -253,7 +253,7 @@ def not_learning(case: Case, found: set[str]) -> Verdict:
         f"No better than guessing: it scores {_score(case, fit.score)} on the {part} rows, "
         f"and guessing {_score(case, fit.guess_score)}"
     )
-    if case.has_had(600) and yardstick and yardstick.skill < 0.15:
+    if case.has_had(600) and yardstick and yardstick.finds_nothing:
         more = "more rows of the rare class, or " if fit.is_uneven else ""
         advice = in_words(f"check the target, and look for {more}inputs that bear on it")
         return (

@@ -48,9 +48,9 @@ class Model:
             fitted, shape = file.preprocessing, file.shape
             described = {"hidden": shape.sizes[1:-1], "activation": shape.activations}
             in_force = InForce.at_the_start(Scenario().with_settings(described).settings)
-            for number, alpha in enumerate(shape.alphas, 1):
+            for place, alpha in enumerate(shape.alphas, 1):
                 if alpha is not None:
-                    in_force = in_force.after(Event.of(0, {"alpha": alpha}, number))
+                    in_force = in_force.after(Event.of(0, {"alpha": alpha}, place))
             sizes = (len(fitted.mean), *shape.sizes[1:-1], fitted.outputs)
             check_size(sizes, 1, 1)
             layers = in_force.network_layers(sizes)
@@ -124,7 +124,7 @@ def _far_values(fitted: Preprocessing, raw: Array) -> list[str]:
         extremes = fitted.scaled(np.array([raw.min(0), raw.max(0)]), np.float64)
     distances = np.abs(extremes).max(0)[: fitted.raw_width]
     return [
-        f"{fitted.input_names[at]}: a value lies {number(distances[at], 2)} standard deviations from the "
-        "training rows' mean; is it in the same unit?"
+        f"{fitted.input_names[at]}: a value lies {number(distances[at], 2)} standard deviations "
+        "from the training rows' mean; is it in the same unit?"
         for at in np.flatnonzero(distances > _FAR)[:3]
     ]

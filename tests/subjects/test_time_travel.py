@@ -45,6 +45,8 @@ def random_command(rng, bench):
         c.Restart(),
         c.WhatIf("activation", ["relu", "prelu", "tanh"], layer),
         c.NextFuture(1),
+        c.GoTo(),
+        c.Fix(),
         *(c.EndWhatIf(adopt) for adopt in (True, True, False)),
     ]
     return options[rng.integers(len(options))]
@@ -54,7 +56,10 @@ def random_command(rng, bench):
 def test_a_live_run_its_recording_and_its_resumed_copy_agree(seed):
     rng = np.random.default_rng(seed)
     events = [event(40, lr=0.02), event(90, activation="elu"), event(400, alpha=0.5)] * (seed % 2)
-    bench = Bench(runs.scenario(*events, source="moons", samples=64, hidden=[6, 5], seed=seed))
+    keep = "best" if seed % 5 < 2 else "last"
+    bench = Bench(
+        runs.scenario(*events, source="moons", samples=64, hidden=[6, 5], seed=seed, keep=keep)
+    )
     for _ in range(40):
         bench.post(random_command(rng, bench))
         for _ in range(rng.integers(6)):
@@ -62,11 +67,18 @@ def test_a_live_run_its_recording_and_its_resumed_copy_agree(seed):
         if rng.random() < 0.2:
             bench.look({UpdateRatios(), Curves()})
     bench.playback.paused = True
-    bench.do(c.EndWhatIf(adopt=True), c.Export("scenario", "run.toml", overwrite=False))
+    bench.do(c.EndWhatIf(adopt=True), *[c.EndWhatIf(adopt=False)] * 2)
+    bench.do(c.Export("scenario", "run.toml", overwrite=False))
+    reported = bench.run.outcome().result
     live, changes = sha(bench), [it.events for it in bench.run.timeline.branches]
 
     replayed = acttui.replay("run.toml")
-    assert (replayed.weights_sha256, replayed.passed, replayed.notes) == (live, True, [])
+    assert (replayed.weights_sha256, replayed.passed, replayed.notes) == (
+        reported.weights_sha256,
+        True,
+        [],
+    )
+    assert reported.kept == "best" or reported.weights_sha256 == live
 
     if seed % 3:  # otherwise, as after a crash, only the journal is up to date
         bench.subject.live.saver.close(bench.playback.bookmark)
@@ -74,6 +86,7 @@ def test_a_live_run_its_recording_and_its_resumed_copy_agree(seed):
         bench.subject.live.saver.note(bench.playback.bookmark, is_moving=False)
     resumed = Bench(find_run(None).id)
     assert sha(resumed) == live
+    assert resumed.run.outcome().result.weights_sha256 == reported.weights_sha256
     assert [it.events for it in resumed.run.timeline.branches] == changes
     for copy in (bench, resumed):  # the optimizer's state and the batch order came along too
         copy.train(5)

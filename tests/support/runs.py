@@ -31,7 +31,10 @@ def on_seeds(plan, seeds):
 
 
 def outcome(*events, curves=False, **settings):
-    plan = scenario(*events, **settings)
+    return played(scenario(*events, **settings), curves)
+
+
+def played(plan, curves=False):
     replay = Replay(plan, scenario_data(plan), curves=curves)
     replay.run()
     return replay.outcome()

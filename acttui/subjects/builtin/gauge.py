@@ -11,36 +11,35 @@ from acttui.timeline.timeline import Branch
 from acttui.train.case import Case
 from acttui.train.measure import Scoring
 
-ROWS = {"train": 2000, "test": 5000}
-_REST, _REST_WHEN_FLAT_OUT = 1, 15  # times as long as it takes
+_ROWS = {"train": 2000, "test": 5000}
+_PERIOD, _LONGEST_PERIOD = 2, 12  # times as long as a measurement takes
 
 
 class Gauge:
     def __init__(self) -> None:
         self._work: tuple[Census[Scoring], Branch, Case, int] | None = None
-        self._done_at, self._seconds = -math.inf, 0.0
+        self._began_at, self._seconds, self._period = -math.inf, 0.0, _PERIOD
 
-    def is_due(self, flat_out: bool) -> bool:
-        rest = _REST_WHEN_FLAT_OUT if flat_out else _REST
-        return self._work is None and time.monotonic() - self._done_at > rest * self._seconds
-
-    def begin(self, branch: Branch, case: Case, finding_bits: int) -> None:
-        parts = {part: case.data.parts[part][:rows] for part, rows in ROWS.items()}
-        self._work = (
-            Census(Scoring(case.network.copy(), case.data, parts)),
-            branch,
-            case,
-            finding_bits,
+    def is_due(self) -> bool:
+        return (
+            self._work is None and time.monotonic() - self._began_at > self._period * self._seconds
         )
+
+    def begin(self, branch: Branch, case: Case, finding_bits: int, flat_out: bool) -> None:
+        parts = {part: case.data.parts[part][:rows] for part, rows in _ROWS.items()}
+        scoring = Scoring(case.network.copy(), case.data, parts)
+        self._work, self._began_at = (Census(scoring), branch, case, finding_bits), time.monotonic()
+        # Where it takes time from training, it backs off as the curves settle.
+        self._period = min(_PERIOD + case.age // 200, _LONGEST_PERIOD) if flat_out else _PERIOD
 
     def do_a_slice(self) -> bool:
         """True if there was work to do. What it finds goes into the branch's history."""
         if self._work is None:
             return False
         census, branch, case, finding_bits = self._work
-        if census.do_a_slice():
+        if any(census.do_a_slice() for _ in range(3)):  # with no backward pass, they are short
             fits = census.measurement.fits()
             reading: Reading = replace(case.reading, is_steady=True, **fits)
             branch.history.add(case.step, reading, finding_bits)
-            self._work, self._done_at, self._seconds = None, time.monotonic(), census.seconds
+            self._work, self._seconds = None, census.seconds
         return True

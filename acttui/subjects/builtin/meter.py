@@ -167,13 +167,15 @@ class Meter:
         """While the run goes on, measure more rows for its curves. True if there was work to do."""
         last = self._scenes.get(cursor)
         is_needed = last and not last.reading.exact and cursor.position >= cursor.branch.end
-        if is_needed and self._gauge.is_due(flat_out):
+        if is_needed and self._gauge.is_due():
             scene = self.scene(cursor)
-            self._gauge.begin(cursor.branch, scene.case, finding_bits(scene.suspected))
+            self._gauge.begin(cursor.branch, scene.case, finding_bits(scene.suspected), flat_out)
         return self._gauge.do_a_slice()
 
     def confirm_a_slice(self) -> bool:
         """While the run stands still, work towards exact figures. True if there was work to do."""
+        if self._gauge.do_a_slice():
+            return True
         cursor = next((it for it in self._run.cursors if not self.scene(it).reading.exact), None)
         if cursor is None:
             return False

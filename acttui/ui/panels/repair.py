@@ -51,16 +51,14 @@ def _draw_table(area: Area, context: Context, repair: Repair) -> None:
     inside = area.box(
         "Cures tried",
         (extent_text(shown, total), palette.dim),
+        (f"scored on the {repair.judged_on} rows", palette.dim),
         footer=[(spent, palette.dim)],
     )
     outcome = inside.width - 19
     score, bar = outcome - 2, max(min(inside.width - 90, 20), 0)
-    steps = score - bar - (14 if context.regression else 16)
-    part = "valid." if repair.judged_on == "validation" else "train"
+    steps = score - bar - 10
     inside.right(steps, 0, "steps", palette.dim)
-    inside.right(
-        score - bar, 0, f"{part} {'R²' if context.regression else 'accuracy'}", palette.dim
-    )
+    inside.right(score - bar, 0, "R²" if context.regression else "accuracy", palette.dim)
     inside.text(outcome, 0, "outcome", palette.dim)
     for y, index in enumerate(shown, 1):
         row, attempt = inside.part(0, y, height=1), repair.attempts[index]
@@ -71,7 +69,7 @@ def _draw_table(area: Area, context: Context, repair: Repair) -> None:
             row.highlight()
             row.text(0, 0, "▶", palette.accent)
         sign = _SIGNS.get(attempt.outcome, "✗")
-        row.text(2, 0, f"{sign} {clipped(attempt.label, steps - 11)}", ink, 0 if is_out else BOLD)
+        row.text(2, 0, f"{sign} {clipped(attempt.label, steps - 10)}", ink, 0 if is_out else BOLD)
         row.right(steps, 0, f"{attempt.steps:,}", ink)
         text = number(round(attempt.score, 3)) if context.regression else percent(attempt.score)
         row.right(score - bar, 0, text, ink)

@@ -1,0 +1,166 @@
+"""Validation rows, the best step, and which weights are reported."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import acttui
+from acttui.protocol import commands as c
+from acttui.protocol.probes import Curves
+from acttui.store.runs import find_run
+from acttui.train.measure import trace
+from acttui.train.weights import read_weights
+from tests.support import runs
+from tests.support.cli import cli
+from tests.support.pages import Bench
+from tests.support.runs import event
+
+NOISY = runs.table("small-noisy")
+SAME_ROWS = {"source": NOISY, "validation_fraction": 0.15}
+
+
+def weights(path):
+    return {key: it.tobytes() for key, it in read_weights(path).tensors.items()}
+
+
+def test_own_data_keeps_its_best_weights_and_says_so():
+    result = runs.result(source=NOISY)
+    assert (result.kept, result.step) == ("best", 3000)
+    assert result.test_r2 > 0.55
+    then = runs.result(**SAME_ROWS, steps=result.best_step)
+    assert (then.kept, then.weights_sha256) == ("last", result.weights_sha256)
+    assert (then.validation_loss, then.test_r2) == (result.validation_loss, result.test_r2)
+    assert f"best weights, from step {result.best_step}" in cli("run", "--data", NOISY).out
+
+
+def test_with_steps_every_row_but_the_test_rows_is_trained_on():
+    result = runs.result(source=NOISY, steps=3000)
+    assert (result.kept, result.best_step, result.data.train_rows) == ("last", None, 240)
+    assert result.test_r2 < 0.3
+
+
+def test_the_three_parts_are_apart_and_the_test_rows_stay():
+    both, plain = (
+        runs.dataset(source=NOISY, standardize=False, keep=keep) for keep in ("best", "last")
+    )
+    parts = [set(map(bytes, rows.x)) for rows in both.parts.values()]
+    assert [*map(len, parts), len(set.union(*parts))] == [204, 36, 60, 300]
+    assert np.array_equal(both.test.x, plain.test.x)
+    fitted = runs.dataset(source=NOISY).preprocessing
+    assert fitted.mean == pytest.approx(both.train.x[:, :-1].mean(0), abs=1e-6)
+
+
+def test_the_best_step_is_the_lowest_on_the_curve_and_ignores_the_test_rows():
+    assert cli("export", NOISY, "--metrics", "m.csv").status == 0
+    curve, done = pd.read_csv("m.csv"), runs.outcome(source=NOISY)
+    assert curve.step[curve.validation_loss.idxmin()] == done.result.best_step
+    rows = done.trainer.data.validation
+    errors = trace(done.case.network, rows.x).logits.T - rows.targets
+    assert done.result.validation_loss == pytest.approx(np.square(errors).mean(), rel=1e-5)
+
+    frame, raw = pd.read_csv(NOISY), runs.dataset(source=NOISY, standardize=False, dtype="float64")
+    frame.loc[frame.a.isin(raw.test.x[:, 0]) & frame.b.isin(raw.test.x[:, 1]), "y"] *= -1
+    frame.to_csv("spoiled.csv", index=False)
+    spoiled = runs.result(source="spoiled.csv")
+    assert spoiled.test_r2 < 0
+    assert spoiled.weights_sha256 == done.result.weights_sha256
+
+
+def test_stacked_seeds_each_keep_their_own_best():
+    plan = runs.scenario(event(60, activation="tanh"), source=NOISY, steps=400, keep="best")
+    stacked = runs.on_seeds(plan, range(4))
+    alone = [acttui.replay(plan, seed=seed) for seed in range(4)]
+    assert [it.weights_sha256 for it in stacked] == [it.weights_sha256 for it in alone]
+    assert len({it.best_step for it in stacked}) > 1
+
+
+def test_the_best_network_has_the_activation_of_its_own_step():
+    done = runs.outcome(event(1000, activation="sine"), source=NOISY)
+    assert done.result.best_step < 1000
+    assert [layer.activation for layer in done.result.layers] == ["relu"] * 2
+
+
+def test_a_saved_run_exports_its_best_or_any_step():
+    run = runs.saved(source=NOISY, at=700, hidden=[32, 32])
+    expected = runs.result(**SAME_ROWS, steps=700, keep="best")
+    said = cli("export", run.id, "--weights", "default.safetensors", "--scenario", "s.toml").out
+    assert f"best, from step {expected.best_step}" in said
+    for step in ("best", expected.best_step, 333):
+        assert cli("export", run.id, "--weights", f"{step}.safetensors", "--step", step).status == 0
+    assert weights("default.safetensors") == weights("best.safetensors")
+    assert weights("default.safetensors") == weights(f"{expected.best_step}.safetensors")
+    assert weights("333.safetensors") == {
+        key: it.tobytes()
+        for key, it in runs.tensors(runs.outcome(**SAME_ROWS, steps=333).trainer).items()
+    }
+    replayed = acttui.replay("s.toml")
+    assert (replayed.weights_sha256, replayed.notes) == (expected.weights_sha256, [])
+    assert cli("predict", run.id, NOISY).out == cli("predict", "best.safetensors", NOISY).out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["dead-relu", "--step", "best"], "no validation rows"),
+        (["dead-relu", "--step", "99999"], "only reached step"),
+        (["dead-relu", "--step", "soon"], "a step's number, or best"),
+        (["xor4", "--set", "keep=best"], "at least 6 validation rows"),
+    ],
+)
+def test_a_step_that_is_not_there_is_refused(arguments, said):
+    ran = cli("export", *arguments, "--weights", "w.safetensors")
+    assert (ran.status, said in ran.err, Path("w.safetensors").exists()) == (2, True, False)
+
+
+def test_a_tiny_table_trains_on_every_row():
+    Path("t.csv").write_text("a,b,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n")
+    assert cli("run", "--data", "t.csv", "--record", "r.toml").status == 0
+    result = acttui.replay("r.toml")
+    assert (result.kept, result.train_accuracy, result.notes) == ("last", 1, [])
+
+
+def test_compare_ranks_on_the_validation_rows():
+    ran = cli("compare", NOISY, "--vary", "lr=0.0001,0.003,0.1", "--seeds", 3, "--csv", "c.csv")
+    by_rate = pd.read_csv("c.csv").groupby("lr").validation_loss
+    _, heading, *ranking = ran.out.splitlines()[:5]
+    assert "validation loss" in heading
+    assert [it.split()[0] for it in ranking] == [
+        f"lr={it}" for it in by_rate.median().sort_values().index
+    ]
+
+
+def test_the_dashboard_marks_the_best_step_and_goes_to_any():
+    bench = Bench(runs.scenario(**SAME_ROWS, steps=900))
+    bench.run_to_the_end()
+    best = runs.result(**SAME_ROWS, steps=900, keep="best")
+    text = bench.text()
+    assert (f"◆ best {best.best_step}" in text, text.count("◆")) == (True, 2)
+    assert f"epoch {900 * 32 / 204:.0f} " in text
+    bench.do(c.GoTo())
+    assert runs.sha(bench.run.cursor) == best.weights_sha256
+    assert bench.do(c.GoTo(17)).step == 17
+    assert bench.frame.best_step == best.best_step
+    bench.chosen.shows_score = True
+    assert f"R² ─ train {bench.frame.reading.train.score:.3f}"[:-1] in bench.text()
+    bench.subject.close()
+    resumed = Bench(find_run(None).id)
+    assert resumed.do(c.GoTo()).step == best.best_step
+
+
+def test_the_epoch_follows_a_change_of_batch_size():
+    bench = Bench(runs.scenario(event(10, batch_size=0), samples=500, steps=13))
+    assert bench.run_to_the_end().epoch == pytest.approx(10 * 32 / 400 + 3)
+
+
+def test_the_curves_of_a_large_set_come_from_many_rows():
+    settings = {"source": "moons", "noise": 0.3, "samples": 25_000, "hidden": [200, 200]}
+    bench = Bench(runs.scenario(**settings, steps=600))
+    bench.run_to_the_end()
+    while not bench.look({Curves()}).reading.exact:
+        bench.turn()
+    curve = bench.seen[Curves()].current
+    step, loss = next(it for it in zip(curve.steps, curve.test, strict=True) if it[1] > 0)
+    assert step < 600
+    assert loss == pytest.approx(runs.result(**settings, steps=int(step)).test_loss, rel=1e-5)
