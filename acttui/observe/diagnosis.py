@@ -152,17 +152,14 @@ def inactive_units(case: Evidence) -> Verdict:
     index, layer, share = case.worst(inactive_share)
     if not case.too_many(share):
         return None
+    revive = do("{} revives them, where that keeps the fit", REVIVE)
+    redraw = do("{} redraws them", Steer(case.redraw))
     rows = "every row" if layer.rows_seen is None else f"the last {layer.rows_seen:,} rows seen"
     return (
         index,
         f"Layer {layer.name} has {layer.inactive} of {counted(layer.units, 'unit')} inactive: "
         f"z ≤ 0 on {rows}, so only {layer.activation}'s left side is used",
-        [
-            do("{} revives them, where that keeps the fit", REVIVE),
-            _raise_the_biases(case)
-            if case.has_low_biases
-            else do("{} redraws them", Steer(case.redraw)),
-        ],
+        [_raise_the_biases(case)] if case.has_low_biases else [revive, redraw],
     )
 
 

@@ -93,7 +93,8 @@ def test_following_the_advice_mostly_mends_the_run():
             steps = (step for remedy in finding.remedies for step in remedy.steps)
             advice |= next((step.values for step in steps if isinstance(step, Steer)), {})
         advice.pop("revive", None)
-        if runs.played(plan.with_settings(advice | {"steps": 1500})).result.findings:
+        length = {} if plan.settings.steps is None else {"steps": 1500}
+        if runs.played(plan.with_settings(advice | length)).result.findings:
             unmended.append(name)
     assert len(unmended) <= 4, unmended
 

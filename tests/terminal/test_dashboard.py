@@ -64,7 +64,9 @@ def test_keys_change_the_screen_and_the_weights():
 def test_it_opens_learning_and_invites_an_experiment_that_works():
     with acttui(size=(80, 24)) as terminal:
         terminal.wait_for(r"▶ step(.|\n)*Try it: press \+ six times")
-        terminal.press(">>>>++++++", r"units dead(.|\n)*u goes back")
+        terminal.press(">>>>++++++", r"rate is too high(.|\n)*F finds a fix(.|\n)*u goes back")
+        terminal.press("F", r"✓ The smallest cure.*back to step")
+        terminal.press("\x1b", "Nothing was changed")
         terminal.press("u", r"lr 0.001 (.|\n)*Just before the 6 presses")
         terminal.press(LEFT, "paused")
         assert terminal.quit() == 0
@@ -332,7 +334,9 @@ def test_a_comparison_notices_a_killed_process(needs):
 
 def test_keys_typed_before_the_first_frame_all_count_and_leave_the_greeting():
     Path("slow.csv").write_text("x,species\n" + "1,a\n2,b\n" * 400_000)
-    with acttui("run", "--paused", "--data", "slow.csv", "--hidden", "4") as terminal:
+    with acttui(
+        "run", "--paused", "--data", "slow.csv", "--hidden", "4", "--steps", "9"
+    ) as terminal:
         terminal.wait_for("q quits")
         terminal.press("5a..", r"(?s)▶ +2 +╰ latest.*Predicting species")
         terminal.press(":layer=1 hidden=3\r", "hidden is set for the whole run")

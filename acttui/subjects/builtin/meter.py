@@ -112,6 +112,8 @@ class Meter:
         reading = measurement.reading()
         if not reading.exact and (seen := self._witnesses.seen_firing(network, reading)):
             reading = measurement.reading(seen)
+        if not reading.exact:
+            reading = self._gauge.steadied(reading, cursor)
         return self._keep(cursor, measurement, reading, landmark)
 
     def _keep(
@@ -169,7 +171,7 @@ class Meter:
         is_needed = last and not last.reading.exact and cursor.position >= cursor.branch.end
         if is_needed and self._gauge.is_due():
             scene = self.scene(cursor)
-            self._gauge.begin(cursor.branch, scene.case, finding_bits(scene.suspected), flat_out)
+            self._gauge.begin(cursor, scene.case, finding_bits(scene.suspected), flat_out)
         return self._gauge.do_a_slice()
 
     def confirm_a_slice(self) -> bool:

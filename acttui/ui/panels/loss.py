@@ -45,8 +45,14 @@ def draw_loss(area: Area, context: Context) -> None:
         (it.steps[it.steps <= x.high], (it.train_score if scores else it.train)[it.steps <= x.high])
         for it in seen.others
     ]
-    y = Scale(0, 1)
-    if not scores:
+    if scores:
+        y = _score_scale(
+            *(
+                it[at > steps.max(initial=0) / 10]
+                for at, it in ((steps, train), (steps, test), (check_steps, checks))
+            )
+        )
+    else:
         highest = np.max(worst, initial=np.nanmax(train, initial=0), keepdims=True)
         log = can_be_log and context.chosen.log_loss
         y = Scale.around(train, test, checks, highest, *(it for _, it in others), log=log)
@@ -72,6 +78,13 @@ def draw_loss(area: Area, context: Context) -> None:
     mark_changes(chart, frame.marks, frame.made)
     if frame.best_step is not None and len(checks):
         _mark_best(chart, frame.best_step, float(np.interp(frame.best_step, check_steps, checks)))
+
+
+def _score_scale(*series: Array) -> Scale:
+    """It closes in on scores that are all high."""
+    lowest = np.nanmin(np.concatenate([[1], *series]))
+    is_known = any(len(it) for it in series)
+    return Scale(max((it for it in (0.5, 0.75, 0.9) if is_known and it <= lowest), default=0), 1)
 
 
 def _score_name(context: Context) -> str:
@@ -124,7 +137,7 @@ def _through_now(curve: Curve, step: int, now: Reading, scores: bool) -> tuple[A
 
 
 def _mark_guessing(chart: Chart, score: float) -> None:
-    if not chart.plot.empty:
+    if not chart.plot.empty and score >= chart.y.low:
         chart.horizontal(score, chart.plot.palette.dim)
         chart.plot.right(chart.plot.width, chart.row(score), " guessing", chart.plot.palette.dim)
 

@@ -44,7 +44,8 @@ def draw_prediction(area: Area, context: Context, marked: Array | None = None) -
     if shown.confusion is not None:
         scores.append((f"guess {context.about}{percent(shown.guess_score)}", palette.dim))
     if shown.is_uneven:
-        scores.append((f"per class {context.about}{percent(shown.balanced_score)}", ink))
+        name = "per class" if area.width >= 46 else "bal."
+        scores.append((f"{name} {context.about}{percent(shown.balanced_score)}", ink))
     if reading.test.rows:
         scores.append((f"train {score_text(context, reading.train)}", palette.primary))
     rows = ""
