@@ -32,7 +32,7 @@ def play(
         replay = Replay(scenario, data, curves=curves, trainer=run.cursor if run else None)
 
         def stop_after(step: int) -> bool:
-            progress(scenario.name, step / max(scenario.settings.last_step, 1))
+            progress(scenario.name, step / max(replay.last_step, 1))
             return interrupted()
 
         with finishing_up():

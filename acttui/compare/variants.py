@@ -115,6 +115,7 @@ def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]], seeds: int) -> l
         with about(_label(values) or None):
             varied = replace(scenario.with_settings(values), recorded=None)
             data = shared_data(varied)
+            varied = varied.on(data)
             layers = Trainer(varied, data).in_force.layers
         has_alpha |= any(layer.alpha is not None for layer in layers)
         sizes, rows = layer_sizes(varied.settings, data), len(data.train)

@@ -54,6 +54,8 @@ class PrepareOptions:
     task: str
     test_fraction: float
     validation_fraction: float
+    target_range: tuple[float, float]
+    """What the output can reach. Scaling must not carry the target out of it."""
     standardize: bool
     features: tuple[str, ...]
     seed: int
@@ -75,7 +77,7 @@ def fit_and_prepare(source: Source, options: PrepareOptions, progress: Progress)
     target_mean, target_scale = 0.0, 1.0
     with np.errstate(over="ignore", invalid="ignore"):
         if regression and options.standardize:
-            target_mean, target_scale = float(y[train].mean()), float(y[train].std()) or 1.0
+            target_mean, target_scale = _fit_target_scaling(y[train], options.target_range)
         mean, scale = _fit_scaling(inputs, train, options)
     if not np.isfinite([target_scale, scale.max()]).all():
         raise _too_large(options.dtype)
@@ -300,6 +302,14 @@ def _blocks(rows: int, width: int) -> Iterator[slice]:
     """Large sets are converted a block at a time, so no float64 copy of the whole is made."""
     step = max(1, _CELLS_AT_ONCE // width)
     return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def _fit_target_scaling(y: Array, reach: tuple[float, float]) -> tuple[float, float]:
+    if reach[1] < np.inf:
+        return 0.0, 1.0
+    if reach[0] == 0:
+        return 0.0, float(np.sqrt(np.square(y).mean())) or 1.0
+    return float(y.mean()), float(y.std()) or 1.0
 
 
 def _fit_scaling(inputs: Inputs, train: Array, options: PrepareOptions) -> tuple[Array, Array]:

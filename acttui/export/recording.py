@@ -75,7 +75,7 @@ def _recording(run: Outcome, expect: bool) -> Scenario:
     return Scenario(
         run.scenario.name,
         run.scenario.title,
-        until(steps, run.scenario.settings, trainer.data, best=run.result.kept == "best"),
+        until(steps, run.scenario.settings, made, trainer.data, best=run.result.kept == "best"),
         (*events, *made[-1:]),
         tuple(expectations),
         recorded=fingerprint(trainer, run.result),

@@ -188,10 +188,12 @@ class Activation:
 
     def can_die(self, alpha: float | None) -> bool:
         """Is the slope exactly zero wherever z ≤ 0?"""
-        return not _slopes(self, alpha)[_ACROSS_THE_BEND <= 0].any()
+        slopes = _slopes(self, alpha)
+        return bool(slopes.any()) and not slopes[_ACROSS_THE_BEND <= 0].any()
 
     def is_linear(self, alpha: float | None) -> bool:
-        return bool(np.ptp(_slopes(self, alpha)) == 0)
+        slopes = _slopes(self, alpha)
+        return bool(slopes.any() and np.ptp(slopes) == 0)
 
     def flat_below(self, alpha: float | None) -> float | None:
         """The slope under which an input counts as being in the flat tail."""
@@ -202,8 +204,9 @@ class Activation:
     def curve(self, z: Array, alpha: float | None) -> tuple[Array, Array]:
         """f(z) and f′(z) in fresh arrays."""
         y, slope, a = np.empty_like(z), np.empty_like(z), np.array(alpha or 0, z.dtype)
-        self.value(z, a, y)
-        self.slope(z, y, a, slope)
+        with np.errstate(all="ignore"):
+            self.value(z, a, y)
+            self.slope(z, y, a, slope)
         return y, slope
 
 
@@ -212,8 +215,12 @@ _ACROSS_THE_BEND = np.linspace(-8, 8, 65)
 
 @lru_cache(256)
 def _slopes(activation: Activation, alpha: float | None) -> Array:
-    with np.errstate(all="ignore"):
-        return activation.curve(_ACROSS_THE_BEND, alpha)[1]
+    return activation.curve(_ACROSS_THE_BEND, alpha)[1]
+
+
+def has_a_rectifiers_shape(z: Array, y: Array) -> bool:
+    below, above = np.interp([-4, 4], z, y)
+    return bool(above > 2 and abs(below) < 0.3 * above)
 
 
 _TORCH_SINE = """

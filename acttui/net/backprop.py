@@ -25,8 +25,9 @@ class Pass:
         self.input = signal = Signal(no_batch_yet, delta, no_batch_yet)
         wirings = []
         for layer in network.layers:
-            wirings.append(layer.wire(signal, network.params, grads, training))
-            signal = wirings[-1].output
+            if layer.is_on:
+                wirings.append(layer.wire(signal, network.params, grads, training))
+                signal = wirings[-1].output
         assert signal.delta is not None
         self._output, self.output_delta = signal, signal.delta
         self.sites = [wiring.site for wiring in wirings if wiring.site]

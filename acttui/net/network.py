@@ -10,6 +10,9 @@ from acttui.arrays import Array
 from acttui.net.layers.activated import Activated
 from acttui.net.layers.base import Layer, Named
 from acttui.net.layers.linear import Linear
+from acttui.net.layers.norms import Norm
+from acttui.net.layers.residual import Join
+from acttui.net.layers.squashed import Squashed
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,26 @@ class Network:
     @property
     def activations(self) -> list[Activated]:
         return [layer for layer in self.layers if isinstance(layer, Activated)]
+
+    @property
+    def norms(self) -> list[Norm]:
+        """One for each hidden layer, on or off."""
+        return [layer for layer in self.layers if isinstance(layer, Norm)]
+
+    @property
+    def residuals(self) -> set[int]:
+        """The numbers of the layers that have a way round them."""
+        return {layer.number for layer in self.layers if isinstance(layer, Join)}
+
+    @property
+    def output(self) -> str:
+        last = self.layers[-1]
+        return last.function.name if isinstance(last, Squashed) else "linear"
+
+    @property
+    def modules(self) -> list[Layer]:
+        """The layers that have an index in the matching `torch.nn.Sequential`."""
+        return [layer for layer in self.layers if layer.torch_module()]
 
     @property
     def matrices(self) -> list[Array]:

@@ -114,6 +114,8 @@ class Optimizer:
     """One that most networks can take."""
     gain: float | None = None
     """Its steady step over lr·g. None if each weight's step is about lr, whatever g is."""
+    shrinks_weights: bool = False
+    """Does `weight_decay` act on the weights themselves, and not through the gradient?"""
 
 
 OPTIMIZERS = {
@@ -121,6 +123,7 @@ OPTIMIZERS = {
     "momentum": Optimizer(momentum, 0.01, 1 / (1 - MOMENTUM)),
     "rmsprop": Optimizer(rmsprop, 0.001),
     "adam": Optimizer(adam, 0.003),
+    "adamw": Optimizer(adam, 0.003, shrinks_weights=True),
 }
 
 
@@ -136,6 +139,22 @@ def penalty(weights: Array, grads: Array, l2: float, l1: float) -> Callable[[], 
             np.sign(weights, pull)
             multiply(pull, l1, pull)
             add(grads, pull, grads)
+
+    return transform
+
+
+def clipping(grads: list[Array], most: float) -> Callable[[], None]:
+    """A transform that scales the whole gradient down to a norm of `most`, if it is longer.
+
+    Each of `grads` is (networks, values), and each network has a norm of its own.
+    """
+
+    def transform() -> None:
+        norm = sqrt(sum(np.vecdot(grad, grad) for grad in grads))
+        if (norm + 1e-6 > most).any():
+            scale = np.minimum(most / (norm + 1e-6), 1)[:, None]
+            for grad in grads:
+                multiply(grad, scale, grad)
 
     return transform
 

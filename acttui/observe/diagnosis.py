@@ -128,7 +128,9 @@ def dead_units(case: Evidence) -> Verdict:
 
 
 def _silent_rows(case: Evidence) -> Verdict:
-    index, layer, silent = case.worst(lambda layer: layer.silent_rows if layer.can_die else 0)
+    index, layer, silent = case.worst(
+        lambda layer: layer.silent_rows if layer.can_die and not layer.has_a_way_round else 0
+    )
     if silent < 0.2 or not case.struggling:
         return None
     dead = f" ({layer.dead} of {layer.units} dead)" if layer.dead else ""

@@ -57,7 +57,8 @@ class LayerTally:
         self._silent += int(np.count_nonzero(off.all(0)))
         self._zeros += int(np.count_nonzero(y == 0))
         if self._flat_below is not None:
-            self._flat += (np.abs(slope) < self._flat_below).sum(1, dtype=np.int32)
+            is_flat = np.abs(slope) < self._flat_below
+            self._flat += (is_flat & ~off if self._can_die else is_flat).sum(1, dtype=np.int32)
         self.straight = self.straight and bool((slope == self._first_slope).all())
         wide = y.astype(np.float64)
         self._size += np.abs(wide).sum(1)
@@ -100,7 +101,7 @@ class LayerTally:
             std=math.sqrt(within + means.var()),
             signal=math.sqrt(within),
             zero_share=self._zeros / values,
-            flat_share=float((self._off if self._can_die else self._flat).sum()) / values,
+            flat_share=float(self._flat.sum() + (self._off.sum() if self._can_die else 0)) / values,
             silent_rows=self._silent / self._rows,
             identical=bool(self._identical),
             grad_norm=grad_norm,

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from acttui.errors import InputError, about, unknown
-from acttui.protocol.kinds import Kind
+from acttui.protocol.kinds import Kind, split_at_commas
 from acttui.text import listing, quoted
 
 Scope = Literal["run", "network", "layer"]
@@ -63,7 +63,8 @@ class Control:
     def stepped(self, now: Any, direction: int) -> Any:
         """The value after, or before, `now`."""
         if choices := self.kind.choices:
-            return choices[(choices.index(now) + direction) % len(choices)]
+            place = choices.index(now) + direction if now in choices else min(direction, 0)
+            return choices[place % len(choices)]
         return next_rung(self.ladder, now, direction, self.called or self.name)
 
 
@@ -111,13 +112,13 @@ class Controls(dict[str, Control]):
 
     def parse_line(self, line: str) -> dict[str, Any]:
         """The `:` line: `activation=elu lr=3e-3`. Each value runs up to the next key."""
-        return self.parse(re.split(r"[\s,;]+(?=[\w.-]+\s*=)", line.strip()))
+        return self.parse(re.split(r"[\s,;]+(?=[\w.-]+\s*=(?!=))", line.strip()))
 
     def parse_choices(self, text: str) -> tuple[str, list[Any]]:
         """KEY=A,B: several values for one setting. Lists go in brackets: hidden=[8],[8,8]."""
         control, values = self._split(text)
         with about(control.name):
-            items = [item for item in re.findall(r"\[[^\]]*\]|[^,\[]+", values) if item.strip()]
+            items = [item for item in split_at_commas(values) if item.strip()]
             if not items:
                 raise InputError("give the values to try, separated by commas")
         parsed = (control.kind.parsed(control.name, item) for item in items)

@@ -24,6 +24,8 @@ class Kind:
     choices: tuple[str, ...] = ()
     shape: Literal["one", "list", "one or list"] = "one"
     most_items: int | None = None
+    takes_formulas: bool = False
+    """Besides its choices. It is for the subject to read those."""
 
     def checked(self, name: str, value: object, typed: bool = False) -> Any:
         """The value in its own type. What was `typed` may give a number as text."""
@@ -33,9 +35,12 @@ class Kind:
             shown = quoted(value) if isinstance(value, str) else quoted(value)[1:-1]
             raise InputError(f"{name} must be {self.wants}, not {shown}") from None
         for item in result if isinstance(result, tuple) else [result]:
-            if self.choices and item not in self.choices:
+            if self.choices and item not in self.choices and not self.is_a_formula(item):
                 raise unknown(name, item, self.choices)
         return result
+
+    def is_a_formula(self, text: str) -> bool:
+        return self.takes_formulas and (text == "z" or not re.fullmatch(r"[A-Za-z_-]*\d*", text))
 
     def parsed(self, name: str, text: str) -> Any:
         """As it is typed: `3e-3`, `elu`, `32,32`, `[32, 32]`, or `32x4` for four of them."""
@@ -44,10 +49,12 @@ class Kind:
             word = _unquoted(text)
             return self.checked(name, word if self.item == "str" else _tidy_number(word), True)
         in_brackets = text.startswith("[") and text.endswith("]")
-        parts = (text[1:-1] if in_brackets else text).split(",")
+        parts = split_at_commas(text[1:-1] if in_brackets else _unquoted_whole(text))
         items = [_unquoted(part.strip()) for part in parts if part.strip()]
         if self.item == "int":
             items = [] if items == ["none"] else [it for item in items for it in _repeated(item)]
+        elif self.item == "float":
+            items = [*map(_tidy_number, items)]
         is_one = self.shape == "one or list" and len(items) == 1 and not in_brackets
         return self.checked(name, items[0] if is_one else items, True)
 
@@ -76,6 +83,23 @@ def _python_type(kind: Kind) -> Any:
 
 def _unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def _unquoted_whole(text: str) -> str:
+    """One pair of quotes round all of it comes off, and a pair round each item stays."""
+    return text if text[:1] in text[1:-1] else _unquoted(text)
+
+
+def split_at_commas(text: str) -> list[str]:
+    """But not at those inside brackets."""
+    parts, depth = [""], 0
+    for letter in text:
+        depth += (letter in "([") - (letter in ")]")
+        if letter == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += letter
+    return parts
 
 
 def _tidy_number(text: str) -> str:

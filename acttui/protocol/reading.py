@@ -74,6 +74,7 @@ class LayerReading(Struct, frozen=True):
     """Where rows only stream past: in how many of the latest the dead were not seen to fire."""
     source: str = ""
     """The file and line that apply it."""
+    has_a_way_round: bool = False
     is_frozen: bool = False
     """Its weights are not trained, so it has no gradient."""
 

@@ -83,9 +83,10 @@ class Patient:
         place, run = cure.start.place, self.run
         if place is None:
             scenario, data, start = self._afresh(cure)
-            if scenario.settings.steps is not None:
-                steps = max(step, scenario.settings.steps)
-                scenario = replace(scenario, settings=replace(scenario.settings, steps=steps))
+            settings = scenario.settings
+            if settings.steps is not None and settings.steps < step:
+                longer = until(step, settings, (), data, settings.keeps_best)
+                scenario = replace(scenario, settings=longer)
             return BranchingRun(scenario, data, start), Position(step, 0)
         branch = run.timeline.fork(self._branch, place, self._events(cure), only=True)
         run.cursor.go_to(self._checkpoints[place], branch)
@@ -95,5 +96,5 @@ class Patient:
 def as_scenario(run: BranchingRun, step: int) -> Scenario:
     """The one that replays a treated run."""
     scenario, cursor = run.scenario, run.cursor
-    settings = until(step, scenario.settings, run.data, cursor.keeps_best)
+    settings = until(step, scenario.settings, cursor.events, run.data, cursor.keeps_best)
     return Scenario(scenario.name, scenario.title, settings, tuple(cursor.events))

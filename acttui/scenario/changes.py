@@ -29,7 +29,7 @@ class _Setting(Struct, frozen=True, tag=True):
 
 
 class Tune(_Setting, frozen=True):
-    """The rate, the batch size or a penalty. The weights and the optimizer's state stay."""
+    """Such as the rate, the batch size or a penalty. The weights and the optimizer's state stay."""
 
 
 class SwitchActivation(_Setting, frozen=True):
@@ -40,9 +40,23 @@ class SwitchActivation(_Setting, frozen=True):
     @property
     def words(self) -> list[str]:
         return [
-            f"α {show_value(value)}" if name == "alpha" else show_value(value)
+            show_value(value)
+            if name == "activation"
+            else f"{name.replace('alpha', 'α')} {show_value(value)}"
             for name, value in self.values.items()
         ]
+
+
+class SwitchNorm(_Setting, frozen=True):
+    """The norm starts afresh. The weights stay."""
+
+    alters_the_network: ClassVar[bool] = True
+
+
+class Rewire(_Setting, frozen=True):
+    """A residual connection, or the output's activation. The weights stay."""
+
+    alters_the_network: ClassVar[bool] = True
 
 
 class SwitchOptimizer(_Setting, frozen=True):
@@ -78,11 +92,15 @@ class Revive(Struct, frozen=True, tag=True):
         return False
 
 
-Change = Tune | SwitchActivation | SwitchOptimizer | Redraw | Revive
+Change = Tune | SwitchActivation | SwitchNorm | Rewire | SwitchOptimizer | Redraw | Revive
 
-_KINDS: dict[str, type[SwitchActivation | SwitchOptimizer | Redraw]] = {
+_KINDS: dict[str, type[_Setting]] = {
     "activation": SwitchActivation,
     "alpha": SwitchActivation,
+    "learn_alpha": SwitchActivation,
+    "norm": SwitchNorm,
+    "residual": Rewire,
+    "output": Rewire,
     "optimizer": SwitchOptimizer,
     **{name: Redraw for name, control in CHANGEABLE.items() if control.redraws},
 }

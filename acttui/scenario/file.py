@@ -25,6 +25,7 @@ from acttui.scenario.settings import (
     TEXT,
     Settings,
 )
+from acttui.scenario.shape import shaped_by_the_weights
 from acttui.text import quoted
 
 FORMAT = 1
@@ -85,7 +86,7 @@ def from_document(document: dict[str, Any], name: str, folder: Path) -> Scenario
     return Scenario(
         name,
         _WORDS.checked("title", document.get("title", "")),
-        Settings(**resolve_paths(values, folder)),
+        Settings(**shaped_by_the_weights(resolve_paths(values, folder), Settings())),
         tuple(sorted(events, key=lambda event: event.step)),
         tuple(_record(it, Expectation, f"expect {n}") for n, it in _tables(document, "expect")),
         tuple(_record(it, Page, f"page {n}") for n, it in _tables(document, "page")),

@@ -8,8 +8,12 @@ from acttui.errors import InputError
 from acttui.net.activations import ACTIVATIONS, Activation
 from acttui.net.layers.activated import Activated
 from acttui.net.layers.base import Layer
+from acttui.net.layers.dropout import Dropout
 from acttui.net.layers.linear import Linear
-from acttui.scenario.changes import Event, Revive, SwitchActivation
+from acttui.net.layers.norms import NORMS
+from acttui.net.layers.residual import Fork, Join
+from acttui.net.layers.squashed import Squashed
+from acttui.scenario.changes import Event
 from acttui.scenario.settings import SETTINGS, Settings
 from acttui.text import counted, listing
 
@@ -28,27 +32,43 @@ class LayerSettings:
     lr: float
     weight_decay: float
     l1: float
+    learn_alpha: bool = False
+    norm: str = "none"
+    dropout: float = 0.0
+    residual: bool = False
 
     @property
     def function(self) -> Activation:
-        return ACTIVATIONS[self.activation]
+        """Refuses a formula that is not finite."""
+        if self.activation in ACTIVATIONS:
+            return ACTIVATIONS[self.activation]
+        from acttui.net.formula.activation import formula_activation
+
+        return formula_activation(self.activation, self.alpha, self.learn_alpha)
 
     def switched(self, activation: str) -> "LayerSettings":
-        alpha = ACTIVATIONS[activation].alpha
-        return replace(self, activation=activation, alpha=alpha.default if alpha else None)
+        if activation in ACTIVATIONS:
+            alpha = ACTIVATIONS[activation].alpha
+            return replace(self, activation=activation, alpha=alpha.default if alpha else None)
+        from acttui.net.formula.activation import default_alpha
+
+        return replace(self, activation=activation, alpha=default_alpha(activation))
 
     def with_alpha(self, alpha: float) -> "LayerSettings":
-        allowed = self.function.alpha
-        if allowed is None:
+        if self.alpha is None:
             return self
-        if not allowed.low <= alpha <= allowed.high:
+        allowed = ACTIVATIONS[self.activation].alpha if self.activation in ACTIVATIONS else None
+        if allowed and not allowed.low <= alpha <= allowed.high:
             span = f"from {allowed.low:g} to {allowed.high:g}".replace("to inf", "up")
             raise InputError(f"alpha of {self.activation} goes {span}, so it cannot be {alpha:g}")
         return replace(self, alpha=alpha)
 
 
 LAYER_KEYS = tuple(item.name for item in fields(LayerSettings))
-_PLAIN_KEYS = [name for name in LAYER_KEYS if name not in ("activation", "alpha")]
+_EACH_KEYS = ("learn_alpha", "norm", "dropout", "residual")
+HIDDEN_KEYS = ("activation", "alpha", *_EACH_KEYS)
+"""Those that the output layer has no use for."""
+_PLAIN_KEYS = [name for name in LAYER_KEYS if name not in HIDDEN_KEYS]
 _SHARED_KEYS = [name for name, control in SETTINGS.items() if control.scope == "network"]
 
 
@@ -65,11 +85,20 @@ class InForce:
         plain["init"] = settings.first_init
         output = LayerSettings("linear", None, **plain)
         hidden = [
-            output.switched(it) for it in _one_each(settings.activation, len(settings.hidden))
+            output.switched(it)
+            for it in _one_each("activation", settings.activation, len(settings.hidden))
         ]
         if settings.alpha is not None:
             hidden = [layer.with_alpha(settings.alpha) for layer in hidden]
-        return InForce((*hidden, output), settings)
+        hidden = _with_each(hidden, {name: getattr(settings, name) for name in _EACH_KEYS})
+        return InForce((*hidden, output), settings)._checked()
+
+    def _checked(self) -> "InForce":
+        for layer in self.hidden:
+            layer.function  # noqa: B018
+            if layer.norm == "batch" and self.shared.batch_size == 1:
+                raise InputError("batch norm needs a `batch_size` over 1; layer norm does not")
+        return self
 
     @property
     def hidden(self) -> tuple[LayerSettings, ...]:
@@ -78,16 +107,26 @@ class InForce:
     def values(self, name: str) -> tuple[Any, ...]:
         """A setting's value in each layer, or its one value if it holds for the whole network."""
         if name in LAYER_KEYS:
-            return tuple(getattr(layer, name) for layer in self.layers)
+            layers = self.hidden if name in HIDDEN_KEYS else self.layers
+            return tuple(getattr(layer, name) for layer in layers)
         return (getattr(self.shared, name),)
 
     def network_layers(self, sizes: tuple[int, ...]) -> tuple[Layer, ...]:
         """The network that these settings describe."""
         layers: list[Layer] = []
-        for number, settings in enumerate(self.layers, 1):
-            layers.append(Linear(number, sizes[number - 1], sizes[number]))
-            if number < len(self.layers):
-                layers.append(Activated(number, settings.function, settings.alpha))
+        for number, settings in enumerate(self.hidden, 1):
+            inputs, units = sizes[number - 1 : number + 1]
+            own = [
+                Linear(number, inputs, units),
+                NORMS[settings.norm](number, units),
+                Activated(number, settings.function, settings.alpha),
+                *([Dropout(number, settings.dropout)] if settings.dropout else []),
+            ]
+            has_a_way_round = settings.residual and number > 1 and inputs == units
+            layers += [Fork(number), *own, Join(number)] if has_a_way_round else own
+        layers.append(Linear(len(self.layers), *sizes[-2:]))
+        if self.shared.output != "linear":
+            layers.append(Squashed(len(self.layers), ACTIVATIONS[self.shared.output]))
         return tuple(layers)
 
     def chosen(self, layer: int | None) -> range:
@@ -103,19 +142,20 @@ class InForce:
         """Refuses an event that cannot apply."""
         layers, shared, chosen = list(self.layers), self.shared, self.chosen(event.layer)
         hidden = [index for index in chosen if index < len(self.hidden)]
-        for change in event.changes:
-            if isinstance(change, SwitchActivation | Revive) and not hidden:
-                raise InputError("the network has no hidden layer to change")
-            if isinstance(change, SwitchActivation):
-                switched = _switched([layers[index] for index in hidden], **change.values)
-                layers[hidden[0] : hidden[-1] + 1] = switched
-            elif not isinstance(change, Revive):
-                by_layer = {key: it for key, it in change.values.items() if key in LAYER_KEYS}
-                for index in chosen:
-                    layers[index] = replace(layers[index], **by_layer)
-                if others := {key: it for key, it in change.values.items() if key in _SHARED_KEYS}:
-                    shared = replace(shared, **others)
-        return InForce(tuple(layers), shared)
+        values, span = event.values, slice(chosen.start, chosen.start + len(hidden))
+        if values.keys() & {*HIDDEN_KEYS, "revive"} and not hidden:
+            raise InputError("the network has no hidden layer to change")
+        if switch := {key: values[key] for key in ("activation", "alpha") if key in values}:
+            layers[span] = _switched(layers[span], **switch)
+        layers[span] = _with_each(
+            layers[span], {key: values[key] for key in _EACH_KEYS if key in values}
+        )
+        if plain := {key: values[key] for key in _PLAIN_KEYS if key in values}:
+            for index in chosen:
+                layers[index] = replace(layers[index], **plain)
+        if others := {key: values[key] for key in _SHARED_KEYS if key in values}:
+            shared = replace(shared, **others)
+        return InForce(tuple(layers), shared)._checked()
 
     def already_has(self, event: Event) -> bool:
         return not any(change.is_an_act for change in event.changes) and self.after(event) == self
@@ -126,11 +166,16 @@ class InForce:
         for_all = _differences(self.layers[0], wanted.layers[-1], _PLAIN_KEYS)
         if len({(layer.activation, layer.alpha) for layer in wanted.hidden}) == 1:
             for_all = _to_activation(self.hidden, wanted.layers[0]) | for_all
+        for name in _EACH_KEYS:
+            if len(set(wanted.values(name))) == 1 and wanted.values(name) != self.values(name):
+                for_all[name] = wanted.values(name)[0]
         for_all |= _differences(self.shared, wanted.shared, _SHARED_KEYS)
         events = [Event.of(0, for_all)]
         reached = self.after(events[0])
         for index, (now, goal) in enumerate(zip(reached.hidden, wanted.hidden, strict=True)):
-            values = _to_activation([now], goal) | _differences(now, goal, _PLAIN_KEYS)
+            values = _to_activation([now], goal) | _differences(
+                now, goal, [*_PLAIN_KEYS, *_EACH_KEYS]
+            )
             events.append(Event.of(0, values, index + 1))
         return [event for event in events if event.changes]
 
@@ -152,7 +197,7 @@ def _switched(
     layers: list[LayerSettings], activation: str | Sequence[str] = "", alpha: float | None = None
 ) -> list[LayerSettings]:
     if activation != "":
-        names = _one_each(activation, len(layers))
+        names = _one_each("activation", activation, len(layers))
         layers = [layer.switched(name) for layer, name in zip(layers, names, strict=True)]
     if alpha is None:
         return layers
@@ -194,15 +239,27 @@ def last_gesture(
 
 def no_alpha(activation: str) -> InputError:
     have = listing([name for name, known in ACTIVATIONS.items() if known.alpha])
-    return InputError(f"{activation} has no α; these have one: {have}")
+    return InputError(
+        f"{activation} has no α; these have one: {have}, and a formula with alpha in it"
+    )
 
 
-def _one_each(activation: str | Sequence[str], layers: int) -> Sequence[str]:
-    if isinstance(activation, str):
-        return [activation] * layers
-    if len(activation) != layers:
+def _with_each(layers: list[LayerSettings], values: dict[str, Any]) -> list[LayerSettings]:
+    for name, value in values.items():
+        pairs = zip(layers, _one_each(name, value, len(layers)), strict=True)
+        layers = [
+            it if getattr(it, name) == own else replace(it, **{name: own}) for it, own in pairs
+        ]
+    return layers
+
+
+def _one_each(name: str, value: Any, layers: int) -> Sequence[Any]:
+    if not isinstance(value, tuple | list):
+        return [value] * layers
+    if len(value) != layers:
+        item = "name" if name in ("activation", "norm") else "value"
         raise InputError(
-            f"activation lists {counted(len(activation), 'name')} for "
-            f"{counted(layers, 'hidden layer')}; give one name, or one for each"
+            f"{name} lists {counted(len(value), item)} for "
+            f"{counted(layers, 'hidden layer')}; give one {item}, or one for each"
         )
-    return activation
+    return value

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from acttui.data.catalogue import BUILT_IN
+from acttui.data.dataset import Dataset
 from acttui.errors import InputError, about, unknown
 from acttui.scenario.changes import Event
 from acttui.scenario.in_force import InForce
 from acttui.scenario.result import LAYER_METRICS, METRICS, Expectation
-from acttui.scenario.settings import SETTINGS, Settings
+from acttui.scenario.settings import MAX_STEPS, SETTINGS, Settings
+from acttui.scenario.shape import shaped_by_the_weights
 
 FIGURE = re.compile(r"\{(?:layer(\d{1,3})\.)?([\w.]+)\}")
 
@@ -68,13 +70,22 @@ class Scenario:
     def with_settings(self, values: Mapping[str, Any]) -> "Scenario":
         """A checked copy with other settings. Paths are relative to the working folder."""
         checked = resolve_paths(SETTINGS.checked(values), Path())
-        settings = replace(self.settings, **checked)
+        for given, other in (("steps", "epochs"), ("epochs", "steps")):
+            if given in checked:
+                checked.setdefault(other, None)
+        settings = replace(self.settings, **shaped_by_the_weights(checked, self.settings))
         recorded = self.recorded if settings == self.settings else None
         return replace(self, settings=settings, recorded=recorded).validated()
 
+    def on(self, data: Dataset) -> "Scenario":
+        """With any epochs turned into steps."""
+        if self.settings.epochs is None:
+            return self
+        return replace(self, settings=self.settings.on_rows(len(data.train))).validated()
+
     def validated(self) -> "Scenario":
         """Refuse, before any training, what would go wrong partway."""
-        last = self.settings.last_step
+        last = self.settings.last_step if self.settings.epochs is None else MAX_STEPS
 
         def check_place(step: int, layer: int | None) -> None:
             if not 0 <= step <= last:
@@ -85,6 +96,8 @@ class Scenario:
             in_force.chosen(layer)
 
         with about(self.origin or None):
+            if None not in (self.settings.steps, self.settings.epochs):
+                raise InputError("give `steps` or `epochs`, and not both")
             in_force = InForce.at_the_start(self.settings)
             for event in self.events:
                 with about(f"event at step {event.step:,}"):

@@ -3,6 +3,7 @@
 Scenario files, `--set`, `--vary`, events, the dashboard and the docs all read it.
 """
 
+import math
 import sys
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -12,7 +13,10 @@ from acttui.data.features import FEATURES
 from acttui.data.split import DEFAULT_SEED, DEFAULT_TEST_FRACTION, DEFAULT_VALIDATION_FRACTION
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.initializers import INITIALIZERS
+from acttui.net.layers.norms import NORMS
+from acttui.net.layers.squashed import OUTPUT_RANGES
 from acttui.net.optimizers import OPTIMIZERS
+from acttui.net.schedules import SCHEDULES, rate_factor
 from acttui.protocol.controls import Badge, Control, ControlKey, Controls, Scope
 from acttui.protocol.kinds import Kind, one_of, whole
 from acttui.text import listing
@@ -34,7 +38,13 @@ _WIDTHS = replace(
     shape="list",
     most_items=MAX_LAYERS,
 )
-_ACTIVATION = replace(one_of(ACTIVATIONS), wants="a name, or a list of them", shape="one or list")
+_ACTIVATION = replace(
+    one_of(ACTIVATIONS),
+    wants="a name or a formula in z, or a list of them",
+    shape="one or list",
+    takes_formulas=True,
+)
+_EPOCHS = Kind("float", "a number from 0 to 1,000,000", 0, 1e6)
 _FEATURES = replace(one_of(FEATURES), wants=f"a list from {listing(list(FEATURES))}", shape="list")
 _TASK = one_of(["auto", "binary", "multiclass", "regression"])
 
@@ -49,6 +59,10 @@ def _is(
     return field(default=default, metadata={"control": control})
 
 
+def _each(kind: Kind) -> Kind:
+    return replace(kind, wants=f"{kind.wants}; or a list, for each layer", shape="one or list")
+
+
 def _keys(up: str, up_help: str, down: str, down_help: str) -> tuple[ControlKey, ...]:
     return ControlKey(up, up_help, 1), ControlKey(down, down_help, -1)
 
@@ -61,6 +75,7 @@ class Settings:
     seed: int = _is(0, "", _SEED, "draws the weights and the batch order", form_place=9)
     steps: int | None = _is(
         None, "", whole(0, MAX_STEPS), "updates to make; left out, 3,000 headless and endless live")
+    epochs: float | None = _is(None, "", _EPOCHS, "passes over the rows, in place of steps")
 
     source: str = _is(
         "spiral", "data", TEXT, "a built-in set, or a file or folder",
@@ -98,9 +113,23 @@ class Settings:
         keys=_keys("a", "next activation", "A", "previous activation"),
         badge=Badge(1, "activation", label_goes=2))
     alpha: float | None = _is(
-        None, "model", _NUMBER, "α of leaky_relu, prelu or elu", "layer", aliases=("α",),
+        None, "model", _NUMBER, "α of leaky_relu, prelu, elu or a formula", "layer", aliases=("α",),
         keys=_keys("]", "α up", "[", "α down"), ladder=_ALPHAS,
         badge=Badge(2, "α", is_measured=True))
+    learn_alpha: bool | tuple[bool, ...] = _is(
+        False, "model", _each(_FLAG), "train a formula's α", "layer")
+    norm: str | tuple[str, ...] = _is(
+        "none", "model", _each(one_of(NORMS)), "between the linear map and the activation", "layer",
+        badge=Badge(6, "norm", only_if_unusual=True), form_place=17)
+    dropout: float | tuple[float, ...] = _is(
+        0.0, "model", _each(_SHARE), "share of outputs zeroed in training", "layer",
+        badge=Badge(6, "dropout", only_if_unusual=True), form_place=18)
+    residual: bool | tuple[bool, ...] = _is(
+        False, "model", _each(_FLAG), "add a layer's input to its output, where the widths match",
+        "layer", badge=Badge(6, "residual", only_if_unusual=True), form_place=19)
+    output: str = _is(
+        "linear", "model", one_of(OUTPUT_RANGES), "a regression's output activation", "network",
+        badge=Badge(6, "output", only_if_unusual=True), form_place=20)
     init: str | None = _is(
         None, "model", one_of(INITIALIZERS),
         "how weights are drawn; left out, he, or xavier if shallow with validation rows",
@@ -131,11 +160,23 @@ class Settings:
         32, "train", whole(0, MAX_STEPS), "rows in a step; 0 is all of them", "network",
         badge=Badge(10, "batch", zero_means="all"), form_place=13)
     weight_decay: float = _is(
-        0.0, "train", _AMOUNT, "L2 penalty on the weights", "layer",
+        0.0, "train", _AMOUNT, "L2 penalty on the weights; under adamw, their decay", "layer",
         badge=Badge(8, "L2", only_if_unusual=True), form_place=15)
     l1: float = _is(
         0.0, "train", _AMOUNT, "L1 penalty on the weights", "layer",
         badge=Badge(9, "L1", only_if_unusual=True), form_place=16)
+    clip_norm: float = _is(
+        0.0, "train", _AMOUNT, "longest that the whole gradient may be; 0 is no limit", "network",
+        badge=Badge(9, "clip", only_if_unusual=True), form_place=21)
+    schedule: str = _is(
+        "constant", "train", one_of(SCHEDULES), "how the rate falls to 0 over the run", "network",
+        badge=Badge(5, "schedule", only_if_unusual=True, label_goes=1), form_place=22)
+    schedule_steps: int | None = _is(
+        None, "train", whole(0, MAX_STEPS), "where the schedule ends; left out, the last step",
+        "network")
+    warmup: int = _is(
+        0, "train", whole(0, MAX_STEPS), "steps over which the rate first rises", "network",
+        badge=Badge(9, "warmup", only_if_unusual=True), form_place=23)
     keep: str | None = _is(
         None, "train", one_of(["last", "best"]),
         "the weights to report and export; left out, best on your own data with no steps")
@@ -145,11 +186,29 @@ class Settings:
     def last_step(self) -> int:
         return DEFAULT_STEPS if self.steps is None else self.steps
 
+    def on_rows(self, rows: int) -> "Settings":
+        """With any epochs turned into steps, for that many training rows."""
+        if self.epochs is None:
+            return self
+        steps = math.ceil(round(self.epochs * rows / min(self.batch_size or rows, rows), 6))
+        return replace(self, epochs=None, steps=min(steps, MAX_STEPS))
+
+    @property
+    def is_scheduled(self) -> bool:
+        return self.schedule != "constant" or self.warmup > 1
+
+    @property
+    def schedule_end(self) -> int:
+        return self.last_step if self.schedule_steps is None else self.schedule_steps
+
+    def rate_factor(self, update: int) -> float:
+        return rate_factor(update, self.schedule, self.schedule_end, self.warmup)
+
     @property
     def keeps_best(self) -> bool:
         """Where there are validation rows to choose by."""
         if self.keep is None:
-            return self.steps is None and self.source not in BUILT_IN
+            return self.steps is None and self.epochs is None and self.source not in BUILT_IN
         return self.keep == "best"
 
     @property

@@ -7,7 +7,7 @@ from acttui.data.dataset import Dataset
 from acttui.errors import InputError
 from acttui.net.layers.base import Named
 from acttui.scenario.changes import Event
-from acttui.scenario.in_force import LAYER_KEYS
+from acttui.scenario.in_force import HIDDEN_KEYS, LAYER_KEYS
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import Settings
 from acttui.timeline.cursor import Cursor
@@ -27,6 +27,7 @@ _ABOUT_ONE_SOURCE = (
 class BranchingRun:
     def __init__(self, scenario: Scenario, data: Dataset, start: Named | None = None) -> None:
         """`start` takes the place of the scenario's weights file."""
+        scenario = scenario.on(data)
         self.scenario, self.data, self.cursor = scenario, data, Cursor(scenario, data, start)
         self.timeline, self.start = self.cursor.timeline, self.cursor.start
         self.futures: list[Cursor] = []
@@ -77,11 +78,14 @@ class BranchingRun:
         """The settings that a new run should start from to be like this one is now."""
         in_force = self.cursor.in_force
         now = {name: getattr(in_force.layers[0], name) for name in LAYER_KEYS}
-        activations = tuple(layer.activation for layer in in_force.hidden)
-        if not activations:
-            del now["activation"]
-        elif len(set(activations)) > 1:
-            now |= {"activation": activations, "alpha": None}
+        for name in HIDDEN_KEYS:
+            values = in_force.values(name)
+            if not values:
+                del now[name]
+            elif len(set(values)) > 1 and name != "alpha":
+                now[name] = values
+        if isinstance(now.get("activation"), tuple):
+            now["alpha"] = None
         return replace(in_force.shared, **now)
 
     def edited(self, values: dict[str, Any]) -> Scenario:
@@ -94,8 +98,11 @@ class BranchingRun:
             cleared.append("alpha")
         if values.keys() & {"source", "hidden", "features", "classes"}:
             cleared += ["weights", "refit"]
-        if "hidden" in values and isinstance(settings.activation, tuple):
-            settings = replace(settings, activation=settings.activation[0])
+        if "source" in values:
+            cleared.append("output")
+        for name in HIDDEN_KEYS if "hidden" in values else ():
+            if isinstance(each := getattr(settings, name), tuple):
+                settings = replace(settings, **{name: each[0]})
         settings = replace(settings, **{name: getattr(Settings(), name) for name in cleared})
         given = {name: value for name, value in values.items() if value is not None}
         return Scenario(settings=settings).with_settings(given)

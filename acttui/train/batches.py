@@ -3,14 +3,9 @@
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.streams import BATCH_STREAM, random_stream
 
-BATCH_STREAM, INIT_STREAM, REVIVE_STREAM = range(3)
 _ROWS_IN_A_BLOCK = 8192
-
-
-def random_stream(seed: int, stream: int, *place: int) -> np.random.Generator:
-    """Randomness that depends only on what it is for, never on what was drawn before."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, *place)))
 
 
 class RowOrder:

@@ -74,7 +74,7 @@ class Case:
 
         def holds(name: str, value: object) -> bool:
             now = () if name == "revive" else self.in_force.values(name)
-            return set(now[:-1] if name in ("activation", "alpha") else now) == {value}
+            return set(now) == {value}
 
         return {name: value for name, value in values.items() if not holds(name, value)}
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from acttui.arrays import Array
 from acttui.data.dataset import Dataset, Rows
@@ -115,6 +116,8 @@ class Measurement(Scoring):
         parts = {name: rows[: most_rows and 3 * most_rows] for name, rows in data.parts.items()}
         super().__init__(network, data, parts | {"train": data.train[:most_rows]})
         self.layers = [_tally_for(layer, network.params) for layer in network.activations]
+        self.before_norms: list[Array | None] = []
+        """A sample of what each layer's norm is given."""
         self._gradients: list[Array] = []
         self._collapse: Collapse | None = None
 
@@ -131,6 +134,10 @@ class Measurement(Scoring):
         return bool(self.layers) and all(tally.straight for tally in self.layers)
 
     def _add_layers(self, sites: list[Site], share: float) -> None:
+        if not self._gradients:
+            self.before_norms = [
+                None if it.before_norm is None else it.before_norm.flatten() for it in sites
+            ]
         for tally, site in zip(self.layers, sites, strict=True):
             tally.add(site.z, site.y, site.slope)
         parts = [matrix[:-1] * share for matrix in self._grads.matrices]
@@ -145,13 +152,17 @@ class Measurement(Scoring):
                 tally.reading(norm(self._gradients[at]), seen_firing[at] if seen_firing else None)
                 for at, tally in enumerate(self.layers)
             )
+            residuals = self._network.residuals
             return Reading(
-                layers=layers,
+                layers=tuple(
+                    replace(it, has_a_way_round=True) if at in residuals else it
+                    for at, it in enumerate(layers, 1)
+                ),
                 train=fits["train"],
                 test=fits["test"],
                 validation=fits["validation"],
                 exact=all(fits[name].rows == len(rows) for name, rows in data.parts.items()),
-                is_chain=True,
+                is_chain=not self._network.residuals,
                 baseline_loss=data.baseline_loss,
                 output_range=self._tallies["train"].output_range,
                 output_grad_norm=norm(self._gradients[-1]),

@@ -23,10 +23,12 @@ from acttui.observe.tally import predicted_classes
 from acttui.scenario.changes import Event
 from acttui.scenario.in_force import InForce
 from acttui.scenario.scenario import Scenario
+from acttui.scenario.settings import CHANGEABLE
+from acttui.scenario.weights_file import read_weights
 from acttui.text import number
 from acttui.train.limits import check_size
 from acttui.train.measure import slice_rows, trace
-from acttui.train.weights import put_weights, read_weights
+from acttui.train.weights import put_weights
 
 _FAR = 30
 
@@ -46,15 +48,22 @@ class Model:
                     "name them as `weights` in a scenario, and predict from that"
                 )
             fitted, shape = file.preprocessing, file.shape
-            described = {"hidden": shape.sizes[1:-1], "activation": shape.activations}
-            in_force = InForce.at_the_start(Scenario().with_settings(described).settings)
-            for place, alpha in enumerate(shape.alphas, 1):
-                if alpha is not None:
-                    in_force = in_force.after(Event.of(0, {"alpha": alpha}, place))
+            plain = Scenario().with_settings(shape.settings | {"activation": "linear"})
+            in_force = InForce.at_the_start(plain.settings)
+            for place, (name, alpha) in enumerate(
+                zip(shape.activations, shape.alphas, strict=False), 1
+            ):
+                values = {"activation": name} | ({} if alpha is None else {"alpha": alpha})
+                in_force = in_force.after(Event.of(0, CHANGEABLE.checked(values), place))
             sizes = (len(fitted.mean), *shape.sizes[1:-1], fitted.outputs)
             check_size(sizes, 1, 1)
             layers = in_force.network_layers(sizes)
-            layout, dtype = Layout(layers), np.result_type(np.float32, *file.tensors.values())
+            layout, dtype = (
+                Layout(layers),
+                np.result_type(
+                    np.float32, *(it for it in file.tensors.values() if it.dtype.kind == "f")
+                ),
+            )
             network = Network(layers, layout.views(np.empty(layout.size, dtype)))
             for layer in layers:
                 for name, slot in layer.slots().items():

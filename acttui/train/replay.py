@@ -70,7 +70,8 @@ class Replay:
         curves: bool = False,
         trainer: Trainer | None = None,
     ) -> None:
-        self._scenario, self._curves = scenario, curves
+        self._scenario = scenario = scenario.on(data)
+        self._curves = curves
         self.trainer = trainer = trainer or Trainer(scenario, data, seeds)
         hidden = scenario.settings.hidden
         self._histories = [
@@ -102,6 +103,10 @@ class Replay:
             for member in self._running():
                 self._finish(member)
         return [result for _, result in sorted(self._results.items())]
+
+    @property
+    def last_step(self) -> int:
+        return self._scenario.settings.last_step
 
     @property
     def was_cut_short(self) -> bool:

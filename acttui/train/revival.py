@@ -12,6 +12,7 @@ import numpy as np
 from acttui.arrays import Array
 from acttui.data.dataset import Dataset, Rows
 from acttui.net.heads import HEADS, Head
+from acttui.net.layers.norms import LayerNorm
 from acttui.net.network import Network
 from acttui.observe.tally import predicted_classes
 from acttui.train.measure import measure, trace
@@ -21,7 +22,7 @@ Draw = Callable[[int], Array]
 
 _FITTED_ROWS = 4096
 _MOST_VALUES = 50_000_000
-_RIDGE = 1e-8
+_RIDGE, _FAINT = 1e-8, 0.01
 _BENT_SHARES = (0.25, 0.05, 0.01, 0)
 
 
@@ -34,11 +35,12 @@ def revive(
         units = np.flatnonzero(layer.firing == 0)
         if index not in chosen or not layer.rectifier or not len(units):
             continue
-        if method == "redo" and not layer.can_die:
+        is_silent = layer.can_die and layer.zero_share > 0
+        if method == "redo" and not is_silent:
             relied_on[index] = units
         else:
             idle[index] = units
-    _replace_units(network, idle, draw, outgoing=method == "redraw")
+    _replace_units(network, data.train, idle, draw, outgoing=method == "redraw")
     if not relied_on:
         return idle
     with np.errstate(all="ignore"):
@@ -46,15 +48,42 @@ def revive(
         return idle | _revive_keeping_the_fit(network, head, data.train, relied_on, draw)
 
 
-def _replace_units(network: Network, units: dict[int, Array], draw: Draw, outgoing: bool) -> None:
+def _shares_its_way_out(network: Network, index: int) -> bool:
+    """Beside a residual connection, a unit's output goes on by more than weights of its own."""
+    return bool(network.residuals & {index + 1, index + 2})
+
+
+def _replace_units(
+    network: Network, train: Rows, units: dict[int, Array], draw: Draw, outgoing: bool
+) -> None:
     """New incoming weights and a zero bias, with `outgoing` weights that are new or else zero."""
     matrices = network.matrices
     for index, chosen in units.items():
-        matrices[index][:, chosen] = draw(index)[:, chosen]
+        norm, size = (
+            network.norms[index],
+            _FAINT if _shares_its_way_out(network, index) and not outgoing else 1,
+        )
+        if isinstance(norm, LayerNorm):  # its units' inputs scale each other, so those stay
+            gain, shift = norm.parts(network.params, "gain", "shift")
+            u = (trace(network, train.x[:_FITTED_ROWS]).sites[index].z - shift) / np.where(
+                gain, gain, 1
+            )
+            gain[chosen], shift[chosen] = size, -size * np.median(u[chosen], 1, keepdims=True)
+            continue
+        matrices[index][:, chosen] = draw(index)[:, chosen] * (1 if norm.is_on else size)
         matrices[index][-1, chosen] = 0
+        if norm.is_on:
+            gain, shift, mean, variance = norm.parts(
+                network.params, "gain", "shift", "mean", "variance"
+            )
+            z = trace(network, train.x[:_FITTED_ROWS]).sites[index].before_norm
+            assert z is not None
+            gain[chosen], shift[chosen] = size, 0
+            mean[chosen, 0], variance[chosen, 0] = z[chosen].mean(1), z[chosen].var(1)
     # These go second, so that no revived unit is fed by another that was revived below it.
     for index, chosen in units.items():
-        matrices[index + 1][chosen] = draw(index + 1)[chosen] if outgoing else 0
+        if not _shares_its_way_out(network, index):
+            matrices[index + 1][chosen] = draw(index + 1)[chosen] if outgoing else 0
 
 
 def _revive_keeping_the_fit(
@@ -65,7 +94,21 @@ def _revive_keeping_the_fit(
     rows = train[: min(2 * _FITTED_ROWS, _MOST_VALUES // units_in_all)]
     loss, accuracy = _fit(network, head, rows)
     revived = {}
+
+    def holds() -> bool:
+        new_loss, new_accuracy = _fit(network, head, rows)
+        return new_loss <= 1.1 * loss + 0.01 and new_accuracy >= accuracy - 0.01
+
     for index, units in inactive.items():
+        if network.norms[index].is_on or network.residuals:  # which least squares does not cover
+            kept = network.copy()
+            _replace_units(network, train, {index: units}, draw, outgoing=False)
+            if holds():
+                revived[index] = units
+            else:
+                for name, values in kept.params.items():
+                    network.params[name][...] = values
+            continue
         matrix, above = network.matrices[index : index + 2]
         kept_matrix, kept_above = matrix.copy(), above.copy()
         before = trace(network, rows.x[:_FITTED_ROWS]).sites
@@ -75,8 +118,7 @@ def _revive_keeping_the_fit(
             matrix[:, units], above[units] = incoming, 0
             y = _with_ones(trace(network, rows.x[:_FITTED_ROWS]).sites[index].y)
             above += _least_squares(y, wanted - above.T @ y)
-            new_loss, new_accuracy = _fit(network, head, rows)
-            if new_loss <= 1.1 * loss + 0.01 and new_accuracy >= accuracy - 0.01:
+            if holds():
                 revived[index] = units
                 break
             matrix[...], above[...] = kept_matrix, kept_above

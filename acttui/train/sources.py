@@ -1,5 +1,6 @@
 """Finds and loads the data that the settings name."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
@@ -15,8 +16,10 @@ from acttui.data.prepare import PrepareOptions, as_refitted, fit_and_prepare, pr
 from acttui.data.preprocessing import Preprocessing
 from acttui.data.split import FEWEST_VALIDATION_ROWS
 from acttui.errors import InputError, about, unknown
+from acttui.net.layers.squashed import OUTPUT_RANGES
+from acttui.scenario.changes import Event
 from acttui.scenario.settings import DATA_KEYS, Settings
-from acttui.train.weights import read_weights
+from acttui.scenario.weights_file import read_weights
 
 if TYPE_CHECKING:
     from acttui.data.table import TableOptions
@@ -25,14 +28,25 @@ if TYPE_CHECKING:
 def data_key(settings: Settings) -> tuple[object, ...]:
     """Equal for settings that give the same data."""
     named = [getattr(settings, name) for name in DATA_KEYS if name != "validation_fraction"]
-    return (*named, settings.validation_share, settings.dtype, settings.weights, settings.refit)
+    return (
+        *named,
+        settings.validation_share,
+        OUTPUT_RANGES[settings.output],
+        settings.dtype,
+        settings.weights,
+        settings.refit,
+    )
 
 
-def until(steps: int, settings: Settings, data: Dataset, best: bool) -> Settings:
+def until(
+    steps: int, settings: Settings, events: Sequence[Event], data: Dataset, best: bool
+) -> Settings:
     """Settings that train on the very same rows for that many steps, and keep those weights."""
     is_split = settings.source.endswith(prepared_file.SUFFIX) or not len(data.validation)
     share = None if is_split else settings.validation_share
     keep = "best" if best else None
+    if settings.schedule != "constant" or any("schedule" in event.values for event in events):
+        settings = replace(settings, schedule_steps=settings.schedule_end)
     return replace(
         settings, steps=steps, keep=keep, validation_fraction=share, init=settings.first_init
     )
@@ -151,6 +165,7 @@ def _options(settings: Settings) -> PrepareOptions:
         task=settings.task,
         test_fraction=settings.test_fraction,
         validation_fraction=settings.validation_share,
+        target_range=OUTPUT_RANGES[settings.output],
         standardize=settings.standardize is not False,
         features=settings.features,
         seed=settings.data_seed,

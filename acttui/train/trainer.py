@@ -8,7 +8,7 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.data.dataset import Dataset
-from acttui.errors import about
+from acttui.errors import InputError, about
 from acttui.net.activations import leaky
 from acttui.net.heads import HEADS
 from acttui.net.initializers import INITIALIZERS, Fan
@@ -19,10 +19,18 @@ from acttui.observe.checks import Checks
 from acttui.observe.descent import Descent
 from acttui.observe.history import BatchLosses
 from acttui.protocol.reading import Divergence
-from acttui.scenario.changes import Event, Redraw, Revive, SwitchActivation, SwitchOptimizer
+from acttui.scenario.changes import (
+    Event,
+    Redraw,
+    Revive,
+    SwitchActivation,
+    SwitchNorm,
+    SwitchOptimizer,
+)
 from acttui.scenario.in_force import InForce
 from acttui.scenario.scenario import Scenario
-from acttui.train.batches import INIT_STREAM, REVIVE_STREAM, RowOrder, random_stream
+from acttui.streams import INIT_STREAM, REVIVE_STREAM, random_stream
+from acttui.train.batches import RowOrder
 from acttui.train.limits import check_size, layer_sizes
 from acttui.train.revival import revive
 from acttui.train.state import Snapshot, State
@@ -59,7 +67,7 @@ class Trainer:
         start: Named | None = None,
     ) -> None:
         """`start` takes the place of the scenario's weights file."""
-        settings = scenario.settings
+        settings = scenario.on(data).settings
         self.data, self.head = data, HEADS[data.summary.task]
         self.seeds, self.sizes = seeds or (settings.seed,), layer_sizes(settings, data)
         self.events: Sequence[Event] = scenario.events
@@ -75,6 +83,8 @@ class Trainer:
             batch_sizes = [it.values.get("batch_size", settings.batch_size) for it in self.events]
             for batch_size in {settings.batch_size, *batch_sizes}:
                 check_size(self.sizes, batch_size, len(data.train))
+            for output in (settings.output, *(it.values.get("output") for it in self.events)):
+                self._check_output(output)
             self._enforce(self.initial)
             layout = Layout(self._layers, len(self.seeds))
             self.state = State(layout, settings.dtype, len(self.seeds))
@@ -206,11 +216,16 @@ class Trainer:
                 case SwitchActivation():
                     for layer in network.activations[chosen.start : chosen.stop]:
                         self._reset(layer)
+                case SwitchNorm():
+                    for norm in network.norms[chosen.start : chosen.stop]:
+                        self._reset(norm)
                 case SwitchOptimizer():
                     for name in self._parameters_of(chosen):
                         self.state.forget(name)
                 case Redraw():
                     self._redraw(chosen)
+                    for norm in network.norms[chosen.start : chosen.stop]:
+                        self._reset(norm)
                 case Revive(method):
                     for member in set(range(len(self.seeds))) - self.diverged.keys():
                         self._revive(member, chosen, method)
@@ -221,7 +236,12 @@ class Trainer:
         """The settings after an event, which is refused if it cannot apply."""
         in_force = self.in_force.after(event)
         check_size(self.sizes, in_force.shared.batch_size, len(self.data.train))
+        self._check_output(in_force.shared.output)
         return in_force
+
+    def _check_output(self, output: str | None) -> None:
+        if output not in (None, "linear") and self.head.classifies:
+            raise InputError(f"`output` is for regression; these classes end in a {self.head.name}")
 
     def restore(self, snapshot: Snapshot, in_force: InForce) -> None:
         if (in_force, snapshot.fresh_at) != (self.in_force, self.state.fresh_at):
@@ -281,9 +301,12 @@ class Trainer:
 
         revived = revive(self.network(member), self.data, chosen, method, draw)
         for sums in self.state.buffer[1:]:
-            matrices = Network(self._layers, self.state.layout.views(sums, member)).matrices
+            moments = Network(self._layers, self.state.layout.views(sums, member))
+            matrices, norms = moments.matrices, moments.norms
             for index, units in revived.items():
                 matrices[index][:, units] = matrices[index + 1][units] = 0
+                for part in norms[index].parts(moments.params, "gain", "shift"):
+                    part[units] = 0
 
     def _newly_broken(self) -> list[int]:
         finite = np.isfinite(self.state.buffer)

@@ -12,7 +12,7 @@ from acttui.net.backprop import Pass
 from acttui.net.heads import Head
 from acttui.net.layers.base import Training
 from acttui.net.network import Network
-from acttui.net.optimizers import FLUSH_EVERY, OPTIMIZERS, Block, Update, penalty
+from acttui.net.optimizers import FLUSH_EVERY, OPTIMIZERS, Block, Update, clipping, penalty
 from acttui.scenario.in_force import InForce
 from acttui.train.batches import RowOrder
 from acttui.train.state import State
@@ -42,10 +42,19 @@ class UpdateLoop:
         self._training = Training(seeds)
         self.backprop = Pass(network, self.batch, grads, self._training)
         self._differentiate = head.differentiator(self.backprop.output_delta)
+        self._shared = in_force.shared
         self._transforms = []
+        self._decays: list[tuple[Array, float]] = []
+        if in_force.shared.clip_norm:
+            slots = (it for layer in network.layers for it in layer.slots().items())
+            trained = [grads[name].reshape(len(seeds), -1) for name, slot in slots if slot.trained]
+            self._transforms.append(clipping(trained, in_force.shared.clip_norm))
         for layer in network.layers:
             settings = in_force.layers[layer.number - 1]
             l2, l1 = settings.weight_decay, settings.l1
+            if l2 and OPTIMIZERS[settings.optimizer].shrinks_weights:
+                self._decays += [(it, settings.lr * l2) for it in layer.penalized(network.params)]
+                l2 = 0
             if l2 or l1:
                 pairs = zip(layer.penalized(network.params), layer.penalized(grads), strict=True)
                 self._transforms += [penalty(weights, grad, l2, l1) for weights, grad in pairs]
@@ -74,8 +83,11 @@ class UpdateLoop:
 
         forward, backward = self.backprop.forward, self.backprop.backward
         differentiate, transforms, updates = self._differentiate, self._transforms, self._updates
-        training = self._training
+        training, decays, factor = self._training, self._decays, 1.0
+        rate_factor = self._shared.rate_factor if self._shared.is_scheduled else None
         for x, logits, targets in islice(self._batches, count):
+            if rate_factor:
+                factor = rate_factor(step)
             step += 1
             training.step = step
             forward(x, logits)
@@ -83,8 +95,10 @@ class UpdateLoop:
             backward()
             for transform in transforms:
                 transform()
+            for weights, decay in decays:
+                weights *= 1 - factor * decay
             for update, lr, fresh_at in updates:
-                update(lr, step - fresh_at)
+                update(factor * lr, step - fresh_at)
 
         losses: Array = self._head.losses(self._logits[:count], self._targets[:count]).mean(-1)
         return losses

@@ -5,61 +5,46 @@ The file's metadata holds a card: all else that is needed to go from a raw row t
 
 import hashlib
 import json
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
-from safetensors import SafetensorError, deserialize
 from safetensors.numpy import save
 
-from acttui.arrays import Array
 from acttui.data import prepared_file
 from acttui.data.cells import MISSING_NUMBER, TOTALS, missing_values
 from acttui.data.preprocessing import Preprocessing
 from acttui.errors import InputError, about
-from acttui.files import read_bytes
 from acttui.net.layers.base import Named
 from acttui.net.layers.linear import Linear
+from acttui.net.layers.norms import NORMS, Norm
 from acttui.net.network import Network
 from acttui.scenario.scenario import Scenario
-from acttui.text import listing, quoted
-
-CARD_KEY, CARD_FORMAT = "acttui", 2
-_MAX_BYTES = 600_000_000
-_TYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
-
-
-@dataclass(frozen=True)
-class Shape:
-    """The network that some weights belong to."""
-
-    sizes: tuple[int, ...]
-    activations: tuple[str, ...]
-    alphas: tuple[float | None, ...]
-
-
-@dataclass(frozen=True)
-class WeightsFile:
-    tensors: Named
-    preprocessing: Preprocessing | None = None
-    shape: Shape | None = None
-    """Both are None for a file from elsewhere."""
+from acttui.scenario.shape import Modules
+from acttui.scenario.weights_file import CARD_FORMAT, CARD_KEY, Shape, read_weights
+from acttui.text import counted, listing, quoted
 
 
 def named_tensors(network: Network) -> Named:
     """Views of the parameters, in PyTorch's order and shapes."""
     return {
         f"{place}.{name}": tensor
-        for place, layer in enumerate(network.layers)
+        for place, layer in enumerate(network.modules)
         for name, tensor in layer.torch_tensors(network.params).items()
+    }
+
+
+def _as_stored(network: Network) -> Named:
+    return {
+        key: np.array(
+            tensor, np.int64 if key.endswith("num_batches_tracked") else None, order="C", copy=None
+        )
+        for key, tensor in named_tensors(network).items()
     }
 
 
 def weights_sha256(network: Network) -> str:
     digest = hashlib.sha256()
-    for tensor in named_tensors(network).values():
+    for tensor in _as_stored(network).values():
         digest.update(tensor.tobytes())
     return digest.hexdigest()
 
@@ -67,7 +52,18 @@ def weights_sha256(network: Network) -> str:
 def weights_bytes(network: Network, fitted: Preprocessing) -> bytes:
     names = tuple(layer.function.name for layer in network.activations)
     alphas = tuple(layer.alpha_in_use(network.params) for layer in network.activations)
-    shape, tensors = Shape(network.sizes, names, alphas), named_tensors(network)
+    kinds = {kind: name for name, kind in NORMS.items()}
+    shape = Shape(
+        network.sizes,
+        names,
+        alphas,
+        tuple(
+            it.function.learns_alpha and it.function.name != "prelu" for it in network.activations
+        ),
+        tuple(kinds[type(norm)] for norm in network.norms),
+        tuple(it.number in network.residuals for it in network.activations),
+        network.output,
+    )
     card = {
         "format": CARD_FORMAT,
         **msgspec.to_builtins(shape),
@@ -77,46 +73,12 @@ def weights_bytes(network: Network, fitted: Preprocessing) -> bytes:
         "missing_values": missing_values(fitted.missing_words),
         "totals": sorted(TOTALS),
     }
-    contiguous = {key: np.ascontiguousarray(value) for key, value in tensors.items()}
     # One key only: the library orders several at random, and equal weights should be equal files.
-    return save(contiguous, {CARD_KEY: json.dumps(card)})
+    return save(_as_stored(network), {CARD_KEY: json.dumps(card)})
 
 
 def is_acttui_weights(start: bytes) -> bool:
     return start[8:].startswith(b'{"__metadata__":{') and f'"{CARD_KEY}":'.encode() in start[:60]
-
-
-def read_weights(path: str | Path) -> WeightsFile:
-    with about(f"weights: {path}"):
-        contents = read_bytes(Path(path), _MAX_BYTES)
-        try:
-            stored = deserialize(contents)  # type: ignore[no-untyped-call]
-        except SafetensorError as error:
-            raise InputError(f"not a safetensors file ({error})") from None
-        tensors = {key: _as_array(key, tensor) for key, tensor in stored}
-        header = json.loads(contents[8 : 8 + int.from_bytes(contents[:8], "little")])
-        card = (header.get("__metadata__") or {}).get(CARD_KEY)
-        return WeightsFile(tensors, *_read_card(card)) if card else WeightsFile(tensors)
-
-
-def _as_array(key: str, tensor: dict[str, Any]) -> Array:
-    if tensor["dtype"] not in _TYPES:
-        raise InputError(f"{quoted(key)} is {tensor['dtype']}; save it as float32 or float64")
-    return np.frombuffer(tensor["data"], _TYPES[tensor["dtype"]]).reshape(tensor["shape"])
-
-
-class _Version(msgspec.Struct):
-    format: int
-
-
-def _read_card(card: str) -> tuple[Preprocessing, Shape]:
-    try:
-        if (version := msgspec.json.decode(card, type=_Version).format) > CARD_FORMAT:
-            raise InputError(f"format {version} needs a newer acttui")
-        fitted = msgspec.json.decode(card, type=Preprocessing)
-        return fitted.checked(), msgspec.json.decode(card, type=Shape)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(f"the preprocessing in it is damaged ({error})") from None
 
 
 def put_starting_weights(scenario: Scenario, start: Named | None, network: Network) -> Named | None:
@@ -142,18 +104,43 @@ def _says_how_to_scale(scenario: Scenario) -> bool:
     return settings.standardize is not None or settings.refit or is_prepared or is_old_recording
 
 
+def _under_our_keys(stored: Named, network: Network) -> Named:
+    """Kind by kind and in order, where the network has as many of that kind as the file."""
+    theirs = Modules.of(stored)
+    renamed: Named = {}
+    places = {layer: place for place, layer in enumerate(network.modules)}
+    norms: list[Norm] = [it for it in network.norms if it.is_on]
+    learning = [it for it in network.activations if it.function.learns_alpha]
+    for what, modules, layers in (
+        ("linear layer", theirs.linears, network.linears),
+        ("norm", theirs.norms, norms),
+        ("learned α", theirs.alphas, learning),
+    ):
+        if modules and len(modules) != len(layers):
+            names = listing([quoted(it.name) for it in modules], 3)
+            raise InputError(
+                f"it has {counted(len(modules), what)} ({names}), and the network "
+                f"{len(layers)}; make `hidden`, `norm` and `activation` match the file"
+            )
+        for module, layer in zip(modules, layers, strict=False):
+            renamed |= {f"{places[layer]}.{part}": it for part, it in module.tensors.items()}
+    return renamed
+
+
 def put_weights(stored: Named, network: Network) -> None:
-    """A PReLU that has no α among them keeps its own."""
+    """A PReLU that has no α among them keeps its own, and so does a norm."""
     wanted = named_tensors(network)
+    if stored.keys() != wanted.keys():
+        stored = _under_our_keys(stored, network)
     if extra := sorted(stored.keys() - wanted.keys()):
         raise InputError(
             f"the network has no place for {listing([quoted(key) for key in extra])}; "
-            "make `hidden` and `activation` match the file"
+            "make `hidden`, `norm` and `activation` match the file"
         )
     stack = network.matrices[0].ndim - 2
     for key, tensor in wanted.items():
         if key not in stored:
-            if not isinstance(network.layers[int(key.partition(".")[0])], Linear):
+            if not isinstance(network.modules[int(key.partition(".")[0])], Linear):
                 continue
             raise InputError(f"{key} is missing; make `hidden` match the file")
         if stored[key].shape != tensor.shape[stack:]:

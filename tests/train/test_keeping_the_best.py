@@ -9,9 +9,9 @@ import pytest
 import acttui
 from acttui.protocol import commands as c
 from acttui.protocol.probes import Curves
+from acttui.scenario.weights_file import read_weights
 from acttui.store.runs import find_run
 from acttui.train.measure import trace
-from acttui.train.weights import read_weights
 from tests.support import runs
 from tests.support.cli import cli
 from tests.support.pages import Bench

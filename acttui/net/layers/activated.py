@@ -46,7 +46,7 @@ class Activated(Layer):
             f_slope(z, y, alpha, slope)
             np.multiply(delta, slope, delta)  # ∂loss/∂z = ∂loss/∂y · f′(z)
 
-        return Wiring(output, forward, backward, Site(z, y, slope))
+        return Wiring(output, forward, backward, Site(z, y, slope, x.before_norm))
 
     def torch_module(self) -> str:
         return self.function.torch.format(alpha=self.given_alpha)

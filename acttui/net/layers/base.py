@@ -28,6 +28,9 @@ class Signal(Struct):
     """∂loss/∂values. None where no layer below needs it."""
     with_ones: Array
     """The values above a last row of ones, which carries a linear layer's bias."""
+    skipped: "Signal | None" = None
+    """Inside a residual connection, its input."""
+    before_norm: Array | None = None
 
     def like(self, units: int, ones: bool, delta: Array | None = None) -> tuple["Signal", Array]:
         """Memory for a layer's output, and for the δ that will come back, unless that is given."""
@@ -36,7 +39,7 @@ class Signal(Struct):
         memory[..., units:, :] = 1
         if delta is None:
             delta = aligned_zeros((*lead, units, rows), self.values.dtype)
-        return Signal(memory[..., :units, :], delta, memory), delta
+        return Signal(memory[..., :units, :], delta, memory, self.skipped), delta
 
 
 class Training(Struct):
@@ -54,6 +57,7 @@ class Site(Struct, frozen=True):
     z: Array
     y: Array
     slope: Array
+    before_norm: Array | None
 
 
 class Wiring(Struct, frozen=True):
@@ -71,6 +75,11 @@ class Layer(ABC):
     number: int
     """Counting from 1. A linear map shares its number, and its settings, with what follows it."""
 
+    @property
+    def is_on(self) -> bool:
+        """One that is off is passed by, and is there only to keep its slots."""
+        return True
+
     def key(self, slot: str) -> str:
         return f"layer{self.number}.{slot}"
 
@@ -86,9 +95,13 @@ class Layer(ABC):
         """The parts that L1 and L2 apply to."""
         return []
 
-    @abstractmethod
     def torch_module(self) -> str:
-        """The matching PyTorch module, as source text."""
+        """The matching PyTorch module, as source text. With none, it takes no index in the keys."""
+        return ""
+
+    def torch_statement(self) -> str:
+        """For a layer with no module, what it does to `x` in a `forward`."""
+        return ""
 
     def torch_class(self) -> str:
         """Source text that defines that module, if PyTorch has none."""

@@ -26,6 +26,9 @@ _WHAT_IFS = (
     "revive=redo,redraw",
     "weight_decay=0,0.001,0.01",
     "alpha=0.01,0.1,0.5",
+    "norm=none,batch,layer",
+    "dropout=0,0.2,0.5",
+    "activation=relu,max(z, 0)**2,z + sin(z)**2",
 )
 
 
@@ -87,7 +90,7 @@ def control_values(
         name: in_force.values(name) if name in CHANGEABLE else (getattr(settings, name),)
         for name in SETTINGS
     }
-    return values | {"activation": values["activation"][:-1], "alpha": alphas}
+    return values | {"alpha": alphas}
 
 
 def what_was_read(summary: Summary) -> list[str]:

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from acttui.arrays import Array
-from acttui.net.activations import ACTIVATIONS
+from acttui.net.activations import ACTIVATIONS, has_a_rectifiers_shape
 from acttui.observe.tally import LayerTally
 
 _FORMULAS = {name: it.formula for name, it in ACTIVATIONS.items()} | {
@@ -49,8 +49,7 @@ class Function(Struct, frozen=True):
     def is_rectifier(self) -> bool:
         if self.name in ACTIVATIONS:
             return ACTIVATIONS[self.name].rectifier
-        below, above = np.interp([-4, 4], self.z, self.y)
-        return self.can_die or bool(above > 2 and abs(below) < 0.3 * above)
+        return self.can_die or has_a_rectifiers_shape(self.z, self.y)
 
     @property
     def flat_below(self) -> float | None:
