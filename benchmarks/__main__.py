@@ -11,6 +11,7 @@ from pathlib import Path
 SECTIONS = (
     "training",
     "cliffs",
+    "modern",
     "starting",
     "seeds",
     "timeline",

@@ -41,6 +41,7 @@ Data = Annotated[
 ]
 Target = Annotated[str | None, _text("COLUMN", "The column to predict; by default the last.")]
 Steps = Annotated[str | None, _text("N", "Updates to make.")]
+Epochs = Annotated[str | None, _text("N", "Passes over the training rows, in place of --steps.")]
 Speed = Annotated[str | None, _text("N|max", "Steps a second.")]
 Fps = Annotated[float, Option(min=1, max=60, help="Most frames a second.")]
 Paused = Annotated[bool, Option("--paused", help="Start paused.")]
@@ -85,13 +86,18 @@ def run(
     hidden: Annotated[
         str | None, _text("32,32", "Hidden widths; 32x8 is eight layers of 32.")
     ] = None,
-    activation: Annotated[str | None, _text("NAME", "See `acttui list`.")] = None,
-    alpha: Annotated[str | None, _text("X", "α of leaky_relu, prelu or elu.")] = None,
+    activation: Annotated[
+        str | None, _text("NAME|FORMULA", "See `acttui list`; or 'max(z, 0)**2'.")
+    ] = None,
+    alpha: Annotated[str | None, _text("X", "α of leaky_relu, prelu, elu or a formula.")] = None,
     init: Annotated[str | None, _text("NAME", "See `acttui list`.")] = None,
     lr: Annotated[str | None, _text("X", "Learning rate.")] = None,
-    optimizer: Annotated[str | None, _text("NAME", "sgd, momentum, rmsprop or adam.")] = None,
+    optimizer: Annotated[
+        str | None, _text("NAME", "sgd, momentum, rmsprop, adam or adamw.")
+    ] = None,
     seed: Annotated[str | None, _text("N", "Draws the weights and the batch order.")] = None,
     steps: Steps = None,
+    epochs: Epochs = None,
     sets: Sets = None,
     speed: Speed = None,
     fps: Fps = 15,
@@ -105,7 +111,7 @@ def run(
 
     assignments = _assignments(
         sets, source=data, target=target, hidden=hidden, activation=activation, alpha=alpha,
-        init=init, lr=lr, optimizer=optimizer, seed=seed, steps=steps,
+        init=init, lr=lr, optimizer=optimizer, seed=seed, steps=steps, epochs=epochs,
     )  # fmt: skip
     options = live.Options(speed, fps, paused, record, save_weights, force)
     raise typer.Exit(live.run(scenario, assignments, options))
@@ -215,6 +221,7 @@ def compare(
     data: Data = None,
     target: Target = None,
     steps: Steps = None,
+    epochs: Epochs = None,
     sets: Sets = None,
     as_json: Json = False,
     csv: Annotated[Path | None, _text("FILE", "Write a row for each run.")] = None,
@@ -227,7 +234,7 @@ def compare(
     """Train variants on many seeds, and rank them."""
     from acttui.cli.comparing import compare_variants
 
-    assignments = _assignments(sets, source=data, target=target, steps=steps)
+    assignments = _assignments(sets, source=data, target=target, steps=steps, epochs=epochs)
     compare_variants(scenario, assignments, vary or [], seeds, jobs, as_json, csv, figure, force)
 
 

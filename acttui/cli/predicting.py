@@ -53,7 +53,9 @@ def _model(what: str, values: dict[str, Any]) -> Model:
             )
         return Model.of_file(Path(what))
     outcome = outcome_of(run_or_scenario(what, values))
-    if outcome.result.status == "diverged":
+    if outcome.result.status == "diverged" and not (
+        outcome.result.kept == "best" and outcome.result.best_step
+    ):
         raise InputError(
             f"{what}: the run diverged at step {outcome.result.step:,}; go back before that first"
         )

@@ -137,7 +137,7 @@ def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]], seeds: int) -> l
         )
     if "alpha" in names and not has_alpha:
         raise no_alpha(layers[0].activation)
-    if len({variant.ranked_on == "validation" for variant in variants}) > 1:
+    if len({it.scenario.settings.validation_share for it in variants}) > 1:  # on other rows
         variants = [replace(variant, ranked_on=variant.scored_on) for variant in variants]
     if len({variant.loss_scale for variant in variants}) == 1:
         variants = [replace(variant, loss_scale=1.0) for variant in variants]

@@ -228,10 +228,11 @@ def exploding_gradient(case: Evidence) -> Verdict:
     if case.unexplained < 20 or largest < 100 * max(1, math.sqrt(case.reading.baseline_loss)):
         return None
     index = norms.index(largest) + 1 if largest in norms else 1
+    loss = case.reading.train.loss
     return (
         index,
         f"The gradient explodes: its norm is {number(largest, 2)} at {case.place(index)}, "
-        f"and the loss {number(case.reading.train.loss, 2)}",
+        f"and the loss {number(loss, 2) if math.isfinite(loss) else 'is not finite'}",
         [do("redraw weights that suit the widths with {}", Steer(case.redraw))],
     )
 

@@ -46,7 +46,7 @@ def with_its_cause(
     if undo_step is not None and history.was_clear(bits, undo_step) and finding.kind != "diverged":
         remedies = (Remedy("{} goes back", (Undo(),)), *remedies)
     message = f"{finding.message} It followed {cause.label} at step {cause.step:,}."
-    return replace(finding, message=message, remedies=remedies)
+    return replace(finding, message=message, remedies=remedies, followed=cause.step)
 
 
 class Steady:

@@ -1,7 +1,7 @@
 """What is wrong with a network, and what would mend it. A remedy is data, worded where it shows."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from acttui.protocol.commands import GoTo, Nudge, Steer, Undo
 from acttui.protocol.controls import Controls
 from acttui.protocol.kinds import show_value
+from acttui.text import listing
 
-ONLY_IN_PROGRAMS = ("wrong_head", "no_gradient", "stale_gradients")
+ONLY_IN_PROGRAMS = ("no_gradient", "stale_gradients")
 KINDS = (
-    "diverged",
+    *("diverged", "wrong_head"),
     *ONLY_IN_PROGRAMS,
     *("outliers", "unscaled_inputs", "penalty_too_strong", "rate_too_high", "rate_too_low"),
     *("symmetric_units", "exploding_gradient", "saturated", "vanishing_gradient"),
@@ -50,10 +51,14 @@ class Finding(Struct, frozen=True):
     """Each would do alone."""
     symptom_of: str | None = None
     """The kind of the finding that explains it."""
+    followed: int | None = None
+    """The step of the change that brought it on."""
 
     def under(self, cause: "Finding") -> "Finding":
         """A symptom has no remedy but its cause's, so the two cannot disagree."""
-        return replace(self, symptom_of=cause.kind, remedies=cause.remedies)
+        return replace(
+            self, symptom_of=cause.kind, remedies=cause.remedies, followed=cause.followed
+        )
 
 
 def causes_first(findings: Iterable[Finding]) -> list[Finding]:
@@ -103,9 +108,16 @@ def _as_option(step: Step) -> str | None:
     return None
 
 
-def as_options(remedies: Sequence[Remedy]) -> str:
-    """The remedies that can be given on the command line, or in a scenario."""
-    if remedies and remedies[0].steps == (Undo(),):  # a setting would be overridden by that change
-        return "leave that change out of the scenario"
-    worded = ((it, [*map(_as_option, it.steps)]) for it in remedies)
-    return "; or ".join(it.text.format(*options) for it, options in worded if None not in options)
+def as_options(finding: Finding, overridden: Collection[str]) -> str:
+    """Its remedies for the command line. Setting what is `overridden` would change nothing."""
+    if finding.followed is not None:
+        return f"leave out the event at step {finding.followed:,}"
+    worded = ((it, [*map(_as_option, it.steps)]) for it in finding.remedies)
+    text = "; or ".join(it.text.format(*options) for it, options in worded if None not in options)
+    steps = (step for remedy in finding.remedies for step in remedy.steps)
+    named = {name for step in steps if isinstance(step, Steer) for name in step.values}
+    if in_events := sorted(named.intersection(overridden) - {"revive"}):
+        text += f". An event sets {listing(in_events)}, so change that there"
+    if "weights" in overridden and any(name.startswith("init") for name in named):
+        text += ". To draw new weights, leave `weights` out"
+    return text

@@ -43,12 +43,37 @@ class LayerSeen(Struct, frozen=True):
     z_quantiles: Array
     alphas: Array | None
     """At those steps, if α is learned."""
+    before_norm: Histogram | None = None
 
 
 class LayerDetail(Probe[LayerSeen], frozen=True):
     layer: int
     input_bins: int
     weight_bins: int
+
+
+class Draft(Probe[FunctionSeen | str], frozen=True):
+    """A formula that is being typed, over a layer's inputs; or what is wrong with it."""
+
+    layer: int
+    formula: str
+
+
+class Exhibit(Struct, frozen=True):
+    name: str
+    function: FunctionSeen
+    range: str
+    centred: str
+    dies: bool
+    saturates: bool
+    advice: str
+
+
+class Gallery(Probe[tuple[list[Exhibit], Histogram]], frozen=True):
+    """Every activation over a layer's inputs, and those inputs."""
+
+    layer: int
+    bins: int
 
 
 class UnitWeights(Probe[tuple[Array, float, float]], frozen=True):
@@ -101,6 +126,8 @@ class CurvesSeen(Struct, frozen=True):
     worst_batches: tuple[Array, Array]
     validation: tuple[Array, Array, Array]
     """Steps, losses and scores, on every validation row."""
+    rates: tuple[Array, Array] | None = None
+    """Steps and the highest layer's rate, if a schedule has moved it."""
     others: list[Curve] = field(default_factory=list)
     """The latest other branches, each from where it parts from this one."""
     futures: list[Curve] = field(default_factory=list)

@@ -41,25 +41,26 @@ class Cure:
         return {name: value for move in self.moves for name, value in move.items()}
 
     @property
-    def cost(self) -> float:
-        return self.start.cost + len(self.moves)
-
-    @property
     def is_possible(self) -> bool:
         """No two moves set one thing, and only a fresh start can take every setting."""
-        names = [name for move in self.moves for name in move]
+        names = [
+            name for move in self.moves for name in move if name != "weights" or len(move) == 1
+        ]
         keeps_the_weights = all(name in CHANGEABLE and name not in _REDRAWS for name in names)
         fits_its_start = keeps_the_weights if self.start.place else "revive" not in names
         return fits_its_start and len(set(names)) == len(names)
 
     @property
     def label(self) -> str:
-        words = " ".join(f"{name}={show_value(value)}" for name, value in self.values.items())
+        words = " ".join(
+            f"no {name}" if value is None else f"{name}={show_value(value)}"
+            for name, value in self.values.items()
+        )
         if self.start.place is None:
             return f"{words}, afresh" if words else "start afresh"
         if self.start.undoes:
-            back = f"back to step {self.start.place.step:,}, before {self.start.undoes}"
-            return f"{back}, then {words}" if words else back
+            back = f"back to step {self.start.place.step:,}"
+            return f"{back}, then {words}" if words else f"{back}, before {self.start.undoes}"
         return words or "no change"
 
 
@@ -91,6 +92,15 @@ def _usual_moves(case: Case) -> Iterator[Move]:
         yield {"activation": "leaky_relu", "alpha": 0.1}
     elif readings:
         yield {"activation": "relu"}
+    if len(readings) > 3 and set(case.in_force.values("norm")) == {"none"}:
+        yield {"norm": "batch" if settings.batch_size != 1 else "layer"}
+    if len(readings) > 8:
+        yield {"residual": True}
+    if max(case.in_force.values("dropout"), default=0) > 0.3:
+        yield {"dropout": 0.0}
+    yield {"schedule": "constant", "warmup": 0}
+    yield {"clip_norm": 0.0}
+    yield {"output": "linear"}
     if 0 < settings.batch_size < 8:
         yield {"batch_size": 32}
     if sum(settings.hidden) < 256:
@@ -111,6 +121,13 @@ class Moves:
     """Part of every cure: no trial could show that they are needed."""
     advised: tuple[Move, ...]
     others: tuple[Move, ...]
+    to_blame: frozenset[str]
+    """Settings that a finding names as its cause."""
+
+    def cost_of(self, cure: Cure) -> float:
+        """One that only covers for the cause comes after those that remove it."""
+        covers_for = set() if cure.start.undoes else self.to_blame - cure.values.keys()
+        return cure.start.cost + len(cure.moves) + 2 * len(covers_for)
 
     @staticmethod
     def for_(case: Case, findings: list[Finding]) -> "Moves":
@@ -119,7 +136,10 @@ class Moves:
         def fresh(moves: Iterator[Move]) -> tuple[Move, ...]:
             count = len(seen)
             for move in moves:
-                if (news := case.news(move)) and news not in seen:
+                news = case.news(move)
+                if "weights" in case.overridden and move.keys() & {"hidden", *_REDRAWS}:
+                    news["weights"] = None
+                if news and news not in seen:
                     seen.append(news)
             return tuple(seen[count:])
 
@@ -130,7 +150,11 @@ class Moves:
         if yardstick and yardstick.finds_nothing and not len(case.data.validation):
             required += fresh(iter([{"keep": "best"}]))
         advised = tuple(move for move in advised if move not in required)
-        return Moves(required, advised, fresh(_usual_moves(case)))
+        kinds = {finding.kind for finding in findings}
+        to_blame = {"lr"} if "rate_too_high" in kinds else set()
+        if "penalty_too_strong" in kinds:
+            to_blame.add(max(case.penalties, key=case.penalty_cost, default="weight_decay"))
+        return Moves(required, advised, fresh(_usual_moves(case)), frozenset(to_blame))
 
     @property
     def optional(self) -> tuple[Move, ...]:

@@ -56,8 +56,6 @@ class Patient:
 
     def _afresh(self, cure: Cure) -> tuple[Scenario, Dataset, Named | None]:
         values, old = cure.values, self.run.scenario
-        if values.keys() & {"init", "init_gain", "init_bias"} and old.settings.weights:
-            values = values | {"weights": None}
         scenario = replace(self.run.edited(values), name=old.name, title=old.title)
         key = data_key(scenario.settings)
         if key not in self._loaded:

@@ -57,7 +57,7 @@ class Search:
         if not good and self.is_over:
             sound = [trial for trial in self.trials if trial.is_sound]
             good = [it for it in sound if it.skill >= max(it.skill for it in sound) - 0.03]
-        return min(good, key=lambda trial: trial.cure.cost, default=None)
+        return min(good, key=lambda trial: trial.cost, default=None)
 
     def _search(self) -> Generator[None]:
         yield from self.patient.go_back()
@@ -112,7 +112,9 @@ class Search:
         is_a_rerun = not (cure.start.place or cure.moves or self.patient.backs)
         if cure.is_possible and is_new and not is_a_rerun:
             with suppress(InputError):  # such as a network that would be too large
-                self.trials.append(Trial(cure, self.patient.trainer_for(cure)))
+                self.trials.append(
+                    Trial(cure, self._moves.cost_of(cure), self.patient.trainer_for(cure))
+                )
                 return self.trials[-1]
         return None
 
@@ -141,7 +143,7 @@ class Search:
         for trial in sorted(racing, key=_behind):
             if trial.is_over or trial is winner:
                 continue
-            if trial.works or (winner and trial.cure.cost >= winner.cure.cost):
+            if trial.works or (winner and trial.cost >= winner.cost):
                 trial.end("not needed")
             elif len(going_on) >= room or ((trial.is_harmed or winner) and not trial.is_improving):
                 trial.end("behind")

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from msgspec import structs
+
 from acttui.observe.diagnosis import OVERDRIVEN
 from acttui.protocol.findings import Finding
 from acttui.repair.cures import Cure
@@ -28,7 +30,8 @@ def step_seconds(trainer: Trainer) -> float:
 
 
 class Trial:
-    def __init__(self, cure: Cure, trainer: Trainer) -> None:
+    def __init__(self, cure: Cure, cost: float, trainer: Trainer) -> None:
+        self.cost = cost
         self.cure, self.began, self.step_seconds = cure, trainer.step, step_seconds(trainer)
         trainer.data = replace(trainer.data, test=trainer.data.test[:0])
         self._trainer: Trainer | None = trainer
@@ -78,7 +81,8 @@ class Trial:
         network = trainer.network()
         rows = max(_FEWEST_ROWS, _WORK_TO_JUDGE // work_per_row(network))
         reading = Measurement(network, trainer.data, rows).finish().reading()
-        case = case_of(trainer, reading, is_final=True)
+        # Its sample is all that it is judged by, so the latest step must count among the best.
+        case = case_of(trainer, structs.replace(reading, exact=True), is_final=True)
         findings = explain(case)
         if trainer.keeps_best:
             harm = [it for it in findings if it.kind in OVERDRIVEN]  # a cure must not do it again
@@ -94,7 +98,11 @@ class Trial:
         self.loss, self.score, self.skill = loss, fit.score, fit.skill
         self.findings, self.is_sound, self.works = findings, is_sound, works
         yardstick = case.data.audit.yardstick
-        self.may_overfit = not trainer.keeps_best and bool(yardstick and yardstick.skill < 0.8)
+        self.may_overfit = (
+            trainer.epochs > 5
+            and not trainer.keeps_best
+            and bool(yardstick and yardstick.skill < 0.8)
+        )
         self.last_step = trainer.step
         self.shown_step = case.best[1] if case.is_kept and case.best else trainer.step
         if case.divergence:

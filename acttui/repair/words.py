@@ -22,7 +22,7 @@ def outcome_of(trial: Trial, search: Search) -> str:
 def in_order(search: Search) -> list[Trial]:
     """What worked, from the smallest; then the rest, from the nearest."""
     winner = search.winner
-    worked = sorted((it for it in search.trials if it.works), key=lambda it: it.cure.cost)
+    worked = sorted((it for it in search.trials if it.works), key=lambda it: it.cost)
     others = sorted(search.trials, key=lambda it: it.loss if it.loss == it.loss else float("inf"))
     return list(dict.fromkeys([*filter(None, [winner]), *worked, *others]))
 
@@ -38,5 +38,7 @@ def verdict(search: Search) -> str:
     cure, steps = winner.cure, counted(winner.last_step - winner.began, "step")
     if cure.start.place and not (cure.moves or cure.start.undoes):
         return f"It only needs more training: {steps} more."
+    if winner.shown_step < winner.last_step:
+        steps += f", and at its best at step {winner.shown_step:,}"
     so_far = " so far" if search.was_stopped else ""
     return f"The smallest cure{so_far}, of {tried}: {cure.label}, for {steps}."

@@ -1,6 +1,7 @@
 """What a run came to, and the expectations that are checked against it."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -62,8 +63,8 @@ class FindingResult:
     symptom_of: str | None
 
     @staticmethod
-    def of(finding: Finding) -> "FindingResult":
-        remedies = as_keys(finding.remedies, CONTROLS), as_options(finding.remedies)
+    def of(finding: Finding, overridden: Collection[str] = ()) -> "FindingResult":
+        remedies = as_keys(finding.remedies, CONTROLS), as_options(finding, overridden)
         return FindingResult(
             finding.kind, finding.layer, finding.message, *remedies, finding.symptom_of
         )

@@ -36,6 +36,8 @@ class Case:
     divergence: Divergence | None
     best: tuple[float, int] | None
     """The lowest validation loss so far, and its step."""
+    overridden: frozenset[str]
+    """Settings that events set, and `weights` if the starting weights were given."""
     is_final: bool = False
     """No more steps are to come, so none can be waited for."""
     is_kept: bool = False
@@ -100,8 +102,13 @@ class Case:
         return yardstick.skill >= 0.25 and not skill > yardstick.skill - 0.15
 
     @property
+    def is_guessing(self) -> bool:
+        """On the training rows. A lower loss is no excuse for never naming the rare class."""
+        return self.reading.train.is_guessing or self.reading.train.skill <= 0.01
+
+    @property
     def is_lagging(self) -> bool:
-        return self.reading.train.is_guessing or self.is_behind
+        return self.is_guessing or self.is_behind or self.evidence.unexplained > 1.5
 
     @cached_property
     def fastest(self) -> LayerSettings:
@@ -148,6 +155,20 @@ class Case:
         return math.hypot(*self._sizes) / drawn if drawn else 1.0
 
     @property
+    def shrinkage(self) -> float:
+        """As `growth`, over the layers that have a penalty."""
+        parts = zip(self.in_force.layers, self._sizes, self._drawn, strict=True)
+        pairs = [(size**2, drawn) for it, size, (drawn, _) in parts if it.weight_decay or it.l1]
+        now, drawn = np.sum(pairs, 0)
+        return math.sqrt(now / drawn) if drawn else 1.0
+
+    @property
+    def frozen(self) -> list[int]:
+        """The layers whose rate is next to nothing, while another's is not."""
+        numbered = enumerate(self.in_force.layers, 1)
+        return [at for at, layer in numbered if layer.lr < self.fastest.lr / 1000]
+
+    @property
     def penalties(self) -> dict[str, float]:
         """The strongest of each, where there is one."""
         most = {name: max(self.in_force.values(name)) for name in ("weight_decay", "l1")}
@@ -155,6 +176,8 @@ class Case:
 
     def penalty_cost(self, name: str) -> float:
         """What a penalty charges for freshly drawn weights, over the loss of guessing."""
+        if name == "weight_decay" and OPTIMIZERS[self.fastest.optimizer].shrinks_weights:
+            return self.penalties[name] / 10  # weights then stay under 1 / decay, whatever the loss
         charges = (
             getattr(layer, name) * (squares / 2 if name == "weight_decay" else sizes)
             for layer, (squares, sizes) in zip(self.in_force.layers, self._drawn, strict=True)

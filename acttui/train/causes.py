@@ -8,13 +8,14 @@ import numpy as np
 
 from acttui.data.dataset import spell_numbers
 from acttui.data.far_values import FarValues
+from acttui.net.layers.squashed import OUTPUT_RANGES
 from acttui.net.optimizers import OPTIMIZERS
 from acttui.observe.diagnosis import OVERDRIVEN, Verdict, diagnose, do, finding_of
 from acttui.protocol.commands import GoTo, Steer
 from acttui.protocol.findings import ByHand, Finding, causes_first, in_words
 from acttui.protocol.reading import Fit
 from acttui.rounding import round_up
-from acttui.text import counted, number, percent
+from acttui.text import counted, listing, number, percent
 from acttui.train.case import Case
 from acttui.train.measure import Scoring
 
@@ -34,7 +35,7 @@ def _standing(case: Case) -> str:
     """Of a network that is lagging."""
     train, yardstick = case.reading.train, case.data.audit.yardstick
     ours = f"{_score(case, train.score)} on the training rows"
-    if train.is_guessing or yardstick is None:
+    if case.is_guessing or yardstick is None:
         return f"{ours}, and guessing {_score(case, train.guess_score)}"
     return f"{ours}, and {yardstick.method} {_score(case, yardstick.score)}"
 
@@ -85,6 +86,26 @@ def outliers(case: Case, found: set[str]) -> Verdict:
     return None
 
 
+def wrong_head(case: Case, found: set[str]) -> Verdict:
+    output = case.in_force.shared.output
+    if output == "linear":
+        return None
+    (low, high), targets = OUTPUT_RANGES[output], case.data.train.targets
+    margin = 0.05 * min(float(np.ptp(targets)), high - low)
+    outside = float(((targets < low - margin) | (targets > high + margin)).mean())
+    if outside < 0.05:
+        return None
+    start, end = map(
+        number, case.data.preprocessing.in_target_units(np.array([low, high])).tolist()
+    )
+    reach = f"at least {start}" if math.isinf(high) else f"from {start} to {end}"
+    return (
+        len(case.reading.layers) + 1,
+        f"Through the output's {output} a prediction is {reach}, and {percent(outside)} of the targets are not",
+        [do("take it off with {}", Steer({"output": "linear"}))],
+    )
+
+
 def unscaled_inputs(case: Case, found: set[str]) -> Verdict:
     if case.data.preprocessing.standardizes:
         return None
@@ -107,7 +128,8 @@ def penalty_too_strong(case: Case, found: set[str]) -> Verdict:
         return None
     name = max(case.penalties, key=case.penalty_cost)
     strength, layer = case.penalties[name], case.fastest
-    penalty = f"{_PENALTY_NAMES[name]} of {number(strength)}"
+    is_decay = name == "weight_decay" and OPTIMIZERS[layer.optimizer].shrinks_weights
+    penalty = f"{'a decay' if is_decay else _PENALTY_NAMES[name]} of {number(strength)}"
     overshoot = layer.lr * layer.weight_decay
     if OPTIMIZERS[layer.optimizer].gain and overshoot >= 1 and found & OVERDRIVEN:
         message = (
@@ -118,11 +140,11 @@ def penalty_too_strong(case: Case, found: set[str]) -> Verdict:
         case.has_had(100)
         and case.is_lagging
         and case.penalty_cost(name) > 0.1
-        and case.growth < 0.8
+        and case.shrinkage < 0.8
     ):
         message = (
             f"The penalty outweighs the data: under {penalty} the weights have shrunk to "
-            f"{percent(case.growth)} of the size that they are drawn at"
+            f"{percent(case.shrinkage)} of the size that they are drawn at"
         )
     else:
         return None
@@ -156,6 +178,13 @@ def rate_too_high(case: Case, found: set[str]) -> Verdict:
 
 
 def rate_too_low(case: Case, found: set[str]) -> Verdict:
+    if case.frozen and not found and case.has_had(900) and case.is_lagging:
+        layers = f"layer{'s' if len(case.frozen) > 1 else ''} {listing(case.frozen)}"
+        return (
+            case.frozen[0],
+            f"The rate is too low in {layers}: under a thousandth of the highest. It scores {_standing(case)}",
+            [do("give every layer one rate, with {}", Steer({"lr": case.fastest.lr}))],
+        )
     is_plain = OPTIMIZERS[case.fastest.optimizer].gain is not None
     if case.haste <= 1 / 30:
         is_low = case.has_had(150)
@@ -174,6 +203,8 @@ def rate_too_low(case: Case, found: set[str]) -> Verdict:
         if len(case.reading.layers) > 2 and case.in_force.layers[0].activation == "sigmoid":
             remedies.reverse()  # no one rate suits all of its layers
     moves = f"on average no layer moves over {number(case.update, 2)} of its size a step"
+    if not case.update:
+        moves = "no weight moves"
     return None, f"The rate is too low: {moves}. It scores {_standing(case)}", remedies
 
 
@@ -198,7 +229,7 @@ def underfitting(case: Case, found: set[str]) -> Verdict:
             return None, f"{message}. It has no hidden layer", [widen]
         layer = hidden.index(min(hidden)) + 1
         return layer, f"{message}. Layer {layer} has only {counted(min(hidden), 'unit')}", [widen]
-    if case.age >= 1500 and case.evidence.stalled and not case.reading.train.is_guessing:
+    if case.age >= 1500 and case.evidence.stalled and not case.is_guessing:
         return None, f"{message}. It has stopped improving", [widen]
     return None
 
@@ -242,7 +273,7 @@ def not_learning(case: Case, found: set[str]) -> Verdict:
     if found or not case.has_started:
         return None
     part, fit = "training", case.reading.train
-    if not fit.is_guessing:
+    if not case.is_guessing:
         if not case.held_out or not case.has_had(600):
             return None
         part, fit = case.held_out
@@ -281,10 +312,16 @@ def leak(case: Case, found: set[str]) -> Verdict:
 
 
 _CAUSES: tuple[Check, ...] = (
-    *(outliers, unscaled_inputs, penalty_too_strong, rate_too_high, rate_too_low),
+    *(wrong_head, outliers, unscaled_inputs, penalty_too_strong, rate_too_high, rate_too_low),
     *(underfitting, overfitting, not_learning, leak),
 )
-_EXPLAINS_THE_NETWORK = ("unscaled_inputs", "penalty_too_strong", "rate_too_high", "underfitting")
+_EXPLAINS_THE_NETWORK = (
+    "wrong_head",
+    "unscaled_inputs",
+    "penalty_too_strong",
+    "rate_too_high",
+    "underfitting",
+)
 
 
 def explain(case: Case) -> list[Finding]:

@@ -25,6 +25,7 @@ from acttui.train.weights import weights_sha256
 def case_of(trainer: Trainer, reading: Reading, member: int = 0, is_final: bool = False) -> Case:
     step, descent = trainer.step_of(member), trainer.state.descent
     loss_now = reading.validation.loss if reading.exact else math.nan
+    given = {"weights"} if trainer.start else set()
     return Case(
         reading=reading,
         network=trainer.network(member),
@@ -35,6 +36,7 @@ def case_of(trainer: Trainer, reading: Reading, member: int = 0, is_final: bool 
         gain=descent.gain(member),
         divergence=trainer.diverged.get(member),
         best=trainer.checks.best(member, step, loss_now),
+        overridden=frozenset(given.union(*(event.values for event in trainer.events_made))),
         is_final=is_final,
     )
 
@@ -64,7 +66,7 @@ def at_its_best(
     most_rows: int | None = None,
 ) -> tuple[Case, list[Finding]]:
     """The weights with the lowest validation loss, in place of the last."""
-    if case.best is None or case.divergence:
+    if case.best is None:
         return case, findings
     step, kept = case.best[1], replace(case, is_kept=True)
     if step < case.step:
@@ -73,6 +75,8 @@ def at_its_best(
         reading = Measurement(network, case.data, most_rows).finish().reading()
         in_force = reduce(InForce.after, made, trainer.initial)
         kept = replace(kept, reading=reading, network=network, in_force=in_force)
+    if case.divergence:
+        return kept, findings
     own = explain(kept)
     causes = {it.kind for it in findings if not it.symptom_of} - {"overfitting", "not_learning"}
     if step < case.step and kept.is_lagging and causes - {it.kind for it in own}:
@@ -96,7 +100,7 @@ def make_result(name: str, case: Case, findings: list[Finding], seed: int) -> Re
         train_seconds=0.0,
         diverged_at=case.divergence,
         data=summary,
-        findings=[FindingResult.of(finding) for finding in findings],
+        findings=[FindingResult.of(finding, case.overridden) for finding in findings],
         **figures(case.reading, summary.classes),
     )
 

@@ -23,6 +23,13 @@ class Selection:
     """The chosen row of a list. None until the user has moved."""
     log_loss: bool = True
     shows_score: bool = False
+    draft: str = ""
+    """A formula that is being typed."""
+    pinned: tuple[str, ...] = ("tanh", "elu")
+    """Activations that the gallery keeps drawn."""
+
+    def shown_view(self, frame: Frame) -> str:
+        return "overview" if frame.repair else "layer" if self.draft else self.view
 
 
 @dataclass
@@ -38,6 +45,8 @@ class Context:
     asked: set[Probe[Any]] = field(default_factory=set)
     on_enter: str | None = None
     """The action that a view gives to the enter key."""
+    listed: list[str] = field(default_factory=list)
+    """The activations in the gallery's rows."""
 
     def ask(self, probe: Probe[T]) -> T | None:
         """What the probe saw, or None until the subject has answered it, if it ever does."""

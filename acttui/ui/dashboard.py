@@ -92,7 +92,7 @@ class Dashboard(Display):
 
     def action_move(self, direction: int) -> None:
         chosen, frame = self.chosen, self.frame
-        if frame and frame.is_a_race and chosen.view == "overview":
+        if frame and frame.is_a_race and chosen.shown_view(frame) == "overview":
             self.send(commands.NextFuture(direction))
         elif VIEWS[chosen.view].is_list:
             onward = -direction if VIEWS[chosen.view].starts_at_the_end else direction
@@ -123,6 +123,27 @@ class Dashboard(Display):
         self.chosen.shows_score = not self.chosen.shows_score
         self.redraw()
 
+    def action_choose_row(self, row: int) -> None:
+        self.chosen.row = row
+        self.redraw()
+
+    def action_take(self, row: int) -> None:
+        if row < len(self.listed):
+            self.send(commands.Steer({"activation": self.listed[row]}, self.chosen.layer))
+
+    def action_pin(self) -> None:
+        chosen = self.chosen
+        if self.listed:
+            name = self.listed[min(chosen.row or 0, len(self.listed) - 1)]
+            others = tuple(it for it in chosen.pinned if it != name)
+            chosen.pinned = others if name in chosen.pinned else (*others[-2:], name)
+            self.redraw()
+
+    def _show_draft(self, formula: str) -> None:
+        if formula != self.chosen.draft:
+            self.chosen.draft = formula
+            self.redraw()
+
     def action_fix(self) -> None:
         self.chosen.view = "overview"
         self.send(commands.Fix())
@@ -130,7 +151,7 @@ class Dashboard(Display):
     async def action_enter(self) -> None:
         if self.frame and self.frame.is_a_race:
             self.send(commands.EndWhatIf(adopt=True))
-        elif self.frame and self.frame.card:
+        elif self.frame and self.frame.card and not self.listed:
             self.send(commands.TurnPage(1))
         elif self.on_enter_key:
             await self.run_action(self.on_enter_key)
@@ -142,6 +163,8 @@ class Dashboard(Display):
     def action_escape(self) -> None:
         if self.frame and self.frame.is_a_race:
             self.send(commands.EndWhatIf(adopt=False))
+        elif self.chosen.view == "gallery":
+            self.action_view("overview")
         else:
             self.chosen.layer = None
             self.tell(None)
@@ -160,7 +183,11 @@ class Dashboard(Display):
             names = [layer.name for layer in self.frame.reading.layers]
             await self._ask(
                 SettingsLine(
-                    self.run.info.controls, self.chosen.layer, names, self.run.can(commands.GoTo)
+                    self.run.info.controls,
+                    self.chosen.layer,
+                    names,
+                    self.run.can(commands.GoTo),
+                    self._show_draft,
                 )
             )
 

@@ -41,6 +41,7 @@ class Display(Screen[None]):
         self.frame: Frame | None = None
         self._seen: dict[Probe[Any], Any] = {}
         self.on_enter_key: str | None = None
+        self.listed: list[str] = []
         self.closing = False
         self._loading: Loading | None = Loading("starting", 0)
         self._notice: Notice | None = None
@@ -174,6 +175,7 @@ class Display(Screen[None]):
             if had_no_row and self._carried_out < self._commands_sent:
                 self.chosen.row = None  # a list opens where the run stands once those are done
             self._probes, self.on_enter_key = frozenset(context.asked), context.on_enter
+            self.listed = context.listed
             if not context.complete:  # a half-drawn page would only flash
                 self._look(at_once=True)
                 return

@@ -10,7 +10,7 @@ from acttui.protocol import commands
 from acttui.protocol.commands import Command
 from acttui.protocol.controls import Control, ControlKey, badges
 from acttui.protocol.messages import Opened
-from acttui.protocol.probes import Curves
+from acttui.protocol.probes import Curves, Gallery
 from acttui.ui.views import offered_views
 
 _ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
@@ -66,6 +66,7 @@ _LOOK = [
     Key("N", "next_item(-1)", "previous unit or example"),
     Key("l", "log_scale", "log or linear loss", Curves),
     Key("m", "measure", "loss or accuracy curve", commands.GoTo),
+    Key("x", "pin", "keep drawn in the gallery", Gallery),
     Key("d", "diagnosis", "every finding in full"),
 ]
 _MORE = [

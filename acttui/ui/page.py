@@ -37,7 +37,7 @@ def draw_page(area: Area, context: Context, notice: Notice | None) -> None:
         rest = draw_lesson(rest, card)
     body, messages = rest.cut_bottom(_message_lines(area, context))
     draw_header(header, context)
-    VIEWS[context.chosen.view].draw(body, context)
+    VIEWS[context.chosen.shown_view(context.frame)].draw(body, context)
     draw_messages(messages, context, notice)
     _draw_tabs(tabs, context)
 
@@ -52,9 +52,9 @@ def _draw_tabs(area: Area, context: Context) -> None:
     palette, x = area.palette, 0
     for name, view in offered_views(context.run).items():
         start = x
-        if name == context.chosen.view:
+        if name == context.chosen.shown_view(context.frame):
             x = area.text(x, 0, f" {view.key} {name} ", palette.primary, BOLD | REVERSE)
-        else:
+        elif view.always_has_a_tab:
             label = f" {name}" if area.width >= 78 else ""
             x = area.text(
                 area.text(x + 1, 0, view.key, palette.accent, BOLD), 0, label, palette.dim

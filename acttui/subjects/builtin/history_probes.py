@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from acttui.arrays import Array
@@ -13,7 +14,7 @@ from acttui.subjects.builtin.meter import Answers, Scene
 from acttui.timeline.timeline import Branch
 from acttui.train.trainer import Position
 
-_OTHER_BRANCHES = 4
+_OTHER_BRANCHES, _RATE_POINTS = 4, 200
 
 
 def curves(scene: Scene, _: Curves) -> CurvesSeen:
@@ -21,7 +22,22 @@ def curves(scene: Scene, _: Curves) -> CurvesSeen:
     trained = [it for it in timeline.branches if it is not branch and it.end.step > it.start.step]
     others = [it.history.curve(timeline.parting(branch, it)) for it in trained[-_OTHER_BRANCHES:]]
     futures = [cursor.branch.history.curve() for cursor in scene.run.futures]
-    return replace(branch.history.curves(), others=others, futures=futures)
+    return replace(branch.history.curves(), others=others, futures=futures, rates=_rates(scene))
+
+
+def _rates(scene: Scene) -> tuple[Array, Array] | None:
+    cursor = scene.run.cursor
+    in_force, events = cursor.initial, cursor.events_made
+    if not any(it.is_scheduled for it in (in_force.shared, cursor.in_force.shared)) and not any(
+        event.values.keys() & {"schedule", "warmup"} for event in events
+    ):
+        return None
+    steps, rates, made = np.linspace(0, cursor.step, _RATE_POINTS).astype(int), [], 0
+    for step in steps.tolist():
+        while made < len(events) and events[made].step <= step:
+            in_force, made = in_force.after(events[made]), made + 1
+        rates.append(max(in_force.values("lr")) * in_force.shared.rate_factor(step))
+    return steps, np.array(rates)
 
 
 def moments(scene: Scene, _: Moments) -> list[Moment]:

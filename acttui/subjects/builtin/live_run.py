@@ -8,7 +8,7 @@ from acttui.protocol.probes import Probe
 from acttui.store.runs import SavedRun
 from acttui.store.saver import Saver
 from acttui.store.space import crowding
-from acttui.subjects.builtin import history_probes, layer_probes, picture_probes
+from acttui.subjects.builtin import gallery, history_probes, layer_probes, picture_probes
 from acttui.subjects.builtin.describe import control_values
 from acttui.subjects.builtin.meter import Scene
 from acttui.subjects.builtin.playback import Playback
@@ -19,7 +19,7 @@ from acttui.timeline.branching_run import BranchingRun
 from acttui.train.limits import blas_threads
 from acttui.train.trainer import Position
 
-ANSWERS = layer_probes.ANSWERS | history_probes.ANSWERS | picture_probes.ANSWERS
+ANSWERS = layer_probes.ANSWERS | history_probes.ANSWERS | picture_probes.ANSWERS | gallery.ANSWERS
 
 
 class LiveRun:

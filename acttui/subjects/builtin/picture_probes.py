@@ -7,6 +7,7 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.data.dataset import Dataset
+from acttui.net.activations import ACTIVATIONS
 from acttui.net.network import Network
 from acttui.observe.tally import predicted_classes
 from acttui.protocol.probes import (
@@ -107,14 +108,16 @@ def example(scene: Scene, probe: Example) -> ExampleSeen:
         for column in data.summary.columns
         for category in (column.categories or [None])[: column.width]
     )
+    output = scene.network.output
+    is_squashed = output != "linear"
     return ExampleSeen(
         row=at,
         held_out=rows is data.test,
         x=data.preprocessing.unscaled(x[0]),
         input_names=list(islice(names, _MOST_NAMES)),
         hidden=[site.y[:, 0] for site in traced.sites],
-        head=head.name,
-        formula=head.formula,
+        head=output if is_squashed else head.name,
+        formula=ACTIVATIONS[output].formula if is_squashed else head.formula,
         logits=logits[:, 0],
         outputs=head.predict(logits)[:, 0],
         label=float(_labels(data, targets)[0]),

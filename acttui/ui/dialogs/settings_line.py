@@ -1,6 +1,7 @@
 """The `:` line."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 
 from textual.suggester import Suggester
 from textual.widget import Widget
@@ -9,13 +10,19 @@ from textual.widgets import Input
 from acttui.errors import InputError, unknown
 from acttui.protocol.commands import GoTo, Steer
 from acttui.protocol.controls import Control, Controls
-from acttui.protocol.kinds import Kind, whole
+from acttui.protocol.kinds import Kind, split_at_commas, whole
 from acttui.ui.dialogs.dialog import Form
 
 _LAYER = Control("layer", Kind("str", "a layer's name", 1), "the one that the rest are for", "run")
 _STEP = Control("step", whole(0, 10**12), "the one to go to", "run")
 _NUMBER = whole(1, 100_000)
-_EXAMPLES = ("activation=elu lr=3e-3", "layer=2 alpha=0.2", "hidden=16,16", "step=200")
+_EXAMPLES = (
+    "activation=elu lr=3e-3",
+    "layer=2 alpha=0.2",
+    "hidden=16,16",
+    "z*sigmoid(2*z)",
+    "step=200",
+)
 
 
 class _Completer(Suggester):
@@ -37,10 +44,15 @@ class SettingsLine(Form[Steer | GoTo | InputError]):
     heading, hint = "Type settings", "→ completes · enter applies · esc cancels"
 
     def __init__(
-        self, controls: Iterable[Control], layer: int | None, names: list[str], can_seek: bool
+        self,
+        controls: Iterable[Control],
+        layer: int | None,
+        names: list[str],
+        can_seek: bool,
+        show_draft: Callable[[str], None],
     ) -> None:
         super().__init__()
-        self._names = names
+        self._names, self._show_draft = names, show_draft
         self._controls, self._layer = (
             Controls([*controls, _LAYER, *([_STEP] if can_seek else [])]),
             layer,
@@ -50,6 +62,29 @@ class SettingsLine(Form[Steer | GoTo | InputError]):
         examples = (it for it in _EXAMPLES if not isinstance(self._read(it), InputError))
         completer = _Completer(self._controls)
         yield Input(placeholder="     ".join(examples), suggester=completer, compact=True)
+
+    def _is_a_formula(self, text: str) -> bool:
+        control = self._controls.get("activation")
+        return bool(control and control.kind.is_a_formula(text))
+
+    def _spelled_out(self, line: str) -> str:
+        """A number on its own is a step, and a formula is an activation."""
+        line = line.strip()
+        if line.isdigit():
+            return f"step={line}"
+        is_bare = not re.search(r"(?<![<>=!])=(?!=)", line) and re.search(r"\bz\b|\(", line)
+        return f"activation={line}" if is_bare and self._is_a_formula(line) else line
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        typed = re.search(
+            r"activation\s*=(.*?)([\s,;]+[\w.-]+\s*=(?!=)|$)", self._spelled_out(event.value)
+        )
+        text = typed[1].strip() if typed else ""
+        is_one = len(split_at_commas(text)) == 1
+        self._show_draft(text if is_one and self._is_a_formula(text) else "")
+
+    def on_unmount(self) -> None:
+        self._show_draft("")
 
     def answer(self) -> Steer | GoTo | InputError | None:
         line = self.query_one(Input).value
@@ -65,7 +100,7 @@ class SettingsLine(Form[Steer | GoTo | InputError]):
     def _read(self, line: str) -> Steer | GoTo | InputError:
         """What is wrong is shown on the dashboard, so that the next keys are not taken as text."""
         try:
-            values = self._controls.parse_line(f"step={line}" if line.strip().isdigit() else line)
+            values = self._controls.parse_line(self._spelled_out(line))
             if "layer" in values:
                 values["layer"] = self._number_of(values["layer"])
         except InputError as error:

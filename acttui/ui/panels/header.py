@@ -102,7 +102,7 @@ def _value_text(badge: Badge, values: tuple[Any, ...]) -> str:
         return " to ".join(dict.fromkeys([number(min(known)), number(max(known))]))
     if len(known) > 1:
         return "mixed"
-    return badge.zero_means if known == {0} else show_value(known.pop())
+    return badge.zero_means if known == {0} else clipped(show_value(known.pop()), 20)
 
 
 def _draw_items(area: Area, items: list[_Item]) -> None:

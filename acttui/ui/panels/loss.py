@@ -9,6 +9,8 @@ import numpy as np
 from acttui.arrays import Array
 from acttui.draw.canvas import BOLD, Area, Span, clipped
 from acttui.draw.chart import Chart, Scale
+from acttui.draw.lines import line_dots
+from acttui.draw.marks import add_dots
 from acttui.protocol.commands import Jump
 from acttui.protocol.frame import Mark
 from acttui.protocol.probes import Curve, Curves, CurvesSeen
@@ -65,6 +67,8 @@ def draw_loss(area: Area, context: Context) -> None:
         _worst_batches(chart, batch_steps, worst, steps, train)
     elif not context.regression:
         _mark_guessing(chart, reading.shown.guess_score)
+    if seen.rates:
+        _draw_rate(chart, *seen.rates)
     for other in others:
         chart.line(*other, palette.faint, merge=False)
     past, future, checked = steps <= step, steps >= step, check_steps <= step
@@ -111,6 +115,8 @@ def _legend(context: Context, seen: CurvesSeen | None, can_be_log: bool, area: A
     legend: list[Span] = []
     if context.frame.best_step is not None:
         legend.append((f"`B` ◆ best {context.frame.best_step:,}", area.palette.good))
+    if seen and seen.rates:
+        legend.append((f"⠤ lr {number(seen.rates[1][-1], 2)}", area.palette.secondary))
     if "m" in context.keys:
         legend.append(
             ("`m` " + ("loss" if scores else _score_name(context).replace("A", "a")), dim)
@@ -134,6 +140,17 @@ def _through_now(curve: Curve, step: int, now: Reading, scores: bool) -> tuple[A
         train = np.insert(train, at, now.train.score if scores else now.train.loss)
         test = np.insert(test, at, now.test.score if scores else now.test.loss)
     return steps[is_known], train[is_known], test[is_known]
+
+
+def _draw_rate(chart: Chart, steps: Array, rates: Array) -> None:
+    """On a scale of its own, from 0 at the foot of the chart."""
+    if chart.plot.empty:
+        return
+    plot, ink = chart.plot, chart.plot.palette.secondary
+    heights = 0.9 * rates / (rates.max() or 1)
+    add_dots(
+        plot, line_dots(chart.x.place(steps), heights, plot.width, plot.height), ink, merge=False
+    )
 
 
 def _mark_guessing(chart: Chart, score: float) -> None:

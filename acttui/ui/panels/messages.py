@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from acttui.draw.canvas import BOLD, Area, wrap
 from acttui.draw.palette import Palette
-from acttui.protocol.commands import Browse, Steer, Undo
+from acttui.protocol.commands import Browse, GoTo, Steer, Undo
 from acttui.protocol.controls import Controls
 from acttui.protocol.findings import Finding, as_keys
 from acttui.protocol.frame import Repair
@@ -20,6 +20,7 @@ _HINTS = {
     "u": "`u` undo",
     "f": "`f` what if",
     ":": "`:` type a setting",
+    "G": "`G` gallery",
     "e": "`e` edit",
     "w": "`w` save",
 }
@@ -83,7 +84,9 @@ def _entries(
 
 
 def _can_fix(context: Context) -> bool:
-    return "F" in context.keys and not (context.frame.race or context.frame.card)
+    frame = context.frame
+    only_went_on = all(it.remedies and it.remedies[0].steps == (GoTo(),) for it in frame.findings)
+    return "F" in context.keys and not (frame.race or frame.card or only_went_on)
 
 
 def _of_findings(

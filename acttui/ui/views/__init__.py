@@ -5,9 +5,20 @@ from dataclasses import dataclass
 
 from acttui.draw.canvas import Area
 from acttui.protocol.messages import Opened
-from acttui.protocol.probes import Example, LayerDetail, Moments, Printed, WeightRows
+from acttui.protocol.probes import Example, Gallery, LayerDetail, Moments, Printed, WeightRows
 from acttui.ui.context import Context
-from acttui.ui.views import data, flow, history, layer, output, overview, printed, units, weights
+from acttui.ui.views import (
+    data,
+    flow,
+    gallery,
+    history,
+    layer,
+    output,
+    overview,
+    printed,
+    units,
+    weights,
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,7 @@ class View:
     is_list: bool = False
     """Do ↑ and ↓ move through its rows, in place of choosing a layer?"""
     starts_at_the_end: bool = False
+    always_has_a_tab: bool = True
 
 
 VIEWS = {
@@ -32,6 +44,9 @@ VIEWS = {
         "6", printed.draw, lambda run: run.can(Printed), is_list=True, starts_at_the_end=True
     ),
     "data": View("7", data.draw, lambda run: bool(run.info.data.lines), is_list=True),
+    "gallery": View(
+        "G", gallery.draw, lambda run: run.can(Gallery), is_list=True, always_has_a_tab=False
+    ),
 }
 
 

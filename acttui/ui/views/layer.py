@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from acttui.draw.canvas import BOLD, Area, Span
+from acttui.draw.canvas import BOLD, Area, Span, clipped
 from acttui.draw.chart import Chart, Scale, tick_label
 from acttui.draw.marks import colour_map, histogram_bars
-from acttui.protocol.probes import FunctionSeen, LayerDetail, LayerSeen, Outputs
+from acttui.protocol.probes import Draft, FunctionSeen, LayerDetail, LayerSeen, Outputs
 from acttui.protocol.reading import QUANTILES, Histogram, LayerReading
 from acttui.text import counted, number, percent
 from acttui.ui.context import Context
 from acttui.ui.panels.fitting import fitted
+from acttui.ui.panels.functions import functions_over_inputs
 from acttui.ui.panels.loss import step_scale
 
 
@@ -30,13 +31,20 @@ def draw(area: Area, context: Context) -> None:
         return
     alpha = "" if layer.alpha is None else f"α {number(layer.alpha)}"
     inside = main.box(
-        f"Layer {fitted(layer.name, main.width - 22)}: {layer.activation}",
+        f"Layer {fitted(layer.name, main.width - 22)}: {clipped(layer.activation, 14)}",
         (alpha, palette.accent, BOLD),
         (layer.source, palette.dim),
+        ("z after the norm" if seen.before_norm else "", palette.dim),
         footer=[(_flat_text(context, layer, seen.function), palette.dim)],
     )
-    inside.text(Chart.GUTTER, 0, f"f(z) = {seen.function.formula}", palette.text)
-    _function_over_inputs(inside.part(y=1), seen.function, seen.inputs)
+    _function(inside, context, seen)
+    if seen.before_norm:
+        before_box, rest = side.cut_top(side.height // 3)
+        outputs_box, weights_box = rest.cut_top((rest.height + 1) // 2)
+        if rest.height < 10:  # the weights give way
+            before_box, outputs_box = side.cut_top(side.height // 2)
+            weights_box = side.part(height=0)
+        _histogram_box(before_box, seen.before_norm, "Before the norm", ("", palette.dim), "")
     zeros = f"{context.about}{percent(layer.zero_share)} zeros" if layer.zero_share else ""
     spread = (
         f"mean {context.about}{number(layer.mean, 2)}  std {context.about}{number(layer.std, 2)}"
@@ -67,25 +75,22 @@ def _flat_text(context: Context, layer: LayerReading, function: FunctionSeen) ->
     return "no flat part"
 
 
-def _function_over_inputs(area: Area, function: FunctionSeen, inputs: Histogram) -> None:
-    palette, x = area.palette, Scale(inputs.low, inputs.high)
-    rest, below = area.cut_bottom(area.height // 3 + 1)
-    upper, lower = rest.cut_bottom(max(rest.height // 3, 2))
-    upper = upper.part(height=upper.height - (upper.height > 5))
-    for part, name, curve, ink in (
-        (upper, "f", function.value, palette.accent),
-        (lower, "f′", function.slope, palette.good),
-    ):
-        chart = Chart(part, x, Scale.around(curve), x_labels=False)
-        chart.vertical(0, palette.faint)
-        if chart.y.low < 0:
-            chart.horizontal(0, palette.faint)
-        chart.line(function.z, curve, ink)
-        chart.plot.text(0, 0, name, ink, BOLD)
-    chart = Chart(below, x, None)
-    histogram_bars(chart.plot, inputs)
-    below.right(Chart.GUTTER - 1, below.height - 2, "data", palette.primary, BOLD)
-    below.text(1, below.height - 1, "z", palette.dim)
+def _function(area: Area, context: Context, seen: LayerSeen) -> None:
+    """With any formula that is being typed drawn over it."""
+    palette, typed = area.palette, context.chosen.draft
+    draft = context.ask(Draft(context.shown_layer, typed)) if typed else None
+    functions, line = (
+        [(seen.function, palette.accent, palette.good)],
+        area.part(1, 0, area.width - 2),
+    )
+    if isinstance(draft, FunctionSeen):
+        functions = [(seen.function, palette.faint, palette.faint), (draft, *functions[0][1:])]
+    if isinstance(draft, str):
+        line.text(0, 0, clipped(draft.partition("«: ")[2] or draft, line.width), palette.warning)
+    else:
+        text = f"f(z) = {functions[-1][0].formula}"
+        line.text(Chart.GUTTER - 1, 0, clipped(text, line.width - Chart.GUTTER + 1), palette.text)
+    functions_over_inputs(area.part(y=1), functions, seen.inputs)
 
 
 def _histogram_box(area: Area, bins: Histogram, title: str, detail: Span, footer: str) -> None:

@@ -1,0 +1,69 @@
+"""Every activation, to compare over a layer's data and to choose from."""
+
+from acttui.draw.canvas import BOLD, Area, clipped, wrap
+from acttui.draw.chart import Chart
+from acttui.protocol.probes import Exhibit, Gallery
+from acttui.ui.context import Context, extent_text, window
+from acttui.ui.panels.functions import functions_over_inputs
+
+_LIST_WIDTH = 50
+_COLUMNS = {"range": 13, "centred": 24, "dies": 32, "saturates": 37}
+
+
+def draw(area: Area, context: Context) -> None:
+    palette, chosen, layers = area.palette, context.chosen, context.frame.reading.layers
+    if not layers:
+        area.box("Gallery").note(context.no_layers("No hidden layer to choose for."))
+        return
+    curves, side = area.cut_right(min(_LIST_WIDTH, area.width * 3 // 5))
+    seen = context.ask(Gallery(context.shown_layer, max(Chart.inside(curves).width - 2, 1)))
+    if seen is None:
+        return
+    exhibits, inputs = seen
+    layer = layers[context.shown_layer]
+    own = next(at for at, it in enumerate(exhibits) if it.name == layer.activation)
+    row = chosen.row = min(own if chosen.row is None else chosen.row, len(exhibits) - 1)
+    spare = (palette.good, palette.secondary, palette.warning)
+    pinned = [at for name in chosen.pinned for at, it in enumerate(exhibits) if it.name == name]
+    inks = dict(zip(pinned, spare, strict=False)) | {own: palette.primary}
+    inks = {at: ink for at, ink in inks.items() if at != row} | {row: palette.accent}
+    context.on_enter, context.listed = f"take({row})", [it.name for it in exhibits]
+
+    inside = curves.box("Gallery", (f"over layer {layer.name}'s inputs", palette.dim))
+    functions_over_inputs(
+        inside, [(exhibits[at].function, ink, ink) for at, ink in inks.items()], inputs
+    )
+    table, about = side.cut_bottom(max(side.height - len(exhibits) - 3, 5))
+    _draw_list(table, context, exhibits, inks, own)
+    lines = wrap(exhibits[row].advice, about.width - 4)
+    inside = about.box(clipped(exhibits[row].name, 20)).part(1)
+    inside.text(
+        0, 0, clipped(f"f(z) = {exhibits[row].function.formula}", about.width - 4), palette.accent
+    )
+    for y, line in enumerate(lines, 1):
+        inside.text(0, y, line)
+
+
+def _draw_list(
+    area: Area, context: Context, exhibits: list[Exhibit], inks: dict[int, int], own: int
+) -> None:
+    palette, row = area.palette, context.chosen.row or 0
+    shown = window(len(exhibits), area.height - 3, row)
+    where = f"layer {context.chosen.layer}" if context.chosen.layer else "all"
+    inside = area.box(
+        "Activations",
+        (extent_text(shown, len(exhibits)), palette.dim),
+        footer=[(f"`↑↓`  `x` keep drawn  `enter` use in {where}", palette.dim)],
+    )
+    for name, x in _COLUMNS.items():
+        inside.text(x, 0, name, palette.dim)
+    for y, at in enumerate(shown, 1):
+        line, it = inside.part(0, y, height=1), exhibits[at]
+        line.on_click(f"take({at})" if at == row else f"choose_row({at})")
+        if at == row:
+            line.highlight()
+        line.text(0, 0, "▶" if at == row else "●" if at == own else "", inks.get(at))
+        line.text(2, 0, clipped(it.name, 10), inks.get(at), BOLD if at in inks else 0)
+        cells = (it.range, it.centred, "yes" if it.dies else "no", "yes" if it.saturates else "no")
+        for x, cell in zip(_COLUMNS.values(), cells, strict=True):
+            line.text(x, 0, cell, palette.dim if cell == "no" else None)
