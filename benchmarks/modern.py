@@ -1,6 +1,7 @@
 """Norms, dropout, schedules and formulas on the digits network, on one core."""
 
 from functools import partial
+from itertools import pairwise
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -27,7 +28,7 @@ FORMULAS = {
 def torch_rate(norm):
     x, y, sizes, batch = peer_arguments(DIGITS)
     layers = []
-    for inputs, units in zip(sizes[:-2], sizes[1:-1], strict=True):
+    for inputs, units in pairwise(sizes[:-1]):
         layers += [nn.Linear(inputs, units), norm(units), nn.ReLU(), nn.Dropout(0.2)]
     model = nn.Sequential(*layers, nn.Linear(*sizes[-2:]))
     update = torch.optim.Adam(model.parameters(), 0.001, fused=True)

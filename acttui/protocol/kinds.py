@@ -40,7 +40,8 @@ class Kind:
         return result
 
     def is_a_formula(self, text: str) -> bool:
-        return self.takes_formulas and (text == "z" or not re.fullmatch(r"[A-Za-z_-]*\d*", text))
+        is_a_name = re.fullmatch(r"[A-Za-z_-]*\d*", text) and not re.search(r"\bz\b", text)
+        return self.takes_formulas and not is_a_name
 
     def parsed(self, name: str, text: str) -> Any:
         """As it is typed: `3e-3`, `elu`, `32,32`, `[32, 32]`, or `32x4` for four of them."""

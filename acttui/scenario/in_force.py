@@ -89,7 +89,7 @@ class InForce:
             for it in _one_each("activation", settings.activation, len(settings.hidden))
         ]
         if settings.alpha is not None:
-            hidden = [layer.with_alpha(settings.alpha) for layer in hidden]
+            hidden = _with_alphas(hidden, settings.alpha)
         hidden = _with_each(hidden, {name: getattr(settings, name) for name in _EACH_KEYS})
         return InForce((*hidden, output), settings)._checked()
 
@@ -194,7 +194,9 @@ def _to_activation(layers: Sequence[LayerSettings], goal: LayerSettings) -> dict
 
 
 def _switched(
-    layers: list[LayerSettings], activation: str | Sequence[str] = "", alpha: float | None = None
+    layers: list[LayerSettings],
+    activation: str | Sequence[str] = "",
+    alpha: float | Sequence[float] | None = None,
 ) -> list[LayerSettings]:
     if activation != "":
         names = _one_each("activation", activation, len(layers))
@@ -203,7 +205,22 @@ def _switched(
         return layers
     if all(layer.alpha is None for layer in layers):
         raise no_alpha(layers[0].activation)
-    return [layer.with_alpha(alpha) for layer in layers]
+    return _with_alphas(layers, alpha)
+
+
+def _with_alphas(
+    layers: list[LayerSettings], alpha: float | Sequence[float]
+) -> list[LayerSettings]:
+    pairs = zip(layers, _one_each("alpha", alpha, len(layers)), strict=True)
+    return [layer.with_alpha(own) for layer, own in pairs]
+
+
+def as_one_setting(values: Sequence[Any]) -> Any:
+    """One value if the layers agree, or else a list. A layer with None has no use for one."""
+    known = [it for it in values if it is not None]
+    if len(set(known)) > 1:
+        return tuple(known[0] if it is None else it for it in values)
+    return known[0] if known else None
 
 
 def last_gesture(

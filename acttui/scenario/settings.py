@@ -112,8 +112,9 @@ class Settings:
         "relu", "model", _ACTIVATION, "for all hidden layers, or one for each", "layer",
         keys=_keys("a", "next activation", "A", "previous activation"),
         badge=Badge(1, "activation", label_goes=2))
-    alpha: float | None = _is(
-        None, "model", _NUMBER, "α of leaky_relu, prelu, elu or a formula", "layer", aliases=("α",),
+    alpha: float | tuple[float, ...] | None = _is(
+        None, "model", _each(_NUMBER), "α of leaky_relu, prelu, elu or a formula", "layer",
+        aliases=("α",),
         keys=_keys("]", "α up", "[", "α down"), ladder=_ALPHAS,
         badge=Badge(2, "α", is_measured=True))
     learn_alpha: bool | tuple[bool, ...] = _is(

@@ -11,11 +11,12 @@ import numpy as np
 
 from acttui.errors import InputError, about
 from acttui.net.layers.base import Named
+from acttui.scenario.in_force import as_one_setting
 from acttui.scenario.settings import SETTINGS, Settings
 from acttui.scenario.weights_file import read_weights
 from acttui.text import listing, quoted
 
-_MOST_KINDS_OF_LAYER = 12
+_MOST_KINDS_OF_LAYER, _MOST_LAYERS_TO_ORDER = 8, 16
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Modules:
             if [norm.shape[0] for norm in self.norms] != list(hidden):
                 raise InputError("give `hidden`, and in `norm` each layer's kind of norm")
             kinds = tuple("batch" if "running_mean" in it.tensors else "layer" for it in self.norms)
-            values["norm"] = kinds[0] if len(set(kinds)) == 1 else kinds
+            values["norm"] = as_one_setting(kinds)
         if self.alphas and len(self.alphas) == len(hidden):
             values["activation"] = "prelu"
         if self.linears[-1].shape[0] == 2:  # two classes, with a logit each
@@ -93,8 +94,9 @@ def _chained(linears: list[Module]) -> list[Module]:
             raise InputError(f"{names} have one shape, so number their names in order")
     if all(low.shape[0] == high.shape[1] for low, high in pairwise(linears)):
         return linears
-    is_small = len(by_shape) <= _MOST_KINDS_OF_LAYER and len(linears) <= 2 * _MOST_KINDS_OF_LAYER
-    orders = list(islice(_orders([], list(by_shape.values())), 2)) if is_small else []
+    kinds = list(by_shape.values())
+    is_small = len(kinds) <= _MOST_KINDS_OF_LAYER and len(linears) <= _MOST_LAYERS_TO_ORDER
+    orders = list(islice(_orders([], kinds), 2)) if is_small else []
     if len(orders) != 1:
         shapes = listing([f"{quoted(it.name)} {it.shape[1]}→{it.shape[0]}" for it in linears])
         raise InputError(f"the layers do not form one chain: {shapes}")
@@ -116,9 +118,8 @@ def shaped_by_the_weights(values: dict[str, Any], earlier: Settings) -> dict[str
     file = read_weights(values["weights"])
     with about(f"weights: {values['weights']}"):
         told = file.shape.settings if file.shape else Modules.of(file.tensors).settings
-        alphas = set(file.shape.alphas) - {None} if file.shape else set()
-        if len(alphas) == 1 and "activation" not in values and earlier.activation == "relu":
-            told["alpha"] = alphas.pop()
+        if "activation" in values or earlier.activation != SETTINGS["activation"].default:
+            told.pop("alpha", None)
         unset = {
             name: it
             for name, it in told.items()

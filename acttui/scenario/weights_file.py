@@ -14,6 +14,7 @@ from acttui.data.preprocessing import Preprocessing
 from acttui.errors import InputError, about
 from acttui.files import read_bytes
 from acttui.net.layers.base import Named
+from acttui.scenario.in_force import as_one_setting
 from acttui.text import quoted
 
 CARD_KEY, CARD_FORMAT = "acttui", 2
@@ -35,14 +36,14 @@ class Shape:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """But for the αs."""
         each = {
             "activation": self.activations,
+            "alpha": self.alphas,
             "learn_alpha": self.learns_alphas,
             "norm": self.norms,
             "residual": self.residuals,
         }
-        given = {name: it[0] if len(set(it)) == 1 else it for name, it in each.items() if it}
+        given = {name: one for name, it in each.items() if (one := as_one_setting(it)) is not None}
         return given | {"hidden": self.sizes[1:-1], "output": self.output}
 
 

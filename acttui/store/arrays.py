@@ -35,7 +35,7 @@ def _checksum(arrays: Named) -> int:
 
 
 def write_arrays(path: Path, arrays: Named) -> None:
-    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with replacing(path) as scratch:
         save_tensors(arrays | {"crc32": np.array([_checksum(arrays)], np.int64)}, scratch, {})
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from acttui.data.dataset import Progress
 from acttui.errors import InputError, about
-from acttui.scenario.changes import Event, Redraw, SwitchActivation
+from acttui.scenario.changes import Event, Redraw
 from acttui.scenario.in_force import InForce
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import Settings
@@ -51,12 +51,10 @@ def with_new_data(run: SavedRun, values: dict[str, Any], progress: Progress) -> 
 
 
 def _by_layer(settings: Settings, wanted: InForce) -> tuple[Event, ...]:
-    """What single layers had of their own, but for what would replace a trained value."""
+    """What single layers had of their own, but for an init, which would redraw them."""
     events = []
     for event in InForce.at_the_start(settings).events_to(wanted):
-        learns_alpha = wanted.layers[(event.layer or 1) - 1].function.learns_alpha
-        replacing = (Redraw, SwitchActivation) if learns_alpha else (Redraw,)
-        if changes := tuple(it for it in event.changes if not isinstance(it, replacing)):
+        if changes := tuple(it for it in event.changes if not isinstance(it, Redraw)):
             events.append(replace(event, changes=changes))
     return tuple(events)
 

@@ -7,7 +7,7 @@ from acttui.data.dataset import Dataset
 from acttui.errors import InputError
 from acttui.net.layers.base import Named
 from acttui.scenario.changes import Event
-from acttui.scenario.in_force import HIDDEN_KEYS, LAYER_KEYS
+from acttui.scenario.in_force import HIDDEN_KEYS, LAYER_KEYS, as_one_setting
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import Settings
 from acttui.timeline.cursor import Cursor
@@ -79,13 +79,7 @@ class BranchingRun:
         in_force = self.cursor.in_force
         now = {name: getattr(in_force.layers[0], name) for name in LAYER_KEYS}
         for name in HIDDEN_KEYS:
-            values = in_force.values(name)
-            if not values:
-                del now[name]
-            elif len(set(values)) > 1 and name != "alpha":
-                now[name] = values
-        if isinstance(now.get("activation"), tuple):
-            now["alpha"] = None
+            now[name] = as_one_setting(in_force.values(name) or [getattr(in_force.shared, name)])
         return replace(in_force.shared, **now)
 
     def edited(self, values: dict[str, Any]) -> Scenario:

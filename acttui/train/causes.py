@@ -101,7 +101,8 @@ def wrong_head(case: Case, found: set[str]) -> Verdict:
     reach = f"at least {start}" if math.isinf(high) else f"from {start} to {end}"
     return (
         len(case.reading.layers) + 1,
-        f"Through the output's {output} a prediction is {reach}, and {percent(outside)} of the targets are not",
+        f"Through the output's {output} a prediction is {reach}, "
+        f"and {percent(outside)} of the targets are not",
         [do("take it off with {}", Steer({"output": "linear"}))],
     )
 
@@ -182,7 +183,8 @@ def rate_too_low(case: Case, found: set[str]) -> Verdict:
         layers = f"layer{'s' if len(case.frozen) > 1 else ''} {listing(case.frozen)}"
         return (
             case.frozen[0],
-            f"The rate is too low in {layers}: under a thousandth of the highest. It scores {_standing(case)}",
+            f"The rate is too low in {layers}: under a thousandth of the highest. "
+            f"It scores {_standing(case)}",
             [do("give every layer one rate, with {}", Steer({"lr": case.fastest.lr}))],
         )
     is_plain = OPTIMIZERS[case.fastest.optimizer].gain is not None

@@ -20,10 +20,8 @@ from acttui.errors import InputError, about
 from acttui.net.heads import HEADS
 from acttui.net.network import Layout, Network
 from acttui.observe.tally import predicted_classes
-from acttui.scenario.changes import Event
 from acttui.scenario.in_force import InForce
 from acttui.scenario.scenario import Scenario
-from acttui.scenario.settings import CHANGEABLE
 from acttui.scenario.weights_file import read_weights
 from acttui.text import number
 from acttui.train.limits import check_size
@@ -48,13 +46,7 @@ class Model:
                     "name them as `weights` in a scenario, and predict from that"
                 )
             fitted, shape = file.preprocessing, file.shape
-            plain = Scenario().with_settings(shape.settings | {"activation": "linear"})
-            in_force = InForce.at_the_start(plain.settings)
-            for place, (name, alpha) in enumerate(
-                zip(shape.activations, shape.alphas, strict=False), 1
-            ):
-                values = {"activation": name} | ({} if alpha is None else {"alpha": alpha})
-                in_force = in_force.after(Event.of(0, CHANGEABLE.checked(values), place))
+            in_force = InForce.at_the_start(Scenario().with_settings(shape.settings).settings)
             sizes = (len(fitted.mean), *shape.sizes[1:-1], fitted.outputs)
             check_size(sizes, 1, 1)
             layers = in_force.network_layers(sizes)

@@ -213,3 +213,12 @@ def test_an_instruction_goes_once_something_else_has_been_changed():
         desk.turn_until("Now the loss is")
 
     at_a_desk("1", play)
+
+
+def test_a_formula_counts_however_it_is_spaced():
+    async def play(desk):
+        desk.turn_until("a line with a ripple")
+        desk.type_settings(activation="z+sin(4 * z)")
+        desk.turn_until("was worked out for you")
+
+    at_a_desk("13", play)

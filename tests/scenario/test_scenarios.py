@@ -47,7 +47,7 @@ def test_every_lesson_asks_for_a_prediction_and_a_real_key_and_every_part_is_rea
         assert any(page.choices for page in pages)
         assert any(page.do for page in pages)
     assert reached == {name for name in shipped_scenarios() if name.startswith("lesson")}
-    assert list(course()) == list(range(1, 11))
+    assert list(course()) == list(range(1, 14))
 
 
 def test_an_expectation_is_checked_before_its_steps_events_and_the_result_after():
@@ -129,8 +129,8 @@ def test_exit_statuses(text, status, said):
         ("steps = ", "not valid TOML"),
         ('[model]\nweights = "s.toml"', "not a safetensors file"),
         (
-            '[model]\nweights = "w.safetensors"',
-            "0.weight has shape (3, 2), and the network needs (32, 2)",
+            '[model]\nweights = "w.safetensors"\nhidden = []\n[data]\nsource = "xor"',
+            "0.weight has shape (3, 2), and the network needs (1, 2)",
         ),
     ],
 )

@@ -25,6 +25,20 @@ def place(frame):
     return frame.step, frame.made
 
 
+TYPED = {
+    "activation": ["max(z, 0)**2", "z * sigmoid(alpha * z)"],
+    "learn_alpha": [True, False],
+    "norm": ["none", "batch", "layer"],
+    "dropout": [0.0, 0.3],
+    "residual": [True, False],
+    "output": ["linear", "tanh", "softplus"],
+    "clip_norm": [0.0, 0.1],
+    "schedule": ["constant", "cosine", "linear"],
+    "schedule_steps": [100, 5000],
+    "warmup": [0, 200],
+}
+
+
 def random_command(rng, bench):
     layer = [None, 1, 2][rng.integers(3)]
     direction = int(rng.choice([-1, 1]))
@@ -37,6 +51,10 @@ def random_command(rng, bench):
         c.Steer({"revive": str(rng.choice(["redo", "redraw"]))}, layer),
         c.Steer({"batch_size": int(rng.choice([0, 3, 16])), "weight_decay": 0.001}),
         c.Steer({"lr": 1e4, "optimizer": "sgd"}),
+        *(
+            c.Steer({name: values[rng.integers(len(values))]}, layer)
+            for name, values in TYPED.items()
+        ),
         *[c.TogglePause()] * 4,
         c.StepOnce(),
         *(c.Travel(direction, distance) for distance in ("step", "stride", "stride", "end")),
@@ -44,6 +62,7 @@ def random_command(rng, bench):
         c.Undo(),
         c.Restart(),
         c.WhatIf("activation", ["relu", "prelu", "tanh"], layer),
+        c.WhatIf("norm", ["none", "batch", "layer"], layer),
         c.NextFuture(1),
         c.GoTo(),
         c.Fix(),
@@ -57,10 +76,10 @@ def test_a_live_run_its_recording_and_its_resumed_copy_agree(seed):
     rng = np.random.default_rng(seed)
     events = [event(40, lr=0.02), event(90, activation="elu"), event(400, alpha=0.5)] * (seed % 2)
     keep = "best" if seed % 5 < 2 else "last"
-    bench = Bench(
-        runs.scenario(*events, source="moons", samples=64, hidden=[6, 5], seed=seed, keep=keep)
-    )
-    for _ in range(40):
+    data = {"source": "bumps" if seed % 4 > 1 else "moons", "samples": 64, "keep": keep}
+    length = {"epochs": 300} if seed % 6 == 1 else {}
+    bench = Bench(runs.scenario(*events, **data, **length, hidden=[6, 6], seed=seed))
+    for _ in range(55):
         bench.post(random_command(rng, bench))
         for _ in range(rng.integers(6)):
             bench.turn()

@@ -50,7 +50,12 @@ def test_stacked_seeds_equal_their_own_runs(case):
         "dtype": str(rng.choice(["float32", "float64"])),
         "steps": 40,
     }
-    events = event(10, revive="redo"), event(20, layer=1, init="xavier", l1=0.001)
+    events = [event(10, revive="redo"), event(20, layer=1, init="xavier", l1=0.001)]
+    if case % 2:
+        norm = "layer" if settings["batch_size"] == 1 or case % 4 == 1 else "batch"
+        settings |= {"norm": norm, "dropout": 0.2, "residual": True, "clip_norm": 0.5}
+        settings |= {"optimizer": "adamw", "weight_decay": 0.1, "schedule": "cosine", "warmup": 5}
+        events.append(event(30, activation="z * sigmoid(alpha * z)", learn_alpha=True))
     stacked = runs.on_seeds(runs.scenario(*events, **settings), range(3))
     alone = [runs.result(*events, **settings, seed=seed) for seed in range(3)]
     assert list(map(comparable, stacked)) == list(map(comparable, alone))

@@ -104,6 +104,16 @@ def default_alpha(text: str) -> float | None:
     return DEFAULT_ALPHA if "alpha" in read_formula(text).names else None
 
 
+def _has_a_flat_tail(slope: Array, peak: float, dies: bool) -> bool:
+    is_flat = np.abs(slope) <= 0.05 * peak
+    if is_flat[_CHECKED >= 10].all():
+        return True
+    if dies:  # the left side is counted as dead
+        return False
+    is_a_leak = slope[0] != 0 and np.allclose(slope[_CHECKED <= -1], slope[0], 1e-9, 0)
+    return bool(is_flat[_CHECKED <= -10].all() and not is_a_leak)
+
+
 @lru_cache(256)
 def formula_activation(text: str, alpha: float | None, learns_alpha: bool = False) -> Activation:
     formula = read_formula(text)
@@ -112,15 +122,7 @@ def formula_activation(text: str, alpha: float | None, learns_alpha: bool = Fals
         raise InputError("the formula's values pass 1e30 between z = -3 and 3, and would overflow")
     steepness = np.abs(slope)
     peak = float(steepness[np.abs(_CHECKED) <= 2].max() or steepness.max())
-    is_flat, dies = steepness <= 0.05 * peak, peak > 0 and not slope[_CHECKED <= 0].any()
-    if dies:  # the left side is counted as dead, so only a flat stretch on the right is left
-        can_saturate = is_flat[_CHECKED >= 10].all() or not slope[_CHECKED > 0].all()
-    else:
-        can_saturate = is_flat[_CHECKED >= 10].all() or is_flat[_CHECKED <= -10].all()
-        # A slight but steady slope is a leak, and no tail.
-        can_saturate &= (
-            not np.allclose(slope[_CHECKED <= -1], slope[0], 1e-9, 0) or not slope[0] or is_flat[-1]
-        )
+    dies = peak > 0 and not slope[_CHECKED <= 0].any()
     learns_alpha &= alpha is not None
     module = f"Formula{zlib.crc32(f'{text} {learns_alpha}'.encode()):08X}"
     alpha_slope = formula.alpha_slope if learns_alpha else None
@@ -132,6 +134,6 @@ def formula_activation(text: str, alpha: float | None, learns_alpha: bool = Fals
         torch=f"{module}({0.0 if alpha is None else '{alpha}'})",
         alpha=None if alpha is None else Alpha(DEFAULT_ALPHA, -math.inf, math.inf, alpha_slope),
         rectifier=dies or has_a_rectifiers_shape(_CHECKED, y),
-        peak_slope=peak if can_saturate else None,
+        peak_slope=peak if _has_a_flat_tail(slope, peak, dies) else None,
         torch_class=formula.torch_class(module, learns_alpha),
     )

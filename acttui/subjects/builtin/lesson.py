@@ -4,8 +4,9 @@ from functools import reduce
 from typing import Literal
 
 from acttui.scenario.changes import Event, Redraw, Revive
-from acttui.scenario.in_force import LAYER_KEYS, InForce
+from acttui.scenario.in_force import InForce
 from acttui.scenario.scenario import Page, Scenario
+from acttui.scenario.settings import SETTINGS
 from acttui.subjects.builtin.live_run import LiveRun
 from acttui.train.trainer import Position, after_events
 
@@ -112,7 +113,7 @@ class Lesson:
         named = {name for event in asked for name in event.values}
         if "activation" in named:
             named.add("alpha")
-        return all(in_force.values(name) == wanted.values(name) for name in {*LAYER_KEYS} - named)
+        return _differences(in_force, wanted) <= named
 
     def task_is_done(self, live: LiveRun) -> bool:
         if not self.page.do or self._locate(live) != "working":
@@ -122,4 +123,12 @@ class Lesson:
         # A redraw or a revival leaves no trace in the settings, so look for the act itself.
         asked_for = {type(it) for event in asked for it in event.changes} & {Redraw, Revive}
         acts = {type(it) for event in done for it in event.changes}
-        return asked_for <= acts and cursor.in_force == wanted
+        return asked_for <= acts and not _differences(cursor.in_force, wanted)
+
+
+def _differences(now: InForce, wanted: InForce) -> set[str]:
+    def as_meant(in_force: InForce, name: str) -> list[object]:
+        """The spaces in a formula do not count."""
+        return [it.replace(" ", "") if isinstance(it, str) else it for it in in_force.values(name)]
+
+    return {name for name in SETTINGS.changeable() if as_meant(now, name) != as_meant(wanted, name)}
