@@ -78,7 +78,8 @@ def _layer_table(result: Result) -> list[str]:
     rows = [
         [
             str(index),
-            layer.activation + ("" if layer.alpha is None else f" α={number(layer.alpha)}"),
+            (layer.activation if len(layer.activation) <= 16 else f"{layer.activation[:15]}…")
+            + ("" if layer.alpha is None else f" α={number(layer.alpha)}"),
             *(str(getattr(layer, name)) for name in _COUNTS),
             *(number(value, 2) for value in (layer.mean, layer.std, layer.grad_norm)),
         ]

@@ -162,7 +162,7 @@ class Settings:
         badge=Badge(10, "batch", zero_means="all"), form_place=13)
     weight_decay: float = _is(
         0.0, "train", _AMOUNT, "L2 penalty on the weights; under adamw, their decay", "layer",
-        badge=Badge(8, "L2", only_if_unusual=True), form_place=15)
+        badge=Badge(8, "decay", only_if_unusual=True), form_place=15)
     l1: float = _is(
         0.0, "train", _AMOUNT, "L1 penalty on the weights", "layer",
         badge=Badge(9, "L1", only_if_unusual=True), form_place=16)
@@ -171,7 +171,7 @@ class Settings:
         badge=Badge(9, "clip", only_if_unusual=True), form_place=21)
     schedule: str = _is(
         "constant", "train", one_of(SCHEDULES), "how the rate falls to 0 over the run", "network",
-        badge=Badge(5, "schedule", only_if_unusual=True, label_goes=1), form_place=22)
+        badge=Badge(6, "schedule", only_if_unusual=True), form_place=22)
     schedule_steps: int | None = _is(
         None, "train", whole(0, MAX_STEPS), "where the schedule ends; left out, the last step",
         "network")

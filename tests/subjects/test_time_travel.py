@@ -348,3 +348,13 @@ def test_undo_takes_back_a_row_of_presses_but_not_a_turn_about():
 def test_with_mixed_rates_no_layer_is_nudged_the_wrong_way():
     bench = Bench(runs.scenario(event(0, 1, lr=0), lr=0.01))
     assert set(bench.do(c.Nudge("lr", 1, None)).values["lr"]) == {0.03}
+
+
+def test_a_run_stops_where_its_schedule_has_no_rate_left():
+    bench = Bench(runs.scenario(schedule="cosine", schedule_steps=60))
+    assert (bench.run_to_the_end().step, bench.frame.state) == (60, "paused")
+    assert "rate to 0" in bench.text()
+    bench.do(c.TogglePause(), c.WhatIf("activation", ["relu", "tanh"], None))
+    assert bench.run_to_the_end().step == 60
+    bench.do(c.EndWhatIf(adopt=False), c.Steer({"schedule_steps": 90}))
+    assert bench.run_to_the_end().step == 90

@@ -94,6 +94,7 @@ class LiveRun:
             repair=self.repairing.read() if self.repairing else None,
             epoch=cursor.epochs,
             best_step=self._best_step(),
+            remark=self.playback.remark,
             warning=not_saved if problem else "",
         )
 

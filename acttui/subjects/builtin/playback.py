@@ -31,6 +31,7 @@ SPEEDS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, math.inf
 _STRIDE_SECONDS = 0.008  # how long a key may wait for the training loop
 _LESSON_SECONDS = 3
 _GESTURE_SECONDS = 3  # presses this close together are undone as one
+_SPENT = "The schedule has brought the rate to 0. To train on, type `:` schedule=constant."
 
 
 def watchable_speed(steps: int | None) -> float:
@@ -142,7 +143,13 @@ class Playback:
         last = self.run.scenario.settings.steps
         if self.goal:
             return self.goal.step
-        return last if last is not None and step < last else MAX_STEPS
+        stop = last if last is not None and step < last else MAX_STEPS
+        return min(stop, max([step, *map(_end_of_the_rate, self._able())]))
+
+    @property
+    def remark(self) -> str:
+        is_spent = all(_end_of_the_rate(it) <= it.step for it in self.run.cursors)
+        return _SPENT if is_spent else ""
 
     def _train(self, cursor: Cursor, step: int) -> None:
         goal = cursor.branch.after_events(step)
@@ -198,6 +205,8 @@ class Playback:
             raise InputError("the run has diverged: go back with `u`, or change a setting")
         if not self.run.futures:
             self.run.cursor.leave_undone_events()
+        if self.remark:
+            raise InputError(_SPENT)
         self.goal = None
         self.restart_clock()
 
@@ -269,6 +278,13 @@ class Playback:
             f"Just before the {len(undone)} presses that led to {undone[-1].label}. "
             "`space` goes on without them; `→` redoes them."
         )
+
+
+def _end_of_the_rate(cursor: Cursor) -> int:
+    """The step from which a schedule leaves nothing to watch, unless a change is still to come."""
+    shared = cursor.in_force.shared
+    goes_on = shared.schedule == "constant" or cursor.made < len(cursor.events)
+    return MAX_STEPS if goes_on else shared.schedule_end
 
 
 def _next_landmark(cursor: Cursor) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from acttui.draw.canvas import BOLD, Area
+from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.draw.chart import tick_label
 from acttui.draw.marks import bars, histogram_bars, meter
 from acttui.protocol.probes import Curve, Curves, Outputs
@@ -120,7 +120,7 @@ def _draw_row(columns: _Columns, context: Context, index: int, label: str) -> No
     if is_chosen:
         columns.name.text(0, y, "▶", palette.accent)
     columns.name.right(x - 1, y, label, palette.dim)
-    columns.name.text(x, y, layer.activation, None, BOLD if is_chosen else 0)
+    columns.name.text(x, y, clipped(layer.activation, 10), None, BOLD if is_chosen else 0)
     if y and layer.alpha is not None:
         columns.name.text(x, y - 1, f"α {number(layer.alpha)}", palette.dim)
     if layer.is_not_finite:

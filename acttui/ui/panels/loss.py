@@ -116,7 +116,8 @@ def _legend(context: Context, seen: CurvesSeen | None, can_be_log: bool, area: A
     if context.frame.best_step is not None:
         legend.append((f"`B` ◆ best {context.frame.best_step:,}", area.palette.good))
     if seen and seen.rates:
-        legend.append((f"⠤ lr {number(seen.rates[1][-1], 2)}", area.palette.secondary))
+        now, top = number(seen.rates[1][-1], 2), number(seen.rates[1].max(), 2)
+        legend.append((f"⠤ lr {now}, top {top}", area.palette.secondary))
     if "m" in context.keys:
         legend.append(
             ("`m` " + ("loss" if scores else _score_name(context).replace("A", "a")), dim)

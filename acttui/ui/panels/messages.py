@@ -44,7 +44,7 @@ def draw_messages(area: Area, context: Context, notice: Notice | None) -> None:
     findings = () if is_hidden else context.frame.findings
     lines = [
         entry._replace(sign="" if at else entry.sign, text=line)
-        for entry in _entries(area.palette, context, notice, findings)
+        for entry in _entries(area, context, notice, findings)
         for at, line in enumerate(wrap(entry.text, area.width - 4))
     ]
     for y, (sign, sign_ink, line, ink) in enumerate(lines[: area.height]):
@@ -60,9 +60,9 @@ def draw_messages(area: Area, context: Context, notice: Notice | None) -> None:
 
 
 def _entries(
-    palette: Palette, context: Context, notice: Notice | None, findings: tuple[Finding, ...]
+    area: Area, context: Context, notice: Notice | None, findings: tuple[Finding, ...]
 ) -> list[_Entry]:
-    frame, entries = context.frame, []
+    palette, width, frame, entries = area.palette, area.width - 4, context.frame, []
     if notice:
         sign = ("✗", palette.bad) if notice.is_error else ("»", palette.primary)
         entries.append(_Entry(*sign, notice.text, palette.text))
@@ -78,8 +78,10 @@ def _entries(
     if not (frame.card or findings or frame.race):
         if not notice:
             entries.append(_Entry("»", palette.primary, _invitation(context), palette.text))
-        hints = "  ".join(hint for key, hint in _hints(context).items() if key in context.keys)
-        entries.append(_Entry("", palette.dim, hints, palette.dim))
+        hints = [hint for key, hint in _hints(context).items() if key in context.keys]
+        while len(wrap("  ".join(hints), width)) > 1:
+            hints.pop()
+        entries.append(_Entry("", palette.dim, "  ".join(hints), palette.dim))
     return entries
 
 
@@ -124,7 +126,7 @@ def _of_a_repair(palette: Palette, repair: Repair) -> Iterator[_Entry]:
 
 def _hints(context: Context) -> dict[str, str]:
     state = context.frame.state
-    hints = _HINTS | {"space": "`space` go on"} if state == "paused" else dict(_HINTS)
+    hints = _HINTS | {"space": "`space` go on"} if state != "running" else dict(_HINTS)
     if context.run.can(Browse):
         hints["left"] = "`←→` past frames"
         if state not in ("running", "paused"):
