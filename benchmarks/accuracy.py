@@ -15,6 +15,13 @@ from tests.support import runs
 from tests.support.beside_scikit_learn import mean_scores
 
 SPLITS = range(100, 120)
+FASHION_RUNS = {
+    "ten epochs of Adam at 0.001": {"epochs": 10, "lr": 0.001},
+    "twenty, with batch norm, dropout, AdamW and a cosine": {
+        **{"epochs": 20, "norm": "batch", "dropout": 0.2, "schedule": "cosine"},
+        **{"optimizer": "adamw", "lr": 0.002, "weight_decay": 0.05},
+    },
+}
 
 
 def tables():
@@ -48,6 +55,7 @@ if __name__ == "__main__":
     ours, theirs = np.mean(scores, 0)
     row("mean", "", f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}")
     if FASHION.is_dir():
-        settings = {"hidden": [256, 256], "lr": 0.001, "batch_size": 128, "steps": 4688}
-        accuracy = runs.result(source=str(FASHION), **settings).test_accuracy
-        print(f"\nFashion-MNIST, 256,256, ten epochs of Adam at 0.001: {accuracy:.1%}.")
+        table("Fashion-MNIST's test images, at 256,256", "training", "seeds 0, 1 and 2")
+        for name, settings in FASHION_RUNS.items():
+            plan = runs.scenario(source=str(FASHION), hidden=[256, 256], batch_size=128, **settings)
+            row(name, ", ".join(f"{it.test_accuracy:.1%}" for it in runs.on_seeds(plan, range(3))))

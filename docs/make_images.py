@@ -118,6 +118,10 @@ def stills():
         terminal.press("++++++", "too high")
         terminal.press("F", "The smallest cure")
         save(terminal, "fix")
+    with acttui("run", "--data", "digits", "--steps", "300", "--speed", "max") as terminal:
+        terminal.wait_for("finished")
+        terminal.press("G" + DOWN * 5, "transformers")
+        save(terminal, "gallery")
     with acttui("learn", "5", size=(100, 30)) as terminal:
         terminal.wait_for("A healthy network")
         terminal.press("\r", "three times")

@@ -181,6 +181,8 @@ class Activation:
     """The steepest slope, for functions with a smooth flat tail. Only those can saturate."""
     torch_class: str = ""
     """Source text that defines the module."""
+    value_and_slope: Callable[[Array, Array, Array, Array], None] | None = None
+    """From z and α, writes y and f′(z) at once, where the two share most of their work."""
 
     @property
     def learns_alpha(self) -> bool:

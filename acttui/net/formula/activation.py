@@ -38,27 +38,26 @@ class Formula:
         self.names = {it.name for it in in_order(root)}
         if "z" not in self.names:
             raise self.reader.error(Place(0, len(text)), "it must depend on z")
-        self._value = Program(root)
-        self._slope, self._alpha_slope = (
-            Program(derivative(root, Z), root),
-            Program(derivative(root, ALPHA)),
-        )
+        self._value, self._both = Program(root), Program(root, derivative(root, Z))
+        self._alpha_slope = Program(derivative(root, ALPHA))
 
     def value(self, z: Array, alpha: Array, out: Array) -> None:
-        out[...] = self._value(z, alpha)
+        (out[...],) = self._value(z, alpha)
 
     def slope(self, z: Array, y: Array, alpha: Array, out: Array) -> None:
-        out[...] = self._slope(z, alpha, y)
+        _, out[...] = self._both(z, alpha)
+
+    def value_and_slope(self, z: Array, alpha: Array, y: Array, slope: Array) -> None:
+        y[...], slope[...] = self._both(z, alpha)
 
     def alpha_slope(self, z: Array, alpha: Array) -> Array:
-        return self._alpha_slope(z, alpha)
+        return self._alpha_slope(z, alpha)[0]
 
     def checked_curve(self, alpha: float | None) -> tuple[Array, Array]:
         """f and f′ over the inputs that a layer is likely to see. Both must be finite there."""
         y, slope, given = np.empty_like(_CHECKED), np.empty_like(_CHECKED), np.array(alpha or 0.0)
         with np.errstate(all="ignore"):
-            self.value(_CHECKED, given, y)
-            self.slope(_CHECKED, y, given, slope)
+            self.value_and_slope(_CHECKED, given, y, slope)
             for values, what in ((y, "this"), (slope, "the slope")):
                 if len(broken := _CHECKED[~np.isfinite(values)]):
                     z = broken[np.abs(broken).argmin()]
@@ -131,6 +130,7 @@ def formula_activation(text: str, alpha: float | None, learns_alpha: bool = Fals
         formula=text,
         value=formula.value,
         slope=formula.slope,
+        value_and_slope=formula.value_and_slope,
         torch=f"{module}({0.0 if alpha is None else '{alpha}'})",
         alpha=None if alpha is None else Alpha(DEFAULT_ALPHA, -math.inf, math.inf, alpha_slope),
         rectifier=dies or has_a_rectifiers_shape(_CHECKED, y),

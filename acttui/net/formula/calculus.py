@@ -35,43 +35,40 @@ def _may_be_steep(y: Term) -> bool:
 
 
 class Program:
-    """A term as a list of NumPy calls. The value of the `known` term is given, not worked out."""
+    """Some terms as one list of NumPy calls, in which what they share is worked out once."""
 
-    def __init__(self, root: Term, known: Term | None = None) -> None:
-        places = {Z: 0, ALPHA: 1} | ({known: 2} if known and known.parts else {})
-        self._numbers: list[float] = []
+    def __init__(self, *roots: Term) -> None:
+        order = list(dict.fromkeys(it for root in roots for it in in_order(root)))
+        numbers = [it for it in order if it.value is not None]
+        places = {it: place for place, it in enumerate([Z, ALPHA, *numbers])}
         self._calls: list[tuple[Callable[..., Any], list[int]]] = []
-        order = [it for it in in_order(root, known) if it not in places]
-        for number in (it for it in order if it.value is not None):
-            places[number] = 3 + len(self._numbers)
-            self._numbers.append(number.value or 0)
         seen: dict[tuple[object, ...], int] = {}
         for y in (it for it in order if it.parts):
             parts = [places[part] for part in y.parts]
             if (y.name, *parts) not in seen:
-                seen[y.name, *parts] = 3 + len(self._numbers) + len(self._calls)
+                seen[y.name, *parts] = 2 + len(numbers) + len(self._calls)
                 self._calls.append((OPERATIONS[y.name].compute, parts))
             places[y] = seen[y.name, *parts]
-        self._places, self._result = places, places[root]
-        self._constants = cache(self._as_arrays)
+        self._places, self._results = places, [places[root] for root in roots]
+        self._numbers, self._constants = numbers, cache(self._as_arrays)
 
     def _as_arrays(self, dtype: np.dtype[Any]) -> list[Array]:
         with np.errstate(over="ignore"):
-            return [np.array(number, dtype) for number in self._numbers]
+            return [np.array(number.value, dtype) for number in self._numbers]
 
-    def _values(self, z: Array, alpha: Array, known: Array | None) -> list[Any]:
-        values = [z, alpha, known, *self._constants(z.dtype)]
+    def _values(self, z: Array, alpha: Array) -> list[Array]:
+        values = [z, alpha, *self._constants(z.dtype)]
         for compute, parts in self._calls:
             values.append(compute(*[values[part] for part in parts]))
         return values
 
-    def __call__(self, z: Array, alpha: Array, known: Array | None = None) -> Array:
-        """It may have fewer axes than z."""
-        result: Array = self._values(z, alpha, known)[self._result]
-        return result
+    def __call__(self, z: Array, alpha: Array) -> list[Array]:
+        """A value for each term. It may have fewer axes than z."""
+        values = self._values(z, alpha)
+        return [values[place] for place in self._results]
 
     def every_value(self, z: Array, alpha: Array) -> dict[Term, Array]:
-        values = self._values(z, alpha, None)
+        values = self._values(z, alpha)
         return {it: values[place] for it, place in self._places.items()}
 
 

@@ -69,13 +69,12 @@ class Place(NamedTuple):
     end: int
 
 
-def in_order(root: Term, known: Term | None = None) -> list[Term]:
-    """Each term once, after its parts. Those of a `known` term are not needed."""
+def in_order(root: Term) -> list[Term]:
+    """Each term once, after its parts."""
     order: dict[Term, None] = {}
     waiting = [root]
     while waiting:
-        last = waiting[-1]
-        needed = [] if last is known else [part for part in last.parts if part not in order]
+        needed = [part for part in waiting[-1].parts if part not in order]
         if needed:
             waiting += needed
         else:

@@ -31,19 +31,24 @@ class Activated(Layer):
         z, y = x.values, output.values
         slope = aligned_zeros(z.shape, z.dtype)
         f, f_slope = self.function.value, self.function.slope
+        both = self.function.value_and_slope if training else None
         alpha_slope = self.function.alpha.slope if self.function.alpha else None
         alpha, alpha_grad = params[self.alpha], grads[self.alpha].reshape(-1)
         if alpha.size == 1:  # NumPy is quicker with a plain number than with a 1×1 array
             alpha = alpha.reshape(())
 
         def forward() -> None:
-            f(z, alpha, y)
+            if both:
+                both(z, alpha, y, slope)
+            else:
+                f(z, alpha, y)
 
         def backward() -> None:
             if alpha_slope:  # ∂loss/∂α = Σ ∂loss/∂y · ∂y/∂α
                 pulls = delta * alpha_slope(z, alpha)
                 pulls.reshape(len(alpha_grad), -1).sum(-1, out=alpha_grad)
-            f_slope(z, y, alpha, slope)
+            if not both:
+                f_slope(z, y, alpha, slope)
             np.multiply(delta, slope, delta)  # ∂loss/∂z = ∂loss/∂y · f′(z)
 
         return Wiring(output, forward, backward, Site(z, y, slope, x.before_norm))
