@@ -193,6 +193,10 @@ class Activation:
         slopes = _slopes(self, alpha)
         return bool(slopes.any()) and not slopes[_ACROSS_THE_BEND <= 0].any()
 
+    def is_off(self, z: Array, alpha: float | None) -> Array:
+        """Where a unit does not fire."""
+        return z <= 0
+
     def is_linear(self, alpha: float | None) -> bool:
         slopes = _slopes(self, alpha)
         return bool(slopes.any() and np.ptp(slopes) == 0)

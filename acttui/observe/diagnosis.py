@@ -121,7 +121,7 @@ def dead_units(case: Evidence) -> Verdict:
         redraw = do("if a deep net stays stuck, {} redraws it", Steer(case.redraw))
         remedies = [do("{} revives them", REVIVE), redraw]
     count = f"{layer.dead} of {counted(layer.units, 'unit')}"
-    why = "no gradient reaches them"
+    why = f"no gradient reaches {'it' if layer.dead == 1 else 'them'}"
     if layer.rows_seen is not None:
         why = f"they have not fired in the last {counted(layer.rows_seen, 'row')} seen"
     return index, f"Layer {layer.name} has {count} dead: {why}", remedies
@@ -229,11 +229,14 @@ def exploding_gradient(case: Evidence) -> Verdict:
         return None
     index = norms.index(largest) + 1 if largest in norms else 1
     loss = case.reading.train.loss
+    remedy = do("redraw weights that suit the widths with {}", Steer(case.redraw))
+    if case.had_sound_init:
+        remedy = do("hold each layer's inputs to one size with {}", Steer({"norm": "layer"}))
     return (
         index,
         f"The gradient explodes: its norm is {number(largest, 2)} at {case.place(index)}, "
         f"and the loss {number(loss, 2) if math.isfinite(loss) else 'is not finite'}",
-        [do("redraw weights that suit the widths with {}", Steer(case.redraw))],
+        [remedy],
     )
 
 
@@ -245,7 +248,7 @@ def linear_collapse(case: Evidence) -> Verdict:
     outputs, inputs = collapse.weights.shape
     single = f"a single {outputs}×{inputs} matrix"
     if outputs == 1 and inputs <= 3:
-        *weights, bias = (number(round(it, 3)) for it in [*collapse.weights[0], collapse.bias[0]])
+        *weights, bias = (number(it) for it in [*collapse.weights[0], collapse.bias[0]])
         terms = [f"{weight}·x{at}" for at, weight in enumerate(weights, 1)]
         single = " + ".join([*terms, bias]).replace("+ -", "− ")
     remedy = do("no unit crosses its bend on this data; {} redraws the weights", Steer(case.redraw))

@@ -47,12 +47,13 @@ class LayerTally:
         self.z_sample, self.y_sample = z[:, :columns].flatten(), y[:, :columns].flatten()
         self._identical = len(z) > 1 and _all_alike(z[:, :8])  # a quick no, for most layers
 
-    def add(self, z: Array, y: Array, slope: Array) -> None:
+    def add(self, z: Array, y: Array, slope: Array, off: Array | None = None) -> None:
+        """`off` marks where a unit does not fire, if that is not z ≤ 0."""
         if not self._rows:
             self._begin(z, y, slope)
         self._rows += z.shape[1]
         self._identical = self._identical and _all_alike(z)
-        off = z <= 0
+        off = z <= 0 if off is None else off
         self._off += off.sum(1, dtype=np.int32)
         self._silent += int(np.count_nonzero(off.all(0)))
         self._zeros += int(np.count_nonzero(y == 0))

@@ -78,10 +78,9 @@ class Scenario:
         return replace(self, settings=settings, recorded=recorded).validated()
 
     def on(self, data: Dataset) -> "Scenario":
-        """With any epochs turned into steps."""
-        if self.settings.epochs is None:
-            return self
-        return replace(self, settings=self.settings.on_rows(len(data.train))).validated()
+        """With the settings that depend on the data worked out."""
+        settings = self.settings.on_data(len(data.train), is_regression=not data.summary.classes)
+        return self if settings == self.settings else replace(self, settings=settings).validated()
 
     def validated(self) -> "Scenario":
         """Refuse, before any training, what would go wrong partway."""

@@ -187,12 +187,15 @@ class Settings:
     def last_step(self) -> int:
         return DEFAULT_STEPS if self.steps is None else self.steps
 
-    def on_rows(self, rows: int) -> "Settings":
-        """With any epochs turned into steps, for that many training rows."""
-        if self.epochs is None:
-            return self
-        steps = math.ceil(round(self.epochs * rows / min(self.batch_size or rows, rows), 6))
-        return replace(self, epochs=None, steps=min(steps, MAX_STEPS))
+    def on_data(self, rows: int, is_regression: bool) -> "Settings":
+        settings = self
+        if self.epochs is not None:
+            steps = math.ceil(round(self.epochs * rows / min(self.batch_size or rows, rows), 6))
+            settings = replace(settings, epochs=None, steps=min(steps, MAX_STEPS))
+        # What a regression predicts at the start is noise, which stopping early leaves in.
+        if is_regression and (self.init, self.first_init, self.init_gain) == (None, "xavier", 1):
+            settings = replace(settings, init="xavier", init_gain=0.5)
+        return settings
 
     @property
     def is_scheduled(self) -> bool:

@@ -54,12 +54,19 @@ class Modules:
                 module.tensors.setdefault("bias", np.zeros(module.shape[0], np.float32))
                 found.linears.append(module)
             elif axes == 1:
+                if "bias" not in module.tensors and module.shape != (1,):
+                    raise InputError(
+                        f"{quoted(name)} has a weight for each unit and no bias, as RMSNorm or a "
+                        "PReLU by channel has; neither is built in"
+                    )
                 (found.norms if "bias" in module.tensors else found.alphas).append(module)
             else:
                 what = "a convolution" if axes and axes > 2 else "no part of a plain MLP"
                 raise InputError(f"{quoted(name or next(iter(module.tensors)))} is {what}")
         if not found.linears:
             raise InputError("it holds no linear layer")
+        for norm in found.norms:
+            _check_it_follows_a_linear(norm, found.linears)
         return Modules(_chained(found.linears), found.norms, found.alphas)
 
     @property
@@ -76,6 +83,17 @@ class Modules:
         if self.linears[-1].shape[0] == 2:  # two classes, with a logit each
             values["task"] = "multiclass"
         return values
+
+
+def _check_it_follows_a_linear(norm: Module, linears: list[Module]) -> None:
+    """Only a `Sequential`'s keys tell where a norm is."""
+    if found := re.fullmatch(r"(.*\.|)(\d{1,9})", norm.name):
+        beside = {it.name for it in linears if it.name.startswith(found[1])}
+        if beside and f"{found[1]}{int(found[2]) - 1}" not in beside:
+            raise InputError(
+                f"the norm {quoted(norm.name)} does not come straight after a linear layer, "
+                "which is the only place for one here"
+            )
 
 
 def _by_its_numbers(name: str) -> list[tuple[str, int]]:

@@ -61,6 +61,11 @@ def read_weights(path: str | Path) -> WeightsFile:
         try:
             stored = deserialize(contents)  # type: ignore[no-untyped-call]
         except SafetensorError as error:
+            if contents.startswith((b"PK", b"\x80")):
+                raise InputError(
+                    "this is a pickle, such as torch.save writes, and opening one can run code; "
+                    "save the state_dict with safetensors.torch.save_file"
+                ) from None
             raise InputError(f"not a safetensors file ({error})") from None
         tensors = {key: _as_array(key, tensor) for key, tensor in stored}
         header = json.loads(contents[8 : 8 + int.from_bytes(contents[:8], "little")])

@@ -12,7 +12,7 @@ from acttui.net.layers.squashed import OUTPUT_RANGES
 from acttui.net.optimizers import OPTIMIZERS
 from acttui.observe.diagnosis import OVERDRIVEN, Verdict, diagnose, do, finding_of
 from acttui.protocol.commands import GoTo, Steer
-from acttui.protocol.findings import ByHand, Finding, causes_first, in_words
+from acttui.protocol.findings import ByHand, Finding, Remedy, causes_first, in_words
 from acttui.protocol.reading import Fit
 from acttui.rounding import round_up
 from acttui.text import counted, listing, number, percent
@@ -125,6 +125,14 @@ def unscaled_inputs(case: Case, found: set[str]) -> Verdict:
 
 
 def penalty_too_strong(case: Case, found: set[str]) -> Verdict:
+    dropout = max(case.in_force.values("dropout"), default=0)
+    if dropout > 0.6 and case.has_had(100) and case.is_lagging:
+        return (
+            None,
+            f"Dropout is too strong: it zeroes {percent(dropout)} of a layer's outputs at each "
+            f"step. It scores {_standing(case)}",
+            [do("lower it with {}", Steer({"dropout": 0.1}))],
+        )
     if not case.penalties or "unscaled_inputs" in found:
         return None
     name = max(case.penalties, key=case.penalty_cost)
@@ -178,7 +186,24 @@ def rate_too_high(case: Case, found: set[str]) -> Verdict:
     )
 
 
+def _held_back(case: Case) -> tuple[str, Remedy] | None:
+    """What keeps the updates far smaller than the rate would make them."""
+    shared, reading = case.in_force.shared, case.reading
+    factor = np.mean([shared.rate_factor(case.step * part // 100) for part in range(100)])
+    if factor < 1 / 30:
+        name, plain = ("warmup", 0) if shared.warmup > case.step else ("schedule", "constant")
+        let_through = f"the {name} has let {percent(float(factor), 1)} of it through on average"
+        return let_through, do("take it off with {}", Steer({name: plain}))
+    gradient = math.hypot(*(it.grad_norm for it in reading.layers), reading.output_grad_norm or 0)
+    if OPTIMIZERS[case.fastest.optimizer].gain and 0 < shared.clip_norm < gradient / 30:
+        cut = f"clipping cuts a gradient of {number(gradient, 2)} to {number(shared.clip_norm)}"
+        return cut, do("take it off with {}", Steer({"clip_norm": 0.0}))
+    return None
+
+
 def rate_too_low(case: Case, found: set[str]) -> Verdict:
+    if case.has_had(300) and case.is_lagging and not found and (held := _held_back(case)):
+        return None, f"The rate is too low: {held[0]}. It scores {_standing(case)}", [held[1]]
     if case.frozen and not found and case.has_had(900) and case.is_lagging:
         layers = f"layer{'s' if len(case.frozen) > 1 else ''} {listing(case.frozen)}"
         return (
@@ -224,6 +249,10 @@ def underfitting(case: Case, found: set[str]) -> Verdict:
     if found - ({"dead_units"} if is_pinched else set()) or not case.is_behind:
         return None
     message = f"Underfitting: it scores {_standing(case)}"
+    rows = case.in_force.shared.batch_size
+    if "batch" in case.in_force.values("norm") and 0 < rows <= 4 and case.has_had(600):
+        more = do("give it more with {}", Steer({"batch_size": 32}))
+        return None, f"{message}. Batch norm takes its figures from only {rows} rows", [more]
     widen = do("give it more units with {}", Steer({"hidden": wider(case)}))
     is_small = is_pinched or sum(hidden) <= 16 or min(hidden) <= 2
     if is_small and case.has_had(900) and case.gain < (0.08 if case.age < 2000 else 0.25):

@@ -138,8 +138,8 @@ class Measurement(Scoring):
             self.before_norms = [
                 None if it.before_norm is None else it.before_norm.flatten() for it in sites
             ]
-        for tally, site in zip(self.layers, sites, strict=True):
-            tally.add(site.z, site.y, site.slope)
+        for tally, site, layer in zip(self.layers, sites, self._network.activations, strict=True):
+            tally.add(site.z, site.y, site.slope, layer.is_off(site.z, self._network.params))
         parts = [matrix[:-1] * share for matrix in self._grads.matrices]
         for part, earlier in zip(parts, self._gradients, strict=False):
             part += earlier

@@ -30,12 +30,12 @@ def revive(
     network: Network, data: Dataset, chosen: range, method: str, draw: Draw
 ) -> dict[int, Array]:
     """Gives the units that it changed, by the index of their layer."""
-    idle, relied_on = {}, {}
+    idle, relied_on, sites = {}, {}, trace(network, data.train.x[:64]).sites
     for index, layer in enumerate(measure(network, data).layers):
         units = np.flatnonzero(layer.firing == 0)
         if index not in chosen or not layer.rectifier or not len(units):
             continue
-        is_silent = layer.can_die and layer.zero_share > 0
+        is_silent = layer.can_die and not sites[index].y[units].any()
         if method == "redo" and not is_silent:
             relied_on[index] = units
         else:

@@ -86,8 +86,9 @@ def test_random_formulas_have_autograds_slopes_and_export_the_same_values(torch)
         ("sqrt(max(z, 0))", True, False),
         ("z if z > 0 else 0.01 * z", False, False),
         ("z / (1 + abs(z))", False, True),
-        ("clip(z, 0, 6)", True, True),
-        ("clip(z, -1, 1)", False, True),
+        ("relu(z + 1)", True, False),
+        ("sigmoid(max(z, 0))", True, True),
+        ("tanh(4 * z)", False, True),
         ("z * sigmoid(1.702 * z)", False, True),
         ("z + sin(alpha * z)**2 / alpha", False, False),
     ],
@@ -101,13 +102,32 @@ def test_unit_states_follow_from_the_shape(text, dies, saturates):
 
 
 @pytest.mark.parametrize(
+    ("text", "bias"), [("relu(z - 1)", 0.5), ("min(z, 0)", 8), ("clip(z, 0, 6)", 9), ("sign(z)", 0)]
+)
+def test_a_unit_is_dead_wherever_its_slope_is_zero(text, bias):
+    plain = {"source": "moons", "hidden": [8], "steps": 0, "init_gain": 0.05}
+    layer = runs.result(**plain, activation=text, init_bias=bias).layers[0]
+    assert (layer.dead, layer.grad_norm) == (8, 0)
+
+
+def test_the_side_that_is_not_taken_leaves_the_exported_gradient_finite(torch):
+    function = formula_activation("z if z > 0 else log(1 - z) * alpha", 1.0, True)
+    script = {"torch": torch, "nn": torch.nn}
+    exec(f"{function.torch_class}\nf = {function.torch.format(alpha=1.0)}", script)
+    script["f"](torch.tensor([-1.0, 5.0])).sum().backward()
+    assert script["f"].weight.grad.item() == pytest.approx(np.log(2))
+
+
+@pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("z ^ 2", "z »^« 2: write a power with **"),
+        ("z ^ 2", "write a power with ** (at character 3, z »^« 2)"),
         ("2z", "something is missing"),
-        ("x + 1", "»x« + 1: a formula is in z and alpha"),
+        ("x + 1", "a formula is in z and alpha (at character 1, »x« + 1)"),
         ("sigmod(z)", "did you mean 'sigmoid'"),
-        ("z + log(z)", "z + »log(z)«: this is not finite at z = 0"),
+        ("z + log(z)", "not finite at z = 0 (at character 5, z + »log(z)«)"),
+        ("1 / (z - 0.123)", "no bound near z = 0.123"),
+        ("tan(z)", "1.57"),
         ("1 / z", "not finite at z = 0"),
         ("sqrt(abs(z)) + sqrt(z + 1)", "»sqrt(z + 1)«"),
         ("z * 9**9**9**9", "not a finite number"),

@@ -103,6 +103,18 @@ SICK = {
     "slow momentum": ("rate_too_low", scenario(source="circle", optimizer="momentum", lr=1e-5)),
     "leaky at 0.3": ("rate_too_high", scenario(source="digits", activation="leaky_relu", lr=0.3)),
     "RMSProp at 0.5": ("rate_too_high", scenario(source="bumps", optimizer="rmsprop", lr=0.5)),
+    "endless warm-up": ("rate_too_low", scenario(source="digits", warmup=10**6, steps=600)),
+    "a schedule that is over": (
+        "rate_too_low",
+        scenario(source="digits", schedule="cosine", schedule_steps=2, steps=600),
+    ),
+    "clipped to nothing": ("rate_too_low", scenario(**DEEP_SGD, clip_norm=1e-6)),
+    "dropout of 0.95": ("penalty_too_strong", scenario(source="digits", dropout=0.95, steps=600)),
+    "batch norm on two rows": (
+        "underfitting",
+        scenario(source="digits", norm="batch", batch_size=2, steps=600),
+    ),
+    "a sigmoid on the output": ("wrong_head", scenario(source="sine", output="sigmoid", steps=600)),
     "L2 of 0.5": ("penalty_too_strong", scenario(source="digits", weight_decay=0.5, steps=1000)),
     "L1 of 0.1": ("penalty_too_strong", scenario(source="circle", l1=0.1, steps=1000)),
     "L2 on the sine": ("penalty_too_strong", scenario(source="sine", weight_decay=0.3)),

@@ -71,6 +71,8 @@ def test_norms_and_bfloat16(torch):
         ({"conv.weight": (4, 1, 3, 3), "fc.weight": (10, 4)}, "'conv' is a convolution"),
         ({"a1.weight": (8, 64), "a2.weight": (10, 7)}, "do not form one chain"),
         ({"a.weight": (8, 64), "up.weight": (8, 8), "down.weight": (8, 8)}, "number their names"),
+        ({"0.weight": (8, 64), "2.weight": (8,), "2.bias": (8,), "3.weight": (10, 8)}, "straight"),
+        ({"fc1.weight": (8, 64), "norm.weight": (8,), "fc2.weight": (10, 8)}, "RMSNorm"),
         ({"fc1.weight": (8, 784), "fc2.weight": (10, 8)}, "784"),
         ({"fc1.weight": (8, 64), "fc2.weight": (3, 8)}, "(10, 8)"),
     ],

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -18,6 +18,10 @@ from acttui.text import number
 
 DEFAULT_ALPHA = 1.0
 _CHECKED = np.linspace(-20, 20, 641)
+_CORNERS = {
+    *("max", "min", "abs", "sign", "floor", "where", "relu", "leaky_relu", "elu"),
+    *("<", "<=", ">", ">="),
+}
 _TORCH_CLASS = """
 class {name}(nn.Module):
     def __init__(self, alpha):
@@ -66,7 +70,23 @@ class Formula:
                     raise self.reader.error(
                         place, f"{what} is not finite at z = {number(z)}{with_alpha}"
                     )
+            if (z := self._pole(y, given)) is not None:
+                raise self.reader.error(
+                    self.reader.places[self.root], f"it has no bound near z = {number(z)}"
+                )
         return y, slope
+
+    def _pole(self, y: Array, alpha: Array) -> float | None:
+        """One may lie between the inputs that were checked, so look closer at each peak."""
+        size, gap = np.abs(y), _CHECKED[1] - _CHECKED[0]
+        peaks = 1 + np.flatnonzero((size[1:-1] > size[:-2]) & (size[1:-1] >= size[2:]))
+        z = _CHECKED[peaks]
+        for closeness in 8.0 ** -np.arange(8):
+            near = z[:, None] + gap * closeness * np.linspace(-1, 1, 17)
+            sizes = np.abs(self._value(near, alpha)[0] + 0 * near)
+            z = near[np.arange(len(z)), sizes.argmax(1)]
+        poles = z[sizes.max(1) > 1e4 * (1 + size[peaks])]
+        return float(poles[np.abs(poles).argmin()]) if len(poles) else None
 
     def _first_not_finite(self, z: Array, alpha: Array) -> Term:
         values, culprit = self._value.every_value(z, alpha), self.root
@@ -95,22 +115,38 @@ read_formula = lru_cache(64)(Formula)
 
 @dataclass(frozen=True)
 class _Typed(Activation):
+    has_corners: bool = False
+    """A smooth formula's slope is zero only where it is rounded to that."""
+
+    def can_die(self, alpha: float | None) -> bool:
+        """Is the slope exactly zero on some stretch?"""
+        return self.has_corners and _has_a_level_stretch(self, alpha)
+
+    def is_off(self, z: Array, alpha: float | None) -> Array:
+        off: Array = self.curve(z, alpha)[1] == 0 if self.can_die(alpha) else z <= 0
+        return off
+
     def flat_below(self, alpha: float | None) -> float | None:
         return None if self.peak_slope is None else max(0.05 * self.peak_slope, 1e-12)
+
+
+@lru_cache(256)
+def _has_a_level_stretch(function: Activation, alpha: float | None) -> bool:
+    is_level = function.curve(_CHECKED[np.abs(_CHECKED) <= 8], alpha)[1] == 0
+    return bool((is_level[1:] & is_level[:-1]).any())
 
 
 def default_alpha(text: str) -> float | None:
     return DEFAULT_ALPHA if "alpha" in read_formula(text).names else None
 
 
-def _has_a_flat_tail(slope: Array, peak: float, dies: bool) -> bool:
-    is_flat = np.abs(slope) <= 0.05 * peak
-    if is_flat[_CHECKED >= 10].all():
-        return True
-    if dies:  # the left side is counted as dead
-        return False
-    is_a_leak = slope[0] != 0 and np.allclose(slope[_CHECKED <= -1], slope[0], 1e-9, 0)
-    return bool(is_flat[_CHECKED <= -10].all() and not is_a_leak)
+def _has_a_flat_tail(slope: Array, peak: float, has_corners: bool) -> bool:
+    """One that fades. A level one is where units die, and a slight but steady slope is a leak."""
+    for tail in (slope[_CHECKED <= -10], slope[_CHECKED >= 10]):
+        is_steady = has_corners and np.allclose(tail, tail[0], 1e-9, 0)
+        if np.abs(tail).max() <= 0.05 * peak and not is_steady:
+            return True
+    return False
 
 
 @lru_cache(256)
@@ -121,11 +157,11 @@ def formula_activation(text: str, alpha: float | None, learns_alpha: bool = Fals
         raise InputError("the formula's values pass 1e30 between z = -3 and 3, and would overflow")
     steepness = np.abs(slope)
     peak = float(steepness[np.abs(_CHECKED) <= 2].max() or steepness.max())
-    dies = peak > 0 and not slope[_CHECKED <= 0].any()
+    has_corners = bool(formula.names & _CORNERS)
     learns_alpha &= alpha is not None
     module = f"Formula{zlib.crc32(f'{text} {learns_alpha}'.encode()):08X}"
     alpha_slope = formula.alpha_slope if learns_alpha else None
-    return _Typed(
+    function = _Typed(
         name=text,
         formula=text,
         value=formula.value,
@@ -133,7 +169,9 @@ def formula_activation(text: str, alpha: float | None, learns_alpha: bool = Fals
         value_and_slope=formula.value_and_slope,
         torch=f"{module}({0.0 if alpha is None else '{alpha}'})",
         alpha=None if alpha is None else Alpha(DEFAULT_ALPHA, -math.inf, math.inf, alpha_slope),
-        rectifier=dies or has_a_rectifiers_shape(_CHECKED, y),
-        peak_slope=peak if _has_a_flat_tail(slope, peak, dies) else None,
+        rectifier=has_a_rectifiers_shape(_CHECKED, y),
+        peak_slope=peak if _has_a_flat_tail(slope, peak, has_corners) else None,
         torch_class=formula.torch_class(module, learns_alpha),
+        has_corners=has_corners,
     )
+    return replace(function, rectifier=True) if function.can_die(alpha) else function

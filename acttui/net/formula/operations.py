@@ -122,7 +122,10 @@ OPERATORS = {
 }
 FUNCTIONS = {
     "where": Operation(
-        lambda test, a, b: np.where(test != 0, a, b), "torch.where({0} != 0, {1}, {2})", None, 3
+        lambda test, a, b: np.where(test != 0, a, b),
+        "either({0} != 0, lambda z, alpha: {1}, lambda z, alpha: {2}, z, alpha)",
+        None,
+        3,
     ),
     "max": Operation(np.maximum, "torch.maximum({0}, {1})", _extreme_slopes(">"), 2),
     "min": Operation(np.minimum, "torch.minimum({0}, {1})", _extreme_slopes("<"), 2),
@@ -149,11 +152,18 @@ FUNCTIONS = {
     ),
     "elu": Operation(_with_alpha("elu"), "elu({0}, {1})", _elu_slopes, 2, last_default=1),
 }
+_EITHER = """def either(test, then, otherwise, *inputs):
+    def only(taken, side):  # where it is not taken it may be NaN, which must not reach a gradient
+        return side(*(torch.where(taken, it, it.detach()) for it in inputs))
+
+    return torch.where(test, only(test, then), only(~test, otherwise))
+"""
 TORCH_HELPERS = {
+    "where": _EITHER,
     "leaky_relu": "def leaky_relu(x, leak):\n    return torch.where(x > 0, x, leak * x)\n",
     "elu": "def elu(x, a):\n    return torch.where(x > 0, x, a * torch.expm1(x.clamp(max=0)))\n",
 }
-"""PyTorch's own take no tensor for α."""
+"""PyTorch's own leaky ReLU and ELU take no tensor for α."""
 
 OPERATIONS = OPERATORS | FUNCTIONS
 for _name in ("relu", "selu", "gelu", "silu", "softplus", "mish", "sigmoid", "tanh"):

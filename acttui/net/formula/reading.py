@@ -52,7 +52,7 @@ class Reader:
         culprit = culprit if len(culprit) <= 40 else f"{culprit[:39]}…"
         after = after if len(after) <= 15 else f"{after[:14]}…"
         shown = printable(f"{before}»{culprit}«{after}")
-        return InputError(f"in the formula at character {start + 1}, {shown}: {problem}")
+        return InputError(f"formula: {problem} (at character {start + 1}, {shown})")
 
     def _parsed(self) -> ast.expr:
         for at, letter in enumerate(self._plain):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acttui.arrays import aligned_zeros
+from acttui.arrays import Array, aligned_zeros
 from acttui.net.activations import Activation
 from acttui.net.layers.base import Layer, Named, Signal, Site, Slot, Training, Wiring
 
@@ -25,6 +25,9 @@ class Activated(Layer):
 
     def alpha_in_use(self, params: Named) -> float | None:
         return params[self.alpha].item() if self.function.learns_alpha else self.given_alpha
+
+    def is_off(self, z: Array, params: Named) -> Array:
+        return self.function.is_off(z, self.alpha_in_use(params))
 
     def wire(self, x: Signal, params: Named, grads: Named, training: Training | None) -> Wiring:
         output, delta = x.like(x.values.shape[-2], ones=True, delta=x.delta)  # one δ serves y and z

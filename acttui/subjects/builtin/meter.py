@@ -76,11 +76,11 @@ class Witnesses:
         self._next = int(roving[-1]) + 1
         rows = np.concatenate([known[known >= 0][: 2 * size], roving])
         seen: list[Array] = []
-        for witness, site in zip(
-            self._rows, trace(network, self._train.x[rows]).sites, strict=True
-        ):
-            fires = np.asarray((site.z > 0).any(1))
-            witness[fires] = rows[site.z.argmax(1)[fires]]
+        sites = trace(network, self._train.x[rows]).sites
+        for witness, site, layer in zip(self._rows, sites, network.activations, strict=True):
+            on = ~layer.is_off(site.z, network.params)
+            fires = np.asarray(on.any(1))
+            witness[fires] = rows[np.where(on, np.abs(site.z), -1).argmax(1)[fires]]
             seen.append(fires)
         return seen
 

@@ -31,7 +31,7 @@ SPEEDS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, math.inf
 _STRIDE_SECONDS = 0.008  # how long a key may wait for the training loop
 _LESSON_SECONDS = 3
 _GESTURE_SECONDS = 3  # presses this close together are undone as one
-_SPENT = "The schedule has brought the rate to 0. To train on, type `:` schedule=constant."
+_SPENT = "The schedule has brought the rate to 0. `:` schedule=constant trains on."
 
 
 def watchable_speed(steps: int | None) -> float:

@@ -4,6 +4,7 @@ from typing import Any
 
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError
+from acttui.observe.monitor import finding_bits
 from acttui.protocol.commands import (
     ChooseFuture,
     EndWhatIf,
@@ -54,8 +55,11 @@ class Steering:
         (cursor, before), values = self._before_a_change(), CHANGEABLE.checked(command.values)
         if values.keys() == {"revive"}:
             _check_there_is_one_to_revive(before, command.layer)
+        was_wrong = self._meter.scene(cursor).findings
         branch, had_future = cursor.branch, cursor.step < cursor.branch.end.step
         cursor.steer(Event.of(cursor.step, values, command.layer))
+        if cursor.branch.history.last_step < cursor.step:  # or the curve would climb to the change
+            cursor.branch.history.add(cursor.step, before, finding_bits(was_wrong))
         self._playback.goal = None  # only now: a change that is refused leaves the run on its way
         after = self._meter.mark(cursor).reading
         if "revive" in values:

@@ -6,8 +6,8 @@ from acttui.protocol.probes import Exhibit, Gallery
 from acttui.ui.context import Context, extent_text, window
 from acttui.ui.panels.functions import functions_over_inputs
 
-_LIST_WIDTH = 50
-_COLUMNS = {"range": 13, "centred": 24, "dies": 32, "saturates": 37}
+_LIST_WIDTH = 52
+_COLUMNS = {"range": 13, "centred": 27, "dies": 35, "saturates": 40}
 
 
 def draw(area: Area, context: Context) -> None:
@@ -15,7 +15,7 @@ def draw(area: Area, context: Context) -> None:
     if not layers:
         area.box("Gallery").note(context.no_layers("No hidden layer to choose for."))
         return
-    curves, side = area.cut_right(min(_LIST_WIDTH, area.width * 3 // 5))
+    curves, side = area.cut_right(min(_LIST_WIDTH, area.width * 2 // 3))
     seen = context.ask(Gallery(context.shown_layer, max(Chart.inside(curves).width - 2, 1)))
     if seen is None:
         return
@@ -64,6 +64,11 @@ def _draw_list(
             line.highlight()
         line.text(0, 0, "▶" if at == row else "●" if at == own else "", inks.get(at))
         line.text(2, 0, clipped(it.name, 10), inks.get(at), BOLD if at in inks else 0)
-        cells = (it.range, it.centred, "yes" if it.dies else "no", "yes" if it.saturates else "no")
+        cells = (
+            clipped(it.range, 13),
+            it.centred,
+            "yes" if it.dies else "no",
+            "yes" if it.saturates else "no",
+        )
         for x, cell in zip(_COLUMNS.values(), cells, strict=True):
             line.text(x, 0, cell, palette.dim if cell == "no" else None)

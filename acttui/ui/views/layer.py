@@ -86,7 +86,7 @@ def _function(area: Area, context: Context, seen: LayerSeen) -> None:
     if isinstance(draft, FunctionSeen):
         functions = [(seen.function, palette.faint, palette.faint), (draft, *functions[0][1:])]
     if isinstance(draft, str):
-        line.text(0, 0, clipped(draft.partition("«: ")[2] or draft, line.width), palette.warning)
+        line.text(0, 0, clipped(draft.removeprefix("formula: "), line.width), palette.warning)
     else:
         text = f"f(z) = {functions[-1][0].formula}"
         line.text(Chart.GUTTER - 1, 0, clipped(text, line.width - Chart.GUTTER + 1), palette.text)
