@@ -56,13 +56,13 @@ def table_lines(
     rows: Sequence[Sequence[str]], indent: int = 2, left: Iterable[int] = (0,)
 ) -> list[str]:
     """Columns in `left` are aligned left, and the rest right."""
-    widths, lefts = [max(map(len, column)) for column in zip(*rows, strict=True)], set(left)
+    from rich.cells import cell_len
+
+    widths, lefts = [max(map(cell_len, column)) for column in zip(*rows, strict=True)], set(left)
     lines = []
     for row in rows:
-        cells = [
-            cell.ljust(width) if at in lefts else cell.rjust(width)
-            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [it + gaps[at] if at in lefts else gaps[at] + it for at, it in enumerate(row)]
         lines.append(" " * indent + "  ".join(cells).rstrip())
     return lines
 

@@ -7,6 +7,7 @@ from acttui.cli.arguments import run_or_scenario
 from acttui.cli.outcomes import allowed_exports, outcome_at, outcome_of, write_files
 from acttui.cli.report import say, warn
 from acttui.protocol.kinds import whole
+from acttui.scenario.lessons import load_lesson
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import MAX_STEPS, SETTINGS
 from acttui.writing import is_stream
@@ -42,3 +43,10 @@ def export_run(
     for note in outcome.result.notes:
         warn(note)
     write_files(outcome, exports, quietly)
+
+
+def export_handout(lesson: str, path: Path, force: bool) -> None:
+    from acttui.export.handout import write_handout
+
+    for written in write_handout(load_lesson(lesson), path, force):
+        say(f"Wrote {written}")

@@ -28,6 +28,7 @@ class Options:
     record: Path | None = None
     save_weights: Path | None = None
     force: bool = False
+    hand_in: Path | None = None
 
     def steps_a_second(self) -> float | None:
         if self.speed is None:
@@ -125,6 +126,8 @@ def resume(name: str | None, assignments: list[str], options: Options) -> int:
 
 
 def learn(name: str | None, options: Options) -> int:
+    if options.hand_in and not (name and has_terminal()):
+        raise InputError("--hand-in needs a lesson, and a terminal to take it in")
     if not has_terminal():
         from acttui.cli.listing import print_lessons
 
@@ -139,14 +142,17 @@ def learn(name: str | None, options: Options) -> int:
 
 
 def _lesson(name: str) -> "Scenario":
-    from acttui.scenario.lessons import load_lesson
+    from acttui.scenario.lessons import load_lesson, parts_of
     from acttui.ui.views import VIEWS
 
     lesson = load_lesson(name)
-    for place, page in enumerate(lesson.pages, 1):
-        with about(f"{lesson.origin}: page {place}"):
-            if page.view not in VIEWS:
-                raise unknown("view", page.view, VIEWS)
+    for part in parts_of(lesson):
+        for place, page in enumerate(part.pages, 1):
+            with about(f"{part.origin}: page {place}"):
+                if page.view not in VIEWS:
+                    raise unknown("view", page.view, VIEWS)
+                if page.zoom and page.zoom not in VIEWS[page.view].panels:
+                    raise unknown("panel", page.zoom, VIEWS[page.view].panels)
     return lesson
 
 
@@ -160,7 +166,10 @@ def _open(
     from acttui.subjects.builtin.launch import Launch
 
     files = {kind: str(path) for kind, path in options.files.items() if path}
-    launch = Launch(what, options.steps_a_second(), options.paused, files, options.force, as_lesson)
+    hand_in = str(options.hand_in.absolute()) if options.hand_in else ""
+    launch = Launch(
+        what, options.steps_a_second(), options.paused, files, options.force, as_lesson, hand_in
+    )
     with suppress(OSError):  # a process that has gone is noticed below
         process.connection.send_bytes(launch.to_bytes())
 

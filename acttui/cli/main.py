@@ -266,15 +266,34 @@ def fix(
     )
 
 
-@app.command(epilog=example("learn", "learn 5"))
+@app.command(epilog=example("learn", "learn 5", "learn homework.toml --hand-in ada.toml"))
 def learn(
     lesson: Annotated[str | None, Argument(help="A lesson's number, name or file.")] = None,
+    hand_in: Annotated[
+        Path | None, _text("FILE.toml", "Keep your answers and repairs in this file, as you go.")
+    ] = None,
     fps: Fps = 15,
 ) -> None:
     """Take a guided lesson in the real dashboard."""
     from acttui.cli import live
 
-    raise typer.Exit(live.learn(lesson, live.Options(fps=fps, paused=True)))
+    raise typer.Exit(live.learn(lesson, live.Options(fps=fps, paused=True, hand_in=hand_in)))
+
+
+@app.command(epilog=example("grade my-lesson.toml hand-ins --csv marks.csv"))
+def grade(
+    lesson: Annotated[str, Argument(help="The teacher's file, or a lesson's number or name.")],
+    hand_ins: Annotated[list[Path], Argument(help="Hand-ins, or folders of them.", readable=False)],
+    as_json: Annotated[
+        bool, Option("--json", help="Print one JSON object for each hand-in, and nothing else.")
+    ] = False,
+    csv: Annotated[Path | None, _text("FILE", "Write a row for each hand-in.")] = None,
+    force: Force = False,
+) -> None:
+    """Mark hand-ins. Each repair is replayed."""
+    from acttui.cli import grading
+
+    grading.grade(lesson, hand_ins, as_json, csv, force)
 
 
 @app.command(epilog=example("resume", "resume spike --paused", "resume spike --data more.csv"))
@@ -346,19 +365,25 @@ def export(
     test: Annotated[
         Path | None, _text("FILE.toml", "The same, with expectations from its figures.")
     ] = None,
+    handout: Annotated[Path | None, _text("FILE.toml", "A lesson without its answers.")] = None,
     step: Annotated[str | None, _text("N|best", "Write the run as it was at that step.")] = None,
     sets: Sets = None,
     force: Force = False,
 ) -> None:
     """Write weights, a PyTorch script, metrics or a figure."""
-    from acttui.cli.exporting import export_run
+    from acttui.cli.exporting import export_handout, export_run
 
     paths = {
         "weights": weights, "script": script, "metrics": metrics, "figure": figure,
         "tensorboard": tensorboard, "scenario": scenario, "test": test,
     }  # fmt: skip
     given = {kind: path for kind, path in paths.items() if path}
-    export_run(what, sets or [], given, out, step, force)
+    if handout and (given or out or step or sets):
+        raise InputError("give --handout on its own, since the other files hold the answers")
+    if handout:
+        export_handout(what, handout, force)
+    else:
+        export_run(what, sets or [], given, out, step, force)
 
 
 @app.command("list", epilog=example("list"))

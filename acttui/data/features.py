@@ -11,6 +11,15 @@ FEATURES: dict[str, Callable[[Array], Array]] = {
     "product": lambda x: x[:, :1] * x[:, 1:],
     "sines": lambda x: np.sin(np.pi * x),
 }
+_NAMES = {
+    "squares": ("x1²", "x2²"),
+    "product": ("x1·x2",),
+    "sines": ("sin πx1", "sin πx2"),
+}
+
+
+def feature_names(features: tuple[str, ...]) -> list[str]:
+    return [name for feature in features for name in _NAMES[feature]]
 
 
 def expand(raw: Array, features: tuple[str, ...]) -> Array:

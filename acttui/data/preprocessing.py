@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from acttui.arrays import Array
 from acttui.data.cells import Mark
-from acttui.data.features import FEATURES, expand
+from acttui.data.features import FEATURES, expand, feature_names
 from acttui.errors import InputError
 
 Task = Literal["binary", "multiclass", "regression"]
@@ -95,7 +95,8 @@ class Preprocessing:
             if column.use == "number":
                 names.append(column.name)
             names += [f"{column.name} = {category}" for category in column.categories]
-        return names + [f"x{at + 1}" for at in range(len(names), len(self.mean))]
+        names += [f"x{at + 1}" for at in range(len(names), self.raw_width)]
+        return names + feature_names(self.features)
 
     @property
     def outputs(self) -> int:

@@ -1,22 +1,23 @@
 """A grid of character cells, and rectangles of it to draw in."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from rich.cells import cell_len, get_character_cell_size
 
 from acttui.arrays import Array
+from acttui.draw.glyphs import one_to_a_cell, spelled_out
 from acttui.draw.palette import Palette
 from acttui.text import printable
 
 GLYPH, INK, PAPER, STYLE = range(4)
 BOLD, REVERSE = 1, 2
-WIDE_TAIL = 0
-"""The glyph in the cell that the right half of a wide character covers."""
-_KEY = re.compile(r"`([^`\s]{1,14})`")
+_KEY, _PHRASE = re.compile(r"`([^`\s]{1,60})`"), re.compile(r"`([^`\n]{1,60})`")
+
+Click = str | Callable[[int, int], str | None]
+"""An action, or what gives one from the place within an area."""
 
 Span = tuple[str, int] | tuple[str, int, int]
 """Text, ink and perhaps a style."""
@@ -27,8 +28,7 @@ def codes(text: str) -> Array:
     if not text.isprintable():
         text = printable(text)
     if not text.isascii() and any(get_character_cell_size(it) != 1 for it in set(text)):
-        sized = ((it, get_character_cell_size(it)) for it in unicodedata.normalize("NFC", text))
-        text = "".join(it + chr(WIDE_TAIL) * (size - 1) for it, size in sized if size)
+        text = one_to_a_cell(text)
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
 
 
@@ -55,21 +55,23 @@ class Canvas:
         self.palette = palette
         self.cells = np.empty((4, height, width), np.int32)
         self.cells.T[...] = (ord(" "), palette.text, palette.paper, 0)
-        self._clicks: list[tuple[Area, str]] = []
+        self._clicks: list[tuple[Area, Click]] = []
         self.area = Area(self, 0, 0, width, height)
 
-    def on_click(self, area: "Area", action: str) -> None:
+    def on_click(self, area: "Area", action: Click) -> None:
         self._clicks.append((area, action))
 
     def action_at(self, x: int, y: int) -> str | None:
-        """The action under a cell. `{x}` and `{y}` in it become the place within its area."""
+        """The action under a cell. `{x}` in it becomes the place within its area."""
         for area, action in reversed(self._clicks):
             if 0 <= x - area.x < area.width and 0 <= y - area.y < area.height:
-                return action.format(x=x - area.x, y=y - area.y)
+                if isinstance(action, str):
+                    return action.format(x=x - area.x)
+                return action(x - area.x, y - area.y)
         return None
 
     def lines(self) -> list[str]:
-        return ["".join(map(chr, filter(None, row))) for row in self.cells[GLYPH].tolist()]
+        return [spelled_out("".join(map(chr, row))) for row in self.cells[GLYPH].tolist()]
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +116,7 @@ class Area:
     def cut_bottom(self, height: int) -> tuple["Area", "Area"]:
         return self.cut_top(self.height - height)
 
-    def on_click(self, action: str) -> None:
+    def on_click(self, action: Click) -> None:
         self.canvas.on_click(self, action)
 
     def text(self, x: int, y: int, text: str, ink: int | None = None, style: int = 0) -> int:
@@ -129,6 +131,7 @@ class Area:
         return x + len(glyphs)
 
     def right(self, end: int, y: int, text: str, ink: int | None = None, style: int = 0) -> None:
+        text = ending(text, max(end, 1))  # a figure that lost its sign would pass for another
         self.text(end - cell_len(text), y, text, ink, style)
 
     def centre(self, y: int, text: str, ink: int | None = None, style: int = 0) -> None:
@@ -196,7 +199,7 @@ def without_marks(text: str) -> str:
 
 def wrap(text: str, width: int) -> list[str]:
     """Lines for `Area.keyed`. Line ends in the text are kept."""
-    lines = []
+    lines, text = [], _PHRASE.sub(lambda found: found[0].replace(" ", "` `"), text)
     for paragraph in text.split("\n"):
         line, used = "", 0
         for word in paragraph.split(" "):

@@ -1,6 +1,7 @@
 """Axes with round ticks, and the lines and marks that go on them."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,6 +12,7 @@ from acttui.arrays import Array
 from acttui.draw.canvas import BOLD, GLYPH, Area, codes
 from acttui.draw.lines import line_dots
 from acttui.draw.marks import add_dots, scatter
+from acttui.draw.palette import blend
 from acttui.rounding import round_range, round_up
 from acttui.text import number
 
@@ -75,7 +77,8 @@ class Scale:
 def tick_label(value: float) -> str:
     if 1e4 <= abs(value) < 1e9:
         return f"{value / 1e3:g}k" if abs(value) < 1e6 else f"{value / 1e6:g}M"
-    return number(value, 6 if 1e-3 <= abs(value) < 1e4 else 2)
+    label = number(value, 6 if 1e-3 <= abs(value) < 1e4 else 2)
+    return re.sub(r"^(-?)0\.", r"\1.", label) if len(label) >= Chart.GUTTER else label
 
 
 class Chart:
@@ -114,6 +117,17 @@ class Chart:
         """What lies above or below the axes is drawn along their edge."""
         dots = line_dots(self.x.place(x), self.y.place(y), self.plot.width, self.plot.height)
         add_dots(self.plot, dots, ink, merge=merge)
+
+    def lines(self, *lines: tuple[Array, Array, int]) -> None:
+        """A cell that two share has the dots of both, in a mix of their inks, so neither breaks."""
+        plot = self.plot
+        dots, inks = np.zeros((2, plot.height, plot.width), np.int32)
+        for x, y, ink in lines:
+            own = line_dots(self.x.place(x), self.y.place(y), plot.width, plot.height)
+            mixed = blend(inks, ink, 0.5) if plot.palette.blends else ink
+            inks = np.where(own == 0, inks, np.where(dots == 0, ink, mixed))
+            dots = dots | own
+        add_dots(plot, dots, inks, merge=False)
 
     def dots(self, x: Array, y: Array, ink: Array | int) -> None:
         scatter(self.plot, self.x.place(x), np.clip(self.y.place(y), 0, 1), ink)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
-from rich.cells import get_character_cell_size
 from rich.color import ColorSystem
 from rich.segment import Segment
 from rich.style import Style
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, GLYPH, INK, PAPER, REVERSE, STYLE, WIDE_TAIL
+from acttui.draw.canvas import BOLD, GLYPH, INK, PAPER, REVERSE, STYLE
+from acttui.draw.glyphs import WIDE_TAIL, is_wide, spelled_out
 from acttui.draw.palette import rich_color
 
 _SPACE = ord(" ")
@@ -36,7 +36,7 @@ def _drop_half_characters(glyphs: Array) -> None:
     """A wide character that was clipped or drawn over would shift the rest of its line."""
     wide = np.zeros(glyphs.shape, bool)
     maybe = (glyphs >= 0x1100) & ((glyphs < 0x2500) | (glyphs > 0x25FC)) & (glyphs >> 8 != 0x28)
-    wide[maybe] = [get_character_cell_size(chr(it)) == 2 for it in glyphs[maybe].tolist()]
+    wide[maybe] = [is_wide(it) for it in glyphs[maybe].tolist()]
     tail = glyphs == WIDE_TAIL
     whole = wide[:, :-1] & tail[:, 1:]
     wide[:, :-1] &= ~whole
@@ -68,7 +68,7 @@ def _runs(cells: Array, wanted: Array) -> Iterator[tuple[int, int, str, int, int
     starts, stops = bounds[:-1][chosen], bounds[1:][chosen]
     text = flat[GLYPH].tobytes().decode("utf-32-le")
     for start, stop, ink, paper, style in np.vstack([starts, stops, flat[1:, starts]]).T.tolist():
-        yield start, stop, text[start:stop].replace(chr(WIDE_TAIL), ""), ink, paper, style
+        yield start, stop, spelled_out(text[start:stop]), ink, paper, style
 
 
 @lru_cache(4096)

@@ -12,7 +12,7 @@ from acttui.protocol.reading import Histogram
 
 _RISING = codes(" ▁▂▃▄▅▆▇█")
 _SHADES = codes(" ░▒▓█")
-_DOT_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
+DOT_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 CLASS_MARKS = codes("ox+*#%&@")
 
 
@@ -35,7 +35,13 @@ def histogram_bars(area: Area, bins: Histogram, strength: float = 1) -> None:
     zero = -bins.low / (bins.high - bins.low) * area.width
     area.part(min(int(zero), area.width - 1), 0, 1).stamp(codes("┊"), palette.faint)
     inks = np.where(np.arange(area.width) + 0.5 < zero, palette.secondary, palette.primary)
-    bars(area, bins.shares / (bins.shares.max() or 1), inks, strength)
+    # One or two towers would flatten the rest, so they are cut off, and marked as such.
+    ordered = np.sort(bins.shares)
+    has_a_body = np.count_nonzero(ordered) > 6 and area.height > 1
+    top = min(ordered[-1], 2 * ordered[-3]) if has_a_body else ordered[-1]
+    headroom = 0.3 / area.height  # from whatever is drawn above
+    bars(area, (1 - headroom) * np.minimum(bins.shares / (top or 1), 1), inks, strength)
+    area.part(height=1).stamp(codes("▲"), inks, bins.shares > top)
 
 
 def meter(area: Area, share: float, ink: int) -> None:
@@ -66,7 +72,7 @@ def scatter(area: Area, x: Array, y: Array, ink: Array | int) -> None:
         return
     inside, across, down = _inside(x, y, 2 * area.width, 4 * area.height)
     patterns, inks = np.zeros((2, area.height, area.width), np.int32)
-    np.bitwise_or.at(patterns, (down // 4, across // 2), _DOT_BITS[down % 4, across % 2])
+    np.bitwise_or.at(patterns, (down // 4, across // 2), DOT_BITS[down % 4, across % 2])
     inks[down // 4, across // 2] = ink if isinstance(ink, int) else ink[inside]
     add_dots(area, patterns, inks)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.net.layers.base import Named, Signal, Training
+from acttui.net.layers.base import Layer, Named, Signal, Training, Wiring
 from acttui.net.network import Network
 
 
@@ -23,11 +23,12 @@ class Pass:
         no_batch_yet = np.broadcast_to(np.zeros((), first.dtype), shape)
         delta = np.empty(shape, first.dtype) if input_delta else None
         self.input = signal = Signal(no_batch_yet, delta, no_batch_yet)
-        wirings = []
+        self.wirings: dict[Layer, Wiring] = {}
         for layer in network.layers:
             if layer.is_on:
-                wirings.append(layer.wire(signal, network.params, grads, training))
-                signal = wirings[-1].output
+                self.wirings[layer] = layer.wire(signal, network.params, grads, training)
+                signal = self.wirings[layer].output
+        wirings = list(self.wirings.values())
         assert signal.delta is not None
         self._output, self.output_delta = signal, signal.delta
         self.sites = [wiring.site for wiring in wirings if wiring.site]

@@ -1,8 +1,8 @@
 """What the dashboard can ask of a subject. Those that it does not take get no key."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 
 class Command(Struct, frozen=True, tag=True):
@@ -23,6 +23,31 @@ class Steer(Command, frozen=True):
 
     values: dict[str, Any]
     layer: int | None = None
+
+
+class Weight(Struct, frozen=True, forbid_unknown_fields=True):
+    """Each counts from 1. Input 0 is the bias, and the output layer follows the hidden ones."""
+
+    layer: Annotated[int, Meta(ge=1)]
+    unit: Annotated[int, Meta(ge=1)]
+    input: Annotated[int, Meta(ge=0)]
+
+    @property
+    def place(self) -> tuple[int, int, int]:
+        return self.layer, self.unit, self.input
+
+
+class WeightValue(Weight, frozen=True):
+    value: Annotated[float, Meta(ge=-1e30, le=1e30)]
+
+
+class SetWeights(Command, frozen=True):
+    weights: tuple[WeightValue, ...]
+
+
+class NudgeWeight(Command, frozen=True):
+    weight: Weight
+    direction: Literal[-1, 1]
 
 
 class TogglePause(Command, frozen=True):

@@ -71,12 +71,15 @@ class Card(Struct, frozen=True):
     choices: tuple[str, ...]
     chosen: int | None
     is_asking: bool
-    hides_findings: bool
+    hides_findings: str
+    """Why, if it does."""
     hint: str
     turn: int
     """Changes whenever a page is turned, which opens its view and chooses its layer."""
     view: str
     layer: int | None
+    zoom: str | None
+    follow: str | None
 
 
 class Frame(Struct, frozen=True):
@@ -101,6 +104,7 @@ class Frame(Struct, frozen=True):
     race: Race | None = None
     repair: Repair | None = None
     card: Card | None = None
+    lessons_done: dict[str, str] = field(default_factory=dict)
     epoch: float | None = None
     best_step: int | None = None
     """On this branch, by the validation loss. It may be ahead of this step."""

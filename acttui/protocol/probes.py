@@ -77,7 +77,10 @@ class Gallery(Probe[tuple[list[Exhibit], Histogram]], frozen=True):
 
 
 class UnitWeights(Probe[tuple[Array, float, float]], frozen=True):
-    """A unit's incoming weights, its bias, and the norm of its outgoing weights."""
+    """A unit's incoming weights, its bias, and the norm of its outgoing weights.
+
+    The output layer follows the hidden ones.
+    """
 
     layer: int
     unit: int
@@ -193,18 +196,34 @@ class UnitResponses(Probe[Array], frozen=True):
     height: int
 
 
-class Fold(Probe[tuple[Array, Array, Array]], frozen=True):
-    """The data as a layer of two units sees it: z and y, each (2, rows), and the labels."""
+class FoldSeen(Struct, frozen=True):
+    z: Array
+    """(2, rows), like y."""
+    y: Array
+    labels: Array
+    divider: Array | None
+    """If one logit is read straight off the layer: its two weights and its bias."""
+
+
+class Fold(Probe[FoldSeen], frozen=True):
+    """The data as a layer of two units sees it."""
 
     layer: int
+
+
+class Point(Struct, frozen=True):
+    """An example: a row of the data, with any of its raw inputs moved."""
+
+    row: int
+    moved: tuple[tuple[int, float], ...] = ()
 
 
 class ExampleSeen(Struct, frozen=True):
     row: int
     held_out: bool
+    is_moved: bool
+    """If so, its label is that of the nearest training row."""
     x: Array
-    input_names: list[str]
-    """Of the first few."""
     hidden: list[Array]
     head: str
     formula: str
@@ -217,4 +236,61 @@ class ExampleSeen(Struct, frozen=True):
 
 
 class Example(Probe[ExampleSeen], frozen=True):
-    row: int
+    point: Point
+
+
+class Softmax(Probe[Array], frozen=True):
+    logits: tuple[float, ...]
+
+
+class Units(Struct, frozen=True):
+    """Some neighbours in one column of the network. Column 0 is the inputs."""
+
+    column: int
+    first: int
+    count: int
+
+    @property
+    def indexes(self) -> range:
+        return range(self.first, self.first + self.count)
+
+
+class NodesSeen(Struct, frozen=True):
+    responses: Array
+    """(units, height, width) over two inputs. Or (units, width): over one, or by the target."""
+    weights: Array | None
+    """(units, units before), if the column before was asked for too."""
+
+
+class Nodes(Probe[list[NodesSeen]], frozen=True):
+    columns: tuple[Units, ...]
+    width: int
+    height: int
+
+
+class Passage(Struct, frozen=True):
+    """One example in one column. Each array has a value for each unit."""
+
+    total: Array
+    """Wx + b. For the inputs, their raw values."""
+    z: Array
+    """The same, after any norm."""
+    y: Array
+    out: Array
+    """What the next layer gets: y, and any residual. For the inputs, their scaled values."""
+    d_y: Array
+    """∂loss/∂y"""
+    slope: Array
+    d_total: Array
+
+    @property
+    def d_z(self) -> Array:
+        d_z: Array = self.d_y * self.slope
+        return d_z
+
+
+class Journey(Probe[dict[int, Passage]], frozen=True):
+    """An example's way forward and its gradient's way back, by column."""
+
+    point: Point
+    columns: tuple[int, ...]

@@ -18,8 +18,15 @@ class DataInfo(Struct, frozen=True):
     classes: tuple[str, ...] = ()
     """Empty for regression."""
     image: tuple[int, int] | None = None
+    input_names: tuple[str, ...] = ()
+    """Of the first so many."""
+    raw_inputs: int = 0
+    """Those that are not worked out from others."""
     drawable_inputs: int = 0
     """1 or 2 if the raw inputs can be laid out on the screen, otherwise 0."""
+
+    def input_name(self, index: int) -> str:
+        return self.input_names[index] if index < len(self.input_names) else f"x{index + 1}"
 
 
 class ExportKind(Struct, frozen=True):
@@ -38,6 +45,8 @@ class RunInfo(Struct, frozen=True):
     heading: tuple[str, ...] = ()
     """For the top line, most important first, in place of the name."""
     controls: tuple[Control, ...] = ()
+    sizes: tuple[int, ...] = ()
+    """The inputs, and each layer's units, if the layers form a chain."""
     planned_steps: int | None = None
     greeting: str = ""
     is_saved: bool = False

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert, structs
 
+from acttui.errors import InputError
+from acttui.protocol.commands import WeightValue
 from acttui.protocol.frame import Mark
 from acttui.protocol.kinds import show_value
 from acttui.scenario.settings import CHANGEABLE
+from acttui.text import counted, number
 
 
 class _Setting(Struct, frozen=True, tag=True):
@@ -92,7 +95,45 @@ class Revive(Struct, frozen=True, tag=True):
         return False
 
 
-Change = Tune | SwitchActivation | SwitchNorm | Rewire | SwitchOptimizer | Redraw | Revive
+class Edit(Struct, frozen=True, tag=True):
+    """Single weights are set. The optimizer's state stays."""
+
+    weights: tuple[WeightValue, ...]
+
+    alters_the_network: ClassVar[bool] = True
+    is_an_act: ClassVar[bool] = True
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {"edit": [structs.asdict(weight) for weight in self.weights]}
+
+    @property
+    def places(self) -> set[tuple[int, int, int]]:
+        return {weight.place for weight in self.weights}
+
+    @property
+    def words(self) -> list[str]:
+        first = self.weights[0]
+        unit = f"L{first.layer} unit {first.unit}"
+        if len(self.weights) == 1:
+            return [f"{unit} {f'w{first.input}' if first.input else 'bias'} {number(first.value)}"]
+        is_one_unit = len({place[:2] for place in self.places}) == 1
+        return [f"{unit} by hand" if is_one_unit else f"{len(self.places)} weights by hand"]
+
+    def supersedes(self, earlier: "Change") -> bool:
+        return isinstance(earlier, Edit) and earlier.places <= self.places
+
+    def check(self, sizes: tuple[int, ...]) -> None:
+        for layer, unit, source in self.places:
+            if layer >= len(sizes):
+                has = f"{counted(len(sizes) - 1, 'layer')}, with the output layer"
+                raise InputError(f"edit: there is no layer {layer}; the network has {has}")
+            if unit > sizes[layer] or source > sizes[layer - 1]:
+                has = f"{counted(sizes[layer], 'unit')} and {counted(sizes[layer - 1], 'input')}"
+                raise InputError(f"edit: layer {layer} has only {has}")
+
+
+Change = Tune | SwitchActivation | SwitchNorm | Rewire | SwitchOptimizer | Redraw | Edit | Revive
 
 _KINDS: dict[str, type[_Setting]] = {
     "activation": SwitchActivation,
@@ -123,9 +164,11 @@ class Event:
         """From settings by name, as a file or a command gives them."""
         by_kind: dict[Any, dict[str, Any]] = {}
         for name, value in values.items():
-            if name != "revive":
+            if name not in ("edit", "revive"):
                 by_kind.setdefault(_KINDS.get(name, Tune), {})[name] = value
         changes: list[Change] = [kind(own) for kind, own in by_kind.items()]
+        if values.get("edit"):
+            changes.append(Edit(convert(values["edit"], tuple[WeightValue, ...])))
         if "revive" in values:  # last, as it looks at the network that the others leave
             changes.append(Revive(values["revive"]))
         return Event(step, tuple(changes), layer, note)
@@ -133,6 +176,10 @@ class Event:
     @cached_property
     def values(self) -> dict[str, Any]:
         return {name: value for change in self.changes for name, value in change.values.items()}
+
+    @property
+    def edit(self) -> Edit | None:
+        return next((it for it in self.changes if isinstance(it, Edit)), None)
 
     @cached_property
     def mark(self) -> Mark:

@@ -12,13 +12,15 @@ import msgspec
 from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about, unknown
 from acttui.files import read_text
-from acttui.protocol.kinds import Kind, whole
+from acttui.protocol.commands import WeightValue
+from acttui.protocol.kinds import Kind, one_of, whole
 from acttui.scenario.changes import Event
 from acttui.scenario.result import Expectation
 from acttui.scenario.scenario import Page, Recorded, Scenario, resolve_paths
 from acttui.scenario.settings import (
     CHANGEABLE,
     CONTROLS,
+    FLAG,
     MAX_LAYERS,
     MAX_STEPS,
     SETTINGS,
@@ -31,7 +33,11 @@ from acttui.text import quoted
 FORMAT = 1
 _MAX_BYTES = 20_000_000
 _SECTIONS = ("data", "model", "train")
-_TOP_KEYS = ("format", "title", "next", "event", "expect", "page", "recorded", *_SECTIONS)
+_TOP_KEYS = (
+    *("format", "title", "next", "lock", "hide_findings", "handout"),
+    *("event", "expect", "page", "recorded", *_SECTIONS),
+)
+_LOCK = replace(one_of([*CONTROLS, "edit"]), wants="a list of settings' names", shape="list")
 _WORDS = Kind("str", "text in quotes")
 T = TypeVar("T")
 
@@ -91,6 +97,9 @@ def from_document(document: dict[str, Any], name: str, folder: Path) -> Scenario
         tuple(_record(it, Expectation, f"expect {n}") for n, it in _tables(document, "expect")),
         tuple(_record(it, Page, f"page {n}") for n, it in _tables(document, "page")),
         following,
+        _LOCK.checked("lock", document.get("lock", [])),
+        FLAG.checked("hide_findings", document.get("hide_findings", False)),
+        FLAG.checked("handout", document.get("handout", False)),
         recorded,
     )
 
@@ -124,8 +133,8 @@ def _settings(table: dict[str, Any], section: str) -> dict[str, Any]:
 def read_event(table: object, number: int) -> Event:
     with about(f"event {number}"):
         values = dict(_table(table))
-        for key in values.keys() - {"step", "layer", "note", *CONTROLS}:
-            raise unknown("key", key, ["step", "layer", "note", *CHANGEABLE])
+        for key in values.keys() - {"step", "layer", "note", "edit", *CONTROLS}:
+            raise unknown("key", key, ["step", "layer", "note", "edit", *CHANGEABLE])
         if "step" not in values:
             raise InputError("give the `step` at which it applies")
         step = whole(0, MAX_STEPS).checked("step", values.pop("step"))
@@ -135,7 +144,8 @@ def read_event(table: object, number: int) -> Event:
             else None
         )
         note = _WORDS.checked("note", values.pop("note", ""))
-        return Event.of(step, CHANGEABLE.checked(values), layer, note)
+        edit = converted(values.pop("edit", []), tuple[WeightValue, ...], "edit")
+        return Event.of(step, CHANGEABLE.checked(values) | {"edit": edit}, layer, note)
 
 
 def _record(table: object, kind: type[T], place: str) -> T:
@@ -143,8 +153,13 @@ def _record(table: object, kind: type[T], place: str) -> T:
         known = kind.__annotations__
         for key in _table(table).keys() - known:
             raise unknown("key", key, known)
+    return converted(table, kind, place)
+
+
+def converted(value: object, kind: type[T], place: str | None) -> T:
+    with about(place):
         try:
-            return msgspec.convert(table, kind)
+            return msgspec.convert(value, kind)
         except msgspec.ValidationError as error:
             raise InputError(str(error).replace("$.", "").replace(" | null", "")) from None
 
@@ -183,6 +198,21 @@ def to_document(scenario: Scenario, folder: Path | None = None) -> dict[str, Any
         "recorded": scenario.recorded and _given(scenario.recorded),
     }
     return document | {key: value for key, value in rest.items() if value}
+
+
+def lesson_document(lesson: Scenario, folder: Path) -> dict[str, Any]:
+    """With its pages, and all else that only a lesson has."""
+    own = {
+        "next": lesson.next,
+        "lock": lesson.lock,
+        "hide_findings": lesson.hide_findings,
+        "handout": lesson.is_handout,
+        "page": [_given(page) for page in lesson.pages],
+    }
+    document = to_document(lesson, folder)
+    if lesson.settings.init is None:  # it may depend on the data
+        del document["model"]["init"]
+    return document | {key: value for key, value in own.items() if value}
 
 
 def _relative(path: Path, folder: Path) -> str:

@@ -228,7 +228,7 @@ def last_gesture(
 ) -> int | None:
     """The index of the last change, or of the first press in a row of them that led up to it.
 
-    Such presses moved the rate the same way, each `within` so many steps of the next.
+    Such presses moved one weight, or the rate one way, each `within` so many steps of the next.
     """
 
     def raises_rate(at: int) -> bool:
@@ -238,12 +238,13 @@ def last_gesture(
         return bool(events[at].values["lr"] > rate)
 
     def leads_up_to(at: int, later: int) -> bool:
-        return (
-            events[at].values.keys() == events[later].values.keys() == {"lr"}
-            and events[at].layer == events[later].layer
-            and events[later].step - events[at].step <= within
-            and raises_rate(at) == raises_rate(later)
-        )
+        one, other = events[at], events[later]
+        if other.step - one.step > within or one.values.keys() != other.values.keys():
+            return False
+        if one.edit and other.edit:
+            return one.edit.places == other.edit.places
+        is_the_rate = one.values.keys() == {"lr"} and one.layer == other.layer
+        return is_the_rate and raises_rate(at) == raises_rate(later)
 
     first = None
     for at in reversed(range(len(events))):

@@ -1,6 +1,7 @@
 """Finding lessons, and filling their text with a run's figures."""
 
 import re
+from pathlib import Path
 
 from acttui.errors import InputError, about
 from acttui.scenario.file import load_scenario, shipped_scenarios
@@ -31,6 +32,27 @@ def load_lesson(wanted: str) -> Scenario:
         if not lesson.pages:
             raise InputError("this scenario has no [[page]], so it is no lesson; try `acttui run`")
     return lesson
+
+
+def parts_of(lesson: Scenario) -> list[Scenario]:
+    """It, and those that `next` leads on to."""
+    parts = [lesson]
+    while following := parts[-1].next:
+        with about(f"{parts[-1].origin}: next"):
+            part = load_lesson(following)
+            if any(Path(part.file).samefile(it.file) for it in parts if it.file):
+                raise InputError("it leads back to an earlier part")
+        parts.append(part)
+    return parts
+
+
+def questions(part: Scenario) -> list[int]:
+    """The indexes of its pages that ask one."""
+    return [index for index, page in enumerate(part.pages) if page.choices]
+
+
+def repairs(part: Scenario) -> list[int]:
+    return [index for index, page in enumerate(part.pages) if page.repair]
 
 
 def figure_text(result: Result, metric: str, layer: int | None) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from acttui.data.catalogue import BUILT_IN
 from acttui.data.dataset import Dataset
@@ -27,6 +27,9 @@ class Page:
     step: int = 0
     view: str = "overview"
     layer: int | None = None
+    zoom: str | None = None
+    """The panel that fills the screen."""
+    follow: Literal["forward", "backward"] | None = None
     choices: tuple[str, ...] = ()
     """Answers to the question that `text` ends in. The next page tells which was right."""
     answer: int | None = None
@@ -34,6 +37,8 @@ class Page:
     """Wait for the learner to make this step's events with the real keys."""
     repair: bool = False
     """Let the learner try anything, until the final expectations hold."""
+    handout: bool | None = None
+    """Is it in the handout? Left out, it is if it sets a task or comes before the first one."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,11 @@ class Scenario:
     pages: tuple[Page, ...] = ()
     next: str | None = None
     """The scenario that a lesson goes on to."""
+    lock: tuple[str, ...] = ()
+    """Settings that the learner may not change."""
+    hide_findings: bool = False
+    is_handout: bool = False
+    """A lesson without its answers."""
     recorded: Recorded | None = None
     origin: str = ""
     """Its file or name as the user gave it, for messages."""
@@ -76,6 +86,11 @@ class Scenario:
         settings = replace(self.settings, **shaped_by_the_weights(checked, self.settings))
         recorded = self.recorded if settings == self.settings else None
         return replace(self, settings=settings, recorded=recorded).validated()
+
+    @property
+    def goals(self) -> list[Expectation]:
+        """What a repair must bring about."""
+        return [it for it in self.expectations if it.step is None]
 
     def on(self, data: Dataset) -> "Scenario":
         """With the settings that depend on the data worked out."""
@@ -123,9 +138,10 @@ class Scenario:
                 raise InputError(f"there is no layer {layer}")
         if page.do and all(event.step != page.step for event in self.events):
             raise InputError(f"`do` needs an event at step {page.step:,} for the learner to make")
-        if page.repair and all(it.step is not None for it in self.expectations):
+        if page.repair and not self.goals:
             raise InputError("`repair` needs an expectation with no step, to be its goal")
-        if page.choices and not (1 <= (page.answer or 0) <= len(page.choices) <= 4):
+        answer = page.answer or (1 if self.is_handout else 0)
+        if page.choices and not (1 <= answer <= len(page.choices) <= 4):
             raise InputError(
                 "give up to 4 `choices`, and as `answer` the right one's number from 1"
             )

@@ -27,7 +27,7 @@ DEFAULT_STEPS = 3000
 
 TEXT = Kind("str", "text", low=1)
 _NAMES = Kind("str", "a list of names", shape="list")
-_FLAG = Kind("bool", "true or false")
+FLAG = Kind("bool", "true or false")
 _NUMBER = Kind("float", "a number from -1e30 to 1e30", -1e30, 1e30)
 _AMOUNT = Kind("float", "a finite number, 0 or more", 0, sys.float_info.max)
 _SHARE = Kind("float", "a number from 0 to 0.95", 0, 0.95)
@@ -87,7 +87,7 @@ class Settings:
     numeric: tuple[str, ...] = _is((), "data", _NAMES, "columns to keep that look like identifiers")
     missing: tuple[str, ...] = _is((), "data", _NAMES, "more cell values that mean missing")
     decimal: str = _is("auto", "data", one_of(["auto", ".", ","]), "a table's decimal mark")
-    header: bool | None = _is(None, "data", _FLAG, "whether a table has one; left out, detected")
+    header: bool | None = _is(None, "data", FLAG, "whether a table has one; left out, detected")
     encoding: str | None = _is(None, "data", TEXT, "a table's text encoding; left out, detected")
     task: str = _is("auto", "data", _TASK, "picks the head")
     samples: int = _is(512, "data", whole(4, 2_000_000), "rows in a generated set", form_place=5)
@@ -104,7 +104,7 @@ class Settings:
         None, "data", _SHARE,
         "share of the other rows held out for choosing; left out, 0.15 if the best is kept")
     standardize: bool | None = _is(
-        None, "data", _FLAG, "scale by the training rows' mean and std; left out, yes")
+        None, "data", FLAG, "scale by the training rows' mean and std; left out, yes")
 
     hidden: tuple[int, ...] = _is(
         (32, 32), "model", _WIDTHS, "widths of the hidden layers", form_place=2)
@@ -118,7 +118,7 @@ class Settings:
         keys=_keys("]", "α up", "[", "α down"), ladder=_ALPHAS,
         badge=Badge(2, "α", is_measured=True))
     learn_alpha: bool | tuple[bool, ...] = _is(
-        False, "model", _each(_FLAG), "train a formula's α", "layer")
+        False, "model", _each(FLAG), "train a formula's α", "layer")
     norm: str | tuple[str, ...] = _is(
         "none", "model", _each(one_of(NORMS)), "between the linear map and the activation", "layer",
         badge=Badge(6, "norm", only_if_unusual=True), form_place=17)
@@ -126,7 +126,7 @@ class Settings:
         0.0, "model", _each(_SHARE), "share of outputs zeroed in training", "layer",
         badge=Badge(6, "dropout", only_if_unusual=True), form_place=18)
     residual: bool | tuple[bool, ...] = _is(
-        False, "model", _each(_FLAG), "add a layer's input to its output, where the widths match",
+        False, "model", _each(FLAG), "add a layer's input to its output, where the widths match",
         "layer", badge=Badge(6, "residual", only_if_unusual=True), form_place=19)
     output: str = _is(
         "linear", "model", one_of(OUTPUT_RANGES), "a regression's output activation", "network",
@@ -145,7 +145,7 @@ class Settings:
         badge=Badge(7, "bias", only_if_unusual=True), form_place=12)
     weights: str | None = _is(None, "model", TEXT, "a safetensors file to start from")
     refit: bool = _is(
-        False, "model", _FLAG, "fit the preprocessing afresh, in place of the weights' own")
+        False, "model", FLAG, "fit the preprocessing afresh, in place of the weights' own")
     dtype: str = _is("float32", "model", one_of(["float32", "float64"]), "number format")
 
     optimizer: str = _is(

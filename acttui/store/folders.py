@@ -13,5 +13,9 @@ def runs_folder() -> Path:
     return state_folder() / "runs"
 
 
+def lessons_folder() -> Path:
+    return state_folder() / "lessons"
+
+
 def data_folder() -> Path:
     return state_folder() / "data"

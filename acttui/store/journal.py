@@ -11,6 +11,7 @@ import msgspec
 import acttui
 from acttui.errors import InputError
 from acttui.scenario.file import event_table, from_document, to_document
+from acttui.scenario.hand_in import Bookmark
 from acttui.scenario.scenario import Scenario
 from acttui.timeline.branching_run import BranchingRun
 from acttui.train.trainer import Position
@@ -51,6 +52,7 @@ class Journal:
     has_start: bool = False
     """Were its starting weights given, and not drawn?"""
     scenario_file: str = ""
+    lesson: Bookmark | None = None
 
     @property
     def is_format_1(self) -> bool:
@@ -66,7 +68,7 @@ class _Envelope(msgspec.Struct):
     run: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
 
-def journal_bytes(live: BranchingRun, position: Position) -> bytes:
+def journal_bytes(live: BranchingRun, position: Position, lesson: Bookmark | None) -> bytes:
     branches = [
         SavedBranch(
             it.parent,
@@ -90,6 +92,7 @@ def journal_bytes(live: BranchingRun, position: Position) -> bytes:
         data=live.data.identity,
         has_start=live.start is not None,
         scenario_file=live.scenario.file,
+        lesson=lesson,
     )
     run = msgspec.json.encode(journal)
     return msgspec.json.encode(_Envelope(FORMAT, zlib.crc32(run), msgspec.Raw(run)))

@@ -41,8 +41,9 @@ class Saver:
             self.run = SavedRun.new()
             self._lock = self.run.lock()
         self._is_whole = self.run == resumed and not self.run.journal().is_format_1
-        self._saved: tuple[int, ...] = ()
-        self._noted: tuple[int, ...] = ()
+        self.lesson = resumed.journal().lesson if resumed else None
+        self._saved: tuple[object, ...] = ()
+        self._noted: tuple[object, ...] = ()
         self.saved_step = live.cursor.step if resumed else None
         """The step of the last good save, if there has been one."""
         self._journal_due = self._arrays_due = 0.0
@@ -50,12 +51,13 @@ class Saver:
         self.problem = ""
         """Why the last save failed, if it did."""
 
-    def _state(self, position: Position) -> tuple[int, ...]:
+    def _state(self, position: Position) -> tuple[object, ...]:
         return (
             position.step,
             position.made,
             self._live.cursor.branch.number,
             len(self._live.timeline.branches),
+            self.lesson,
         )
 
     def note(self, position: Position, is_moving: bool) -> None:
@@ -115,7 +117,7 @@ class Saver:
             write_arrays(folder / CURVES, curve_tensors(live.timeline.branches))
             if (folder / ARRAYS).exists():
                 self._write_arrays(rewind=True)
-        write_whole(folder / JOURNAL, journal_bytes(live, position))
+        write_whole(folder / JOURNAL, journal_bytes(live, position, self.lesson))
         (folder / ARRAYS).unlink(missing_ok=True)
         self._is_whole, self._saved, self.saved_step = True, self._state(position), position.step
 

@@ -34,6 +34,8 @@ def slice_rows(network: Network) -> int:
 
 @dataclass(frozen=True)
 class Trace:
+    inputs: Array
+    """(inputs, rows)"""
     sites: list[Site]
     logits: Array
 
@@ -44,7 +46,7 @@ def trace(network: Network, x: Array) -> Trace:
     logits = np.empty((network.sizes[-1], len(x)), x.dtype)
     with np.errstate(all="ignore"):
         backprop.forward(x.T, logits)
-    return Trace(backprop.sites, logits)
+    return Trace(x.T[:-1], backprop.sites, logits)
 
 
 def _tally_for(layer: Activated, params: Named) -> LayerTally:

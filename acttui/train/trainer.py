@@ -20,6 +20,7 @@ from acttui.observe.descent import Descent
 from acttui.observe.history import BatchLosses
 from acttui.protocol.reading import Divergence
 from acttui.scenario.changes import (
+    Edit,
     Event,
     Redraw,
     Revive,
@@ -85,6 +86,9 @@ class Trainer:
                 check_size(self.sizes, batch_size, len(data.train))
             for output in (settings.output, *(it.values.get("output") for it in self.events)):
                 self._check_output(output)
+            for event in self.events:
+                if event.edit:
+                    event.edit.check(self.sizes)
             self._enforce(self.initial)
             layout = Layout(self._layers, len(self.seeds))
             self.state = State(layout, settings.dtype, len(self.seeds))
@@ -226,6 +230,9 @@ class Trainer:
                     self._redraw(chosen)
                     for norm in network.norms[chosen.start : chosen.stop]:
                         self._reset(norm)
+                case Edit(weights):
+                    for it in weights:  # the biases are the last row, which is row −1
+                        network.matrices[it.layer - 1][..., it.input - 1, it.unit - 1] = it.value
                 case Revive(method):
                     for member in set(range(len(self.seeds))) - self.diverged.keys():
                         self._revive(member, chosen, method)
@@ -237,6 +244,8 @@ class Trainer:
         in_force = self.in_force.after(event)
         check_size(self.sizes, in_force.shared.batch_size, len(self.data.train))
         self._check_output(in_force.shared.output)
+        if event.edit:
+            event.edit.check(self.sizes)
         return in_force
 
     def _check_output(self, output: str | None) -> None:

@@ -18,7 +18,7 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.theme import Theme
 
-from acttui.protocol.commands import Command, StopProgram
+from acttui.protocol.commands import Command, Hold, StopProgram
 from acttui.protocol.frame import GOING_ON
 from acttui.protocol.messages import Closed, Opened, Quit, Report, Request
 from acttui.protocol.wire import Connection, encode, read_report
@@ -170,10 +170,30 @@ class Acttui(OrderedKeysApp):
             self.run_worker(self._exit_when_answered())
 
     async def _exit_when_answered(self) -> None:
+        await self._last_answers()
+        self.exit()
+
+    def action_suspend(self) -> None:
+        """The built-in network waits meanwhile, and a watched program goes on."""
+        self._hold(on=True)
+        self.run_worker(self._suspend_when_answered())
+
+    async def _suspend_when_answered(self) -> None:
+        await self._last_answers()
+        self.action_suspend_process()
+        self._hold(on=False)
+
+    def _hold(self, on: bool) -> None:
+        self.dashboard.closing = on
+        if self.dashboard.run and self.dashboard.run.can(Hold):
+            self.dashboard.send(Hold(on))
+        self.dashboard.redraw()
+
+    async def _last_answers(self) -> None:
+        """Left unread, they would land on the shell's prompt."""
         deadline = time.monotonic() + (0 if self.is_headless else _LAST_ANSWER_WITHIN)
         while (now := time.monotonic()) < deadline and self.dashboard.pacer.awaiting(now):
             await asyncio.sleep(0.005)
-        self.exit()
 
     def _check_terminal(self) -> None:
         if not os.isatty(0):  # it has gone, and no signal said so
@@ -196,6 +216,7 @@ class Acttui(OrderedKeysApp):
             self.run()
         finally:
             self._watchdog.cancel()
+            self.dashboard.tmux.close()
             self.hang_up()
         if self.return_code:
             sys.exit(self.return_code)

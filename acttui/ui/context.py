@@ -4,12 +4,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from acttui.arrays import Array
+from acttui.draw.palette import Palette
 from acttui.protocol.frame import Frame
 from acttui.protocol.messages import Opened
-from acttui.protocol.probes import Probe
+from acttui.protocol.probes import Point, Probe
 from acttui.protocol.run_info import DataInfo
+from acttui.ui.network.pointer import Pointer
 
 T = TypeVar("T")
+Labels = TypeVar("Labels", int, Array)
 
 
 @dataclass
@@ -27,6 +31,17 @@ class Selection:
     """A formula that is being typed."""
     pinned: tuple[str, ...] = ("tanh", "elu")
     """Activations that the gallery keeps drawn."""
+    zoom: str | None = None
+    """The panel that fills the screen."""
+    pointer: Pointer = field(default_factory=Pointer)
+    moved: dict[int, float] = field(default_factory=dict)
+    """Inputs of the chosen example that the user has changed."""
+    logits: tuple[float, ...] = ()
+    """Typed ones, which the output view shows in place of the example's."""
+
+    @property
+    def point(self) -> Point:
+        return Point(self.item, tuple(self.moved.items()))
 
     def shown_view(self, frame: Frame) -> str:
         return "overview" if frame.repair else "layer" if self.draft else self.view
@@ -40,6 +55,7 @@ class Context:
     frame: Frame
     seen: Mapping[Probe[Any], Any]
     chosen: Selection
+    palette: Palette
     plain: bool = False
     """Is the font one without braille?"""
     asked: set[Probe[Any]] = field(default_factory=set)
@@ -47,6 +63,23 @@ class Context:
     """The action that a view gives to the enter key."""
     listed: list[str] = field(default_factory=list)
     """The activations in the gallery's rows."""
+    panels: list[str] = field(default_factory=list)
+    """Those that can be zoomed."""
+    example: tuple[Array, Array] | None = None
+    """If it is on a map: the example's inputs, and the map's edges."""
+
+    @property
+    def takes_enter(self) -> bool:
+        """A lesson keeps that key, unless the user has opened the gallery to choose from it."""
+        return bool(self.listed) and not (self.frame.card and self.frame.card.view == "gallery")
+
+    def colour_of(self, labels: Labels) -> Labels:
+        """Of two classes, the second has the colour of positive values, like its logit."""
+        return (
+            1 - labels
+            if len(self.data.classes) == 2 and self.run.info.sizes[-1:] == (1,)
+            else labels
+        )
 
     def ask(self, probe: Probe[T]) -> T | None:
         """What the probe saw, or None until the subject has answered it, if it ever does."""

@@ -1,26 +1,18 @@
 """What each key and click does."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 from textual import events
 
 from acttui.errors import InputError
 from acttui.protocol import commands
-from acttui.protocol.messages import LessonOver, Notice, Question, Report, Update
-from acttui.ui.display import Display
+from acttui.protocol.messages import LessonOver, Notice, Question, Report
+from acttui.ui.pointing import Pointing
 from acttui.ui.views import VIEWS
 
-if TYPE_CHECKING:
-    from acttui.ui.dialogs.dialog import Dialog
 
-
-class Dashboard(Display):
-    """Dialogs are imported when opened, which keeps their widgets out of the start-up time."""
-
-    _holding: "Dialog[Any] | None" = None
-
+class Dashboard(Pointing):
     async def action_press(self, name: str) -> None:
         does = self.keys[name].does if name in self.keys else None
         if isinstance(does, commands.Command):
@@ -30,6 +22,11 @@ class Dashboard(Display):
 
     async def on_mouse_down(self, event: events.MouseDown) -> None:
         if action := self.canvas.action_at(event.screen_x, event.screen_y):
+            await self.run_action(action)
+
+    async def on_mouse_move(self, event: events.MouseMove) -> None:
+        action = self.canvas.action_at(event.screen_x, event.screen_y) if event.button else None
+        if action and action.startswith("place_example"):
             await self.run_action(action)
 
     def on_mouse_scroll_down(self) -> None:
@@ -42,34 +39,11 @@ class Dashboard(Display):
         if isinstance(report, Question):
             from acttui.ui.dialogs.confirm import YesOrNo
 
-            self.call_later(self._ask, YesOrNo(report))
+            self.call_later(self.ask, YesOrNo(report))
         elif isinstance(report, LessonOver):
             self.call_later(self.action_lessons, report.next_lesson, has_ended=True)
         else:
-            if isinstance(report, Update) and self._holding:
-                self._holding.show_step(report.frame.step)
             super().receive(report)
-
-    async def _ask(self, dialog: "Dialog[Any]", then: Any = None, hold: bool = False) -> None:
-        """Open a dialog. Unless it is cancelled, its answer is a command, or goes to `then`.
-
-        One that is about this step can `hold` the run there.
-        """
-        holds = hold and self.run is not None and self.run.can(commands.Hold)
-
-        def answered(answer: Any) -> None:
-            if isinstance(answer, InputError):
-                self.tell(Notice(str(answer), is_error=True))
-            elif answer is not None:
-                (then or self.send)(answer)
-            if holds:
-                self._holding = None
-                self.send(commands.Hold(on=False))
-
-        if holds:
-            self._holding = dialog
-            self.send(commands.Hold(on=True))
-        await self.app.push_screen(dialog, answered)
 
     def action_jump(self, branch: int, step: int, made: int) -> None:
         self.send(commands.Jump(branch, step, made))
@@ -86,14 +60,33 @@ class Dashboard(Display):
         if self.frame and self.frame.card:
             self.send(commands.ChooseAnswer(number))
 
+    def action_tab(self) -> None:
+        card = self.frame and self.frame.card
+        if self.chosen.view != "network" or (card and card.is_asking):
+            self.action_choose_answer()
+        else:
+            self.action_next_column(1)
+
     def action_view(self, name: str) -> None:
-        self.chosen.view, self.chosen.row = name, None
+        self.chosen.view, self.chosen.row, self.chosen.zoom = name, None, None
+        self.redraw()
+
+    def action_zoom(self) -> None:
+        order = [*(self.page.panels if self.page and self.page.panels else ["all"]), None]
+        now = self.chosen.zoom
+        self.action_zoom_to(order[(order.index(now) + 1) % len(order)] if now in order else None)
+
+    def action_zoom_to(self, panel: str | None) -> None:
+        self.chosen.zoom = panel
         self.redraw()
 
     def action_move(self, direction: int) -> None:
         chosen, frame = self.chosen, self.frame
         if frame and frame.is_a_race and chosen.shown_view(frame) == "overview":
             self.send(commands.NextFuture(direction))
+        elif chosen.view == "network":
+            chosen.pointer.next_unit(direction)
+            self.redraw()
         elif VIEWS[chosen.view].is_list:
             onward = -direction if VIEWS[chosen.view].starts_at_the_end else direction
             chosen.row = max((chosen.row or 0) + onward, 0)
@@ -109,7 +102,7 @@ class Dashboard(Display):
             self.redraw()
 
     def action_choose_item(self, first: int, x: int = 0, item_width: int = 1) -> None:
-        self.chosen.item = first + x // item_width
+        self.chosen.item, self.chosen.moved, self.chosen.logits = first + x // item_width, {}, ()
         self.redraw()
 
     def action_next_item(self, direction: int) -> None:
@@ -126,6 +119,10 @@ class Dashboard(Display):
     def action_choose_row(self, row: int) -> None:
         self.chosen.row = row
         self.redraw()
+
+    @property
+    def listed(self) -> list[str]:
+        return self.page.listed if self.page else []
 
     def action_take(self, row: int) -> None:
         if row < len(self.listed):
@@ -145,16 +142,16 @@ class Dashboard(Display):
             self.redraw()
 
     def action_fix(self) -> None:
-        self.chosen.view = "overview"
+        self.chosen.view, self.chosen.zoom = "overview", None
         self.send(commands.Fix())
 
     async def action_enter(self) -> None:
         if self.frame and self.frame.is_a_race:
             self.send(commands.EndWhatIf(adopt=True))
-        elif self.frame and self.frame.card and not self.listed:
+        elif self.frame and self.frame.card and not (self.page and self.page.takes_enter):
             self.send(commands.TurnPage(1))
-        elif self.on_enter_key:
-            await self.run_action(self.on_enter_key)
+        elif self.page and self.page.on_enter:
+            await self.run_action(self.page.on_enter)
 
     def action_page_back(self) -> None:
         if self.frame and self.frame.card:
@@ -163,6 +160,13 @@ class Dashboard(Display):
     def action_escape(self) -> None:
         if self.frame and self.frame.is_a_race:
             self.send(commands.EndWhatIf(adopt=False))
+        elif self.chosen.view == "network" and self.chosen.pointer.let_go():
+            self.redraw()
+        elif self.chosen.logits:
+            self.chosen.logits = ()
+            self.redraw()
+        elif self.chosen.zoom:
+            self.action_zoom_to(None)
         elif self.chosen.view == "gallery":
             self.action_view("overview")
         else:
@@ -174,14 +178,15 @@ class Dashboard(Display):
 
         if self.run:
             in_lesson = bool(self.frame and self.frame.card) and not has_ended
-            await self._ask(LessonMenu(self.run.info.lessons, first, in_lesson))
+            done = self.frame.lessons_done if self.frame else {}
+            await self.ask(LessonMenu(self.run.info.lessons, done, first, in_lesson))
 
     async def action_type_settings(self) -> None:
         from acttui.ui.dialogs.settings_line import SettingsLine
 
         if self.run and self.frame:
             names = [layer.name for layer in self.frame.reading.layers]
-            await self._ask(
+            await self.ask(
                 SettingsLine(
                     self.run.info.controls,
                     self.chosen.layer,
@@ -195,18 +200,18 @@ class Dashboard(Display):
         from acttui.ui.dialogs.edit import EditForm
 
         if self.run and self.frame:
-            await self._ask(EditForm(self.run.info, self.frame))
+            await self.ask(EditForm(self.run.info, self.frame))
 
     async def action_what_if(self) -> None:
         from acttui.ui.dialogs.what_if import WhatIfForm
 
         def fork(command: commands.WhatIf) -> None:
-            self.chosen.view = "overview"
+            self.chosen.view, self.chosen.zoom = "overview", None
             self.send(command)
 
         if self.run and self.frame:
             form = WhatIfForm(self.run.info, self.frame, self.chosen.layer)
-            await self._ask(form, fork, hold=True)
+            await self.ask(form, fork, hold=True)
 
     async def action_save(self) -> None:
         from acttui.ui.dialogs.save import SCREEN, SaveForm, guard_for
@@ -229,17 +234,17 @@ class Dashboard(Display):
             else:
                 self.send(export)
 
-        await self._ask(SaveForm(info, self.frame.step), write, hold=True)
+        await self.ask(SaveForm(info, self.frame.step), write, hold=True)
 
     async def action_help(self) -> None:
         from acttui.ui.dialogs.reader import help_screen
 
         if self.run:
-            await self._ask(help_screen(self.run))
+            await self.ask(help_screen(self.run))
 
     async def action_diagnosis(self) -> None:
         from acttui.ui.dialogs.reader import findings_screen
 
         frame = self.frame
         if self.run and frame and not (frame.card and frame.card.hides_findings):
-            await self._ask(findings_screen(self.run, frame))
+            await self.ask(findings_screen(self.run, frame))

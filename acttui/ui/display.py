@@ -22,8 +22,10 @@ from acttui.protocol.wire import packed, read_answers
 from acttui.ui.canvas_widget import CanvasWidget
 from acttui.ui.context import Context, Selection
 from acttui.ui.keys import Key, keys_by_name
+from acttui.ui.network.pointer import Pointer
 from acttui.ui.pacing import ASK_CURSOR_POSITION, Pacer
 from acttui.ui.page import SMALLEST, draw_loading, draw_page, draw_too_small
+from acttui.ui.tmux import PADDING, Passthrough
 from acttui.ui.views import offered_views
 
 _NOTICE_SECONDS = 8
@@ -35,13 +37,13 @@ class Display(Screen[None]):
         self._send, self.pacer = send, Pacer(fps)
         self.widget, self.canvas = CanvasWidget(), Canvas(0, 0, Palette())
         self.palette, self.plain = Palette(), False
-        self.chosen = Selection()
+        self.chosen, self.tmux = Selection(), Passthrough()
         self.run: Opened | None = None
         self.keys: dict[str, Key] = {}
         self.frame: Frame | None = None
         self._seen: dict[Probe[Any], Any] = {}
-        self.on_enter_key: str | None = None
-        self.listed: list[str] = []
+        self.page: Context | None = None
+        """What the last page was drawn from, and what it offers to the keys."""
         self.closing = False
         self._loading: Loading | None = Loading("starting", 0)
         self._notice: Notice | None = None
@@ -56,7 +58,11 @@ class Display(Screen[None]):
 
     def on_mount(self) -> None:
         # Asked before anything is drawn, so the answer times the link with nothing queued on it.
-        self._note_sent(1)
+        if self.tmux.is_open:
+            self.pacer.gauge(time.monotonic(), PADDING)
+            self.widget.write(self.tmux.queries)
+        else:
+            self._note_sent(1)
 
     def on_resize(self, event: events.Resize) -> None:
         self.redraw()
@@ -93,6 +99,7 @@ class Display(Screen[None]):
     def _begin_run(self, run: Opened) -> None:
         self.run, self.keys, self.frame = run, keys_by_name(run), None
         self._probes, self._key_waiting, self.chosen.row = frozenset(), True, None
+        self.chosen.pointer, self.chosen.moved, self.page = Pointer(run.info.sizes), {}, None
         if self.chosen.view not in offered_views(run):
             self.chosen.view = "overview"
         if run.info.greeting:
@@ -105,6 +112,10 @@ class Display(Screen[None]):
 
     def _look_where_it_says(self, card: Card) -> None:
         self._page_turn, self.chosen.layer, self.chosen.row = card.turn, card.layer, None
+        self.chosen.zoom, self.chosen.pointer = card.zoom, Pointer(self.chosen.pointer.sizes)
+        if card.follow:
+            pointer, self.chosen.moved, self.chosen.item = self.chosen.pointer, {}, 0
+            pointer.go_to_stage(pointer.last * (1 if card.follow == "forward" else 2))
         views = offered_views(self.run) if self.run else {}
         if card.view in views:
             self.chosen.view = card.view
@@ -169,13 +180,14 @@ class Display(Screen[None]):
         elif self._loading:
             draw_loading(canvas.area, self._loading)
         elif self.run and self.frame:
-            context = Context(self.run, self.keys, self.frame, self._seen, self.chosen, self.plain)
+            context = Context(
+                self.run, self.keys, self.frame, self._seen, self.chosen, self.palette, self.plain
+            )
             had_no_row = self.chosen.row is None
             draw_page(canvas.area, context, self._notice)
             if had_no_row and self._carried_out < self._commands_sent:
                 self.chosen.row = None  # a list opens where the run stands once those are done
-            self._probes, self.on_enter_key = frozenset(context.asked), context.on_enter
-            self.listed = context.listed
+            self._probes, self.page = frozenset(context.asked), context
             if not context.complete:  # a half-drawn page would only flash
                 self._look(at_once=True)
                 return

@@ -10,11 +10,12 @@ from acttui.protocol import commands
 from acttui.protocol.commands import Command
 from acttui.protocol.controls import Control, ControlKey, badges
 from acttui.protocol.messages import Opened
-from acttui.protocol.probes import Curves, Gallery
+from acttui.protocol.probes import Curves, Gallery, Journey, Nodes
 from acttui.ui.views import offered_views
 
 _ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
-_SHOWN = _ARROWS | {"escape": "esc", "f1": "F1"}
+_SHIFTED = {f"shift+{name}": f"⇧{shown}" for name, shown in (_ARROWS | {"tab": "tab"}).items()}
+_SHOWN = _ARROWS | _SHIFTED | {"escape": "esc", "f1": "F1"}
 
 
 @dataclass(frozen=True)
@@ -67,19 +68,35 @@ _LOOK = [
     Key("l", "log_scale", "log or linear loss", Curves),
     Key("m", "measure", "loss or accuracy curve", commands.GoTo),
     Key("x", "pin", "keep drawn in the gallery", Gallery),
+    Key("z", "zoom", "fill the screen with a panel"),
     Key("d", "diagnosis", "every finding in full"),
+]
+_NETWORK = [
+    Key("shift+tab", "next_column(-1)", "previous column; tab: next", Nodes),
+    Key("c", "next_weight(1)", "choose the next weight", Nodes),
+    Key("C", "next_weight(-1)", "the previous weight", Nodes),
+    Key("}", "nudge_weight(1)", "nudge that weight up", commands.NudgeWeight),
+    Key("{", "nudge_weight(-1)", "nudge it down", commands.NudgeWeight),
+    Key("v", "type_numbers", "type weights, inputs, logits", commands.SetWeights),
+    Key("s", "follow(1)", "follow an example a layer", Journey),
+    Key("S", "follow(-1)", "follow it a layer less", Journey),
+    Key("shift+left", "move_example(0, -1)", "move the example left", Journey),
+    Key("shift+right", "move_example(0, 1)", "move it right", Journey),
+    Key("shift+up", "move_example(1, 1)", "move it up", Journey),
+    Key("shift+down", "move_example(1, -1)", "move it down", Journey),
 ]
 _MORE = [
     Key("enter", "enter", "next page; adopt; jump", commands.Jump),
-    Key("tab", "choose_answer", "a lesson's next answer", commands.ChooseAnswer),
+    Key("tab", "tab", "next answer, or column", commands.ChooseAnswer),
     Key("escape", "escape", "all layers"),
-    Key("escape", "escape", "leave a race; all layers", commands.WhatIf),
+    Key("escape", "escape", "leave a race; let go", commands.WhatIf),
     Key("b", "page_back", "a lesson's previous page", commands.TurnPage),
     Key("L", "lessons", "lessons", commands.Learn),
     Key("w", "save", "save, export"),
     Key("t", "app.light_or_dark", "light or dark"),
     Key("g", "app.glyphs", "braille or plain glyphs"),
     Key("ctrl+p", "app.command_palette", "commands and themes"),
+    Key("ctrl+z", "app.suspend", "suspend, until fg"),
     Key("? f1", "help", "help"),
 ]
 
@@ -107,7 +124,13 @@ def key_groups(run: Opened) -> dict[str, list[Key]]:
     if run.can(commands.StopProgram):
         quitting = "quit; stop it or leave it"
     quit_key = Key("q ctrl+c", "app.quit", quitting)
-    groups = {"Steer": steer, "Time": _TIME, "Look": views + _LOOK, "More": [*_MORE, quit_key]}
+    groups = {
+        "Steer": steer,
+        "Time": _TIME,
+        "Look": views + _LOOK,
+        "Network": _NETWORK,
+        "More": [*_MORE, quit_key],
+    }
     offered = {name: _offered(keys, run) for name, keys in groups.items()}
     return {name: keys for name, keys in offered.items() if keys}
 

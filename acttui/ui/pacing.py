@@ -9,6 +9,7 @@ from collections import deque
 
 ASK_CURSOR_POSITION = "\x1b[6n"
 _BYTES_PER_SECOND = 70_000
+_SHARE_OF_A_LINK = 0.5  # tmux writes more than it is given
 _SLACK = 0.03  # of delay, beyond the link's own, before frames are held
 _MOST_IN_FLIGHT = 6
 _FIRST_ANSWER_WITHIN = 1.5
@@ -22,6 +23,14 @@ class Pacer:
         self._round_trip: float | None = None
         """The shortest seen, which is the link's own delay with nothing queued."""
         self._next_frame = self._paid_off = -math.inf
+        self._bytes_a_second: float = _BYTES_PER_SECOND
+        self._padding = 0
+        self._first_answer_at: float | None = None
+
+    def gauge(self, now: float, padding: int) -> None:
+        """In place of a question after each frame, two have gone with `padding` between them."""
+        self._padding = padding
+        self._asked.extend((now, now))
 
     def _silent(self, now: float) -> bool:
         """Is this a terminal that does not answer?"""
@@ -36,13 +45,18 @@ class Pacer:
         # Aim at a steady beat, but do not hurry to make up for a long gap.
         self._next_frame = max(self._next_frame + self._interval, now + self._interval / 2)
         self._next_frame = min(self._next_frame, now + self._interval)
-        self._paid_off = max(self._paid_off, now) + size / _BYTES_PER_SECOND
-        if not size or (self._round_trip is None and self._asked):
+        self._paid_off = max(self._paid_off, now) + size / self._bytes_a_second
+        if not size or self._padding or (self._round_trip is None and self._asked):
             return False
         self._asked.append(now)
         return True
 
     def answered(self, now: float) -> None:
+        if self._padding and self._asked:
+            if self._first_answer_at is not None:
+                speed = self._padding / max(now - self._first_answer_at, 1e-6)
+                self._bytes_a_second = min(_SHARE_OF_A_LINK * speed, _BYTES_PER_SECOND)
+            self._first_answer_at = now
         if self._asked:
             self._round_trip = min(now - self._asked.popleft(), self._round_trip or math.inf)
 

@@ -43,7 +43,7 @@ def draw_page(area: Area, context: Context, notice: Notice | None) -> None:
 
 
 def _message_lines(screen: Area, context: Context) -> int:
-    if context.frame.card and screen.height < 30:
+    if context.chosen.zoom or (context.frame.card and screen.height < 30):
         return 1
     return 4 if screen.height >= 44 else 3
 
@@ -54,18 +54,18 @@ def _draw_tabs(area: Area, context: Context) -> None:
         start = x
         if name == context.chosen.shown_view(context.frame):
             x = area.text(x, 0, f" {view.key} {name} ", palette.primary, BOLD | REVERSE)
-        elif view.always_has_a_tab:
-            label = f" {name}" if area.width >= 78 else ""
-            x = area.text(
-                area.text(x + 1, 0, view.key, palette.accent, BOLD), 0, label, palette.dim
-            )
-            x += area.width >= 100
+        elif area.width >= view.tab_from and not context.chosen.zoom:
+            label = f" {name} " if area.width >= 78 else " "
+            x = area.keyed(x + 1, 0, f"`{view.key}`{label}", palette.dim)
         area.part(start, 0, x - start).on_click(f"view('{name}')")
+    if context.chosen.zoom:
+        x = area.keyed(x + 2, 0, "`z` next panel  `esc` all panels", palette.dim)
     end = area.width - 1
-    for key, word in {"q": "quit", "?": "help", "L": "lessons", "ctrl+p": "commands"}.items():
+    others = {"q": "quit", "?": "help", "z": "zoom", "L": "lessons", "ctrl+p": "commands"}
+    for key, word in others.items():
         shown = key.replace("ctrl+", "^")
         start = end - len(shown) - len(word) - 1
-        if start > x and key in context.keys:
+        if start > x and key in context.keys and not (key == "z" and context.chosen.zoom):
             area.keyed(start, 0, f"`{shown}` {word}", palette.dim)
             area.part(start, 0, end - start).on_click(f"press({key!r})")
             end = start - 2

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.app import App
 from textual.await_complete import AwaitComplete
+from textual.keys import _character_to_key
 from textual.screen import ModalScreen
 
 from acttui.ui.dashboard import Dashboard
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
     from textual.widgets import OptionList
 
 _OPENING_SECONDS = 0.2  # a subject that is ready by then gets the keys that came before `q`
+_KEYPAD = {
+    "add": "+",
+    "subtract": "-",
+    "decimal": ".",
+    "multiply": "*",
+    "divide": "/",
+    "equal": "=",
+}
+"""Under the kitty protocol these come with no character."""
 
 
 def _ignore_if_gone(options: "OptionList", click: events.Click) -> None:
@@ -39,6 +49,8 @@ class OrderedKeysApp(App[None]):
         self._is_feeding = self._typed_unseen = self.has_opened = False
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and event.key in _KEYPAD:
+            event = events.Key(_character_to_key(_KEYPAD[event.key]), _KEYPAD[event.key])
         if not isinstance(event, events.Key) or event.is_forwarded:
             await super().on_event(event)
         elif self._typed or self._is_waiting or isinstance(self.screen, ModalScreen):

@@ -16,6 +16,7 @@ from acttui.subjects.subject import Subject
 from acttui.ui.appearance import DARK, palette_for
 from acttui.ui.context import Context, Selection
 from acttui.ui.keys import keys_by_name
+from acttui.ui.network.pointer import Pointer
 from acttui.ui.page import draw_page
 
 COLOURS = palette_for(DARK, "truecolor", no_color=False)
@@ -74,7 +75,7 @@ class Bench:
             self.server.turn()
         for report in self._pipe.reports():
             if isinstance(report, Opened):
-                self.opened = report
+                self.opened, self.chosen.pointer = report, Pointer(report.info.sizes)
                 if report.info.greeting:
                     self.notices.append(Notice(report.info.greeting))
             elif isinstance(report, Update):
@@ -125,7 +126,7 @@ class Bench:
         self.chosen.view, keys = view, keys_by_name(self.opened)
         for _ in range(4):
             canvas = Canvas(*size, palette)
-            context = Context(self.opened, keys, self.frame, self.seen, self.chosen, plain)
+            context = Context(self.opened, keys, self.frame, self.seen, self.chosen, palette, plain)
             draw_page(canvas.area, context, None)
             if context.complete:
                 finished(canvas.cells, plain)

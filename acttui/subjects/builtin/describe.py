@@ -17,6 +17,7 @@ from acttui.scenario.settings import CHANGEABLE, CONTROLS, SETTINGS
 from acttui.text import counted, printable
 from acttui.timeline.branching_run import BranchingRun
 
+_MOST_NAMES = 2000
 _WHAT_IFS = (
     "activation=relu,leaky_relu,elu",
     "activation=relu,tanh,sigmoid,gelu",
@@ -45,6 +46,7 @@ def run_info(run: BranchingRun, greeting: Iterable[str], protected: list[Path]) 
         name=scenario.name,
         heading=(PurePath(scenario.settings.source).name, _shape(sizes), depth, scenario.title),
         controls=tuple(CONTROLS.values()),
+        sizes=sizes,
         planned_steps=scenario.settings.steps,
         greeting=printable(" ".join(filter(None, greeting))),
         is_saved=True,
@@ -72,6 +74,8 @@ def _data_info(run: BranchingRun) -> DataInfo:
         columns=tuple(ColumnInfo(it.name, it.use, column_use(it)) for it in summary.columns),
         classes=tuple(summary.classes),
         image=data.preprocessing.image,
+        input_names=tuple(data.preprocessing.input_names[:_MOST_NAMES]),
+        raw_inputs=data.preprocessing.raw_width,
         drawable_inputs=0 if data.points is None else data.points.shape[1],
     )
 

@@ -20,6 +20,7 @@ class Launch:
     """Exports to write on quitting, by kind."""
     force: bool = False
     as_lesson: bool = False
+    hand_in: str = ""
 
     def to_bytes(self) -> bytes:
         try:

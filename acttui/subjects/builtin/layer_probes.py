@@ -70,8 +70,8 @@ def draft(scene: Scene, probe: Draft) -> FunctionSeen | str:
 
 
 def unit_weights(scene: Scene, probe: UnitWeights) -> tuple[Array, float, float]:
-    (matrix, above), unit = scene.network.matrices[probe.layer : probe.layer + 2], probe.unit
-    return matrix[:-1, unit], float(matrix[-1, unit]), norm(above[unit])
+    (matrix, *above), unit = scene.network.matrices[probe.layer : probe.layer + 2], probe.unit
+    return matrix[:-1, unit], float(matrix[-1, unit]), norm(above[0][unit]) if above else 0.0
 
 
 def update_ratios(scene: Scene, _: UpdateRatios) -> list[float]:

@@ -1,8 +1,11 @@
 """A learner's place in a lesson. The run itself is an ordinary one, which they may steer freely."""
 
+import math
 from functools import reduce
 from typing import Literal
 
+from acttui.errors import InputError
+from acttui.protocol.commands import Command, Fix, Nudge, NudgeWeight, SetWeights, Steer, WhatIf
 from acttui.scenario.changes import Event, Redraw, Revive
 from acttui.scenario.in_force import InForce
 from acttui.scenario.scenario import Page, Scenario
@@ -15,14 +18,16 @@ Whereabouts = Literal["coming", "paused", "measuring", "here", "working", "away"
 
 
 class Lesson:
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self.index = scenario, 0
+    """One part of one, which has a run of its own."""
+
+    def __init__(self, scenario: Scenario, part: int = 0, must_answer: bool = False) -> None:
+        self.scenario, self.part, self.must_answer, self.index = scenario, part, must_answer, 0
         self.whereabouts: Whereabouts = "coming"
         """As of the last frame, since that is what the learner's keys answer."""
         self.choice: int | None = None
         """The answer under the cursor, counting from 1."""
         self.guesses: dict[int, int] = {}
-        self._furthest, self._arrived = 0, False
+        self.furthest, self._arrived = 0, False
 
     @property
     def page(self) -> Page:
@@ -44,13 +49,38 @@ class Lesson:
     @property
     def is_asking(self) -> bool:
         """A question is answered once, and only before the pages after it have been seen."""
-        return bool(self.page.choices) and self.index >= self._furthest
+        is_new = self.index >= self.furthest and self.index not in self.guesses
+        return bool(self.page.choices) and is_new
 
     @property
-    def hides_findings(self) -> bool:
-        """They could give away the answer to a question about this step."""
-        unseen = self.scenario.pages[max(self.index, self._furthest) :]
-        return any(page.choices and page.step == self.page.step for page in unseen)
+    def place_of_repair(self) -> tuple[int, int]:
+        """The part's number, and that of this page among its repairs."""
+        return self.part + 1, sum(page.repair for page in self.scenario.pages[: self.index + 1])
+
+    @property
+    def hides_findings(self) -> str:
+        """Why, if it does. They could give away the answer to a question about this step."""
+        if self.scenario.hide_findings:
+            return "This lesson hides the findings."
+        unseen = self.scenario.pages[max(self.index, self.furthest) :]
+        is_to_come = any(page.choices and page.step == self.page.step for page in unseen)
+        return "Findings are hidden until you have made your prediction." if is_to_come else ""
+
+    def check_allowed(self, command: Command) -> None:
+        scenario, names = self.scenario, []
+        match command:
+            case Steer(values):
+                names = list(values)
+            case Nudge(setting) | WhatIf(setting):
+                names = [setting]
+            case SetWeights() | NudgeWeight():
+                names = ["edit"]
+            case Fix() if scenario.lock or scenario.hide_findings or scenario.is_handout:
+                raise InputError("in this lesson the cure is yours to find")
+            case Fix() if self.hides_findings:
+                raise InputError("first make your prediction")
+        for name in (it for it in names if it in scenario.lock):
+            raise InputError(f"this lesson locks {'the weights' if name == 'edit' else name}")
 
     @property
     def verdict(self) -> tuple[bool, str] | None:
@@ -69,12 +99,21 @@ class Lesson:
         if self.is_asking and self.whereabouts == "here":
             self.choice = (choice - 1) % len(self.page.choices) + 1
 
+    def answer(self) -> None:
+        """On leaving a page."""
+        if self.is_asking and self.choice:
+            self.guesses[self.index] = self.choice
+        elif self.is_asking and self.must_answer:
+            raise InputError("first choose an answer with `tab`; your first one stands")
+
+    def take_up(self) -> None:
+        """It has been here before, in a run that was saved."""
+        self._arrived = True
+
     def turn_to(self, index: int) -> bool:
         """True if the way there is worth watching."""
         is_onward = index > self.index or not self._arrived
-        if self.choice and index > self.index:
-            self.guesses[self.index] = self.choice
-        self.index, self._furthest = index, max(index, self._furthest)
+        self.index, self.furthest = index, max(index, self.furthest)
         self.whereabouts, self.choice, self._arrived = "coming", None, False
         return is_onward
 
@@ -84,11 +123,17 @@ class Lesson:
             self.whereabouts = "measuring"
         self._arrived |= self.whereabouts == "here"
 
+    def is_on_the_way(self, live: LiveRun) -> bool:
+        run, made = live.run, tuple(live.run.cursor.events_made)
+        is_ours = run.scenario == self.scenario and not run.futures
+        is_short_of_it = live.playback.bookmark <= self.position
+        return is_ours and made == self.scenario.events[: len(made)] and is_short_of_it
+
     def _locate(self, live: LiveRun) -> Whereabouts:
         run, goal, events = live.run, self.position, self.scenario.events
         place, made = run.cursor.position, tuple(run.cursor.events_made)
         is_ours = run.scenario == self.scenario and not run.futures
-        on_its_way = is_ours and made == events[: len(made)] and place <= goal
+        on_its_way = self.is_on_the_way(live)
         if on_its_way and (place == goal or live.playback.state == "diverged"):
             return "here"
         if on_its_way and live.playback.goal == goal:
@@ -123,7 +168,13 @@ class Lesson:
         # A redraw or a revival leaves no trace in the settings, so look for the act itself.
         asked_for = {type(it) for event in asked for it in event.changes} & {Redraw, Revive}
         acts = {type(it) for event in done for it in event.changes}
-        return asked_for <= acts and not _differences(cursor.in_force, wanted)
+        matrices = cursor.network().matrices
+        weights = (it for event in asked if event.edit for it in event.edit.weights)
+        are_set = all(
+            math.isclose(matrices[it.layer - 1][it.input - 1, it.unit - 1], it.value, abs_tol=1e-4)
+            for it in weights
+        )
+        return are_set and asked_for <= acts and not _differences(cursor.in_force, wanted)
 
 
 def _differences(now: InForce, wanted: InForce) -> set[str]:

@@ -1,15 +1,25 @@
 """What a lesson's card says: only what is true of the run as it stands."""
 
 import re
+from typing import NamedTuple
 
+from acttui.errors import InputError
 from acttui.protocol.frame import Card, Tone
+from acttui.scenario.hand_in import Repair
 from acttui.scenario.lessons import figure_text, with_figures, without_figures
-from acttui.scenario.result import Expectation, Result
-from acttui.scenario.settings import DATA_KEYS
+from acttui.scenario.result import Result
 from acttui.subjects.builtin.lesson import Lesson
 from acttui.subjects.builtin.meter import Scene
+from acttui.train.repairs import as_scenario, meets, repair_by
 
 Paragraph = tuple[str, Tone]
+
+
+class Attempt(NamedTuple):
+    progress: Paragraph
+    repair: Repair | None = None
+    """If it works."""
+
 
 _IN_PLACE_OF_THE_PAGE = {
     "coming": "Training to step {:,}…",
@@ -19,16 +29,13 @@ _IN_PLACE_OF_THE_PAGE = {
 }
 
 
-def card_for(lesson: Lesson, scene: Scene, turn: int) -> Card:
-    page, repaired = lesson.page, False
+def card_for(lesson: Lesson, scene: Scene, turn: int, attempt: Attempt | None) -> Card:
+    page = lesson.page
     if text := _IN_PLACE_OF_THE_PAGE.get(lesson.whereabouts):
         paragraphs: list[Paragraph] = [(text.format(page.step), "dim")]
     else:
-        result = scene.result()
-        paragraphs = [*_verdict(lesson), *_text(lesson, result)]
-        if page.repair:
-            repaired, progress = _repair(lesson, scene, result)
-            paragraphs.append(progress)
+        paragraphs = [*_verdict(lesson), *_text(lesson, scene.result())]
+        paragraphs += [attempt.progress] if attempt else []
     return Card(
         title=lesson.scenario.title or lesson.scenario.name,
         page=lesson.index + 1,
@@ -38,10 +45,12 @@ def card_for(lesson: Lesson, scene: Scene, turn: int) -> Card:
         chosen=lesson.choice if lesson.is_asking else lesson.guesses.get(lesson.index),
         is_asking=lesson.is_asking,
         hides_findings=lesson.hides_findings,
-        hint=_hint(lesson, repaired),
+        hint=_hint(lesson, bool(attempt and attempt.repair)),
         turn=turn,
         view=page.view,
         layer=page.layer,
+        zoom=page.zoom,
+        follow=page.follow,
     )
 
 
@@ -63,26 +72,28 @@ def _text(lesson: Lesson, result: Result) -> list[Paragraph]:
     return [(text, "text")] if text else []
 
 
-def _repair(lesson: Lesson, scene: Scene, result: Result) -> tuple[bool, Paragraph]:
-    """Is the network repaired, and how near is it?"""
-    ours, theirs = lesson.scenario.settings, scene.run.scenario.settings
-    if any(getattr(ours, name) != getattr(theirs, name) for name in DATA_KEYS):
-        return False, ("This is other data, so it cannot be the repair.", "warning")
-    goals = [it for it in lesson.scenario.expectations if it.step is None]
+def attempt_at_repair(lesson: Lesson, scene: Scene, has_one_kept: bool) -> Attempt | None:
+    if not lesson.page.repair or lesson.whereabouts not in ("here", "working"):
+        return None
+    part, run, result = lesson.scenario, scene.run, scene.result()
+    repair = repair_by(
+        part, lesson.place_of_repair, run.scenario.settings, run.cursor.events_made, run.cursor.step
+    )
+    try:
+        as_scenario(part, repair, run.data)
+    except InputError as error:
+        return Attempt((f"This cannot be the repair: {error}.", "warning"))
     about = "" if scene.reading.exact else "≈"
     told = "  ".join(
-        f"{'✓' if _meets(result, it) else '○'} {it.metric} {it.wanted} "
+        f"{'✓' if meets(result, it) else '○'} {it.metric} {it.wanted} "
         f"(now {about}{figure_text(result, it.metric, it.layer)})"
-        for it in goals
+        for it in part.goals
     )
     is_own_work = lesson.whereabouts == "working" and scene.reading.exact
-    if is_own_work and all(_meets(result, goal) for goal in goals):
-        return True, (f"Repaired! {told}", "good")
-    return False, (f"Goal: {told}", "primary")
-
-
-def _meets(result: Result, goal: Expectation) -> bool:
-    return (goal.layer or 0) <= len(result.layers) and result.check(goal).passed
+    if is_own_work and all(meets(result, goal) for goal in part.goals):
+        return Attempt((f"Repaired! {told}", "good"), repair)
+    kept = " Your earlier repair is kept." if has_one_kept else ""
+    return Attempt((f"Goal: {told}{kept}", "primary"))
 
 
 def _hint(lesson: Lesson, repaired: bool) -> str:
@@ -93,10 +104,15 @@ def _hint(lesson: Lesson, repaired: bool) -> str:
         return "`enter` skips ahead"
     if whereabouts == "away":
         return "`enter` goes back to it"
+    if lesson.is_asking and lesson.must_answer:
+        return "`tab` chooses  `enter` answers, once"
     if lesson.is_asking:
         return f"`tab` chooses  `enter` {'answers' if lesson.choice else 'skips'}"
     if page.repair and not repaired:
-        return "`space` trains  `enter` shows a repair"
+        onward = "moves on" if lesson.scenario.is_handout else "shows a repair"
+        return (
+            "`space` trains  " if lesson.scenario.settings.last_step else ""
+        ) + f"`enter` {onward}"
     if page.do:
         return "`enter` does it for you"
     return "`enter` finish" if lesson.is_last_page and not lesson.scenario.next else "`enter` next"

@@ -8,7 +8,14 @@ from acttui.protocol.probes import Probe
 from acttui.store.runs import SavedRun
 from acttui.store.saver import Saver
 from acttui.store.space import crowding
-from acttui.subjects.builtin import gallery, history_probes, layer_probes, picture_probes
+from acttui.subjects.builtin import (
+    example_probes,
+    gallery,
+    history_probes,
+    layer_probes,
+    node_probes,
+    picture_probes,
+)
 from acttui.subjects.builtin.describe import control_values
 from acttui.subjects.builtin.meter import Scene
 from acttui.subjects.builtin.playback import Playback
@@ -19,7 +26,14 @@ from acttui.timeline.branching_run import BranchingRun
 from acttui.train.limits import blas_threads
 from acttui.train.trainer import Position
 
-ANSWERS = layer_probes.ANSWERS | history_probes.ANSWERS | picture_probes.ANSWERS | gallery.ANSWERS
+ANSWERS = {
+    **layer_probes.ANSWERS,
+    **history_probes.ANSWERS,
+    **picture_probes.ANSWERS,
+    **example_probes.ANSWERS,
+    **node_probes.ANSWERS,
+    **gallery.ANSWERS,
+}
 
 
 class LiveRun:
@@ -116,7 +130,7 @@ class LiveRun:
 
     def parting_notes(self) -> list[str]:
         """Once it has been saved for the last time."""
-        playback, scenario, notes = self.playback, self.run.scenario, []
+        playback, notes = self.playback, []
         if not (self.scene.reading.exact or self.run.gives_its_best):
             notes.append(
                 "These figures are from a sample of rows; dead and inactive are at most that."
@@ -125,8 +139,6 @@ class LiveRun:
             notes.append(
                 f"It was on its way to step {playback.bookmark.step:,}, and resumes there."
             )
-        if scenario.pages:
-            notes.append(f"Take the lesson again with: acttui learn {scenario.origin}")
         if self.saver.problem:
             notes.append(f"The run could not be saved: {self.saver.problem}")
         else:

@@ -1,19 +1,16 @@
 """Answers to probes that run inputs through the network, to draw what it makes of them."""
 
 import math
-from itertools import islice
 
 import numpy as np
 
 from acttui.arrays import Array
 from acttui.data.dataset import Dataset
-from acttui.net.activations import ACTIVATIONS
 from acttui.net.network import Network
 from acttui.observe.tally import predicted_classes
 from acttui.protocol.probes import (
-    Example,
-    ExampleSeen,
     Fold,
+    FoldSeen,
     PredictedAgainstActual,
     Prediction,
     PredictionMap,
@@ -23,7 +20,6 @@ from acttui.subjects.builtin.meter import Answers, Scene
 from acttui.train.measure import Trace, slice_rows, trace, work_per_row
 
 _POINTS = 600
-_MOST_NAMES = 200
 _TIE = 1e-4
 _WORK_IN_A_MAP = 150_000_000
 
@@ -36,7 +32,7 @@ def input_span(data: Dataset) -> Array:
     return np.array([low - margin, high + margin])
 
 
-def _sweep(network: Network, data: Dataset, width: int, height: int) -> tuple[Trace, Array]:
+def sweep(network: Network, data: Dataset, width: int, height: int) -> tuple[Trace, Array]:
     """A pass over a grid of raw inputs, and for each pixel its row in that pass."""
     span = input_span(data)
     shape = (height, width)[-span.shape[1] :]
@@ -52,7 +48,7 @@ def _sweep(network: Network, data: Dataset, width: int, height: int) -> tuple[Tr
     return trace(network, x), np.arange(len(x)).reshape(counts)[np.ix_(*nearest)]
 
 
-def _labels(data: Dataset, targets: Array) -> Array:
+def labels_of(data: Dataset, targets: Array) -> Array:
     """Class numbers, or values in the target's own units, from (outputs, rows)."""
     if data.summary.classes:
         return predicted_classes(targets)
@@ -62,18 +58,18 @@ def _labels(data: Dataset, targets: Array) -> Array:
 def prediction(scene: Scene, probe: Prediction) -> PredictionMap:
     data = scene.run.data
     assert data.points is not None
-    swept, pixels = _sweep(scene.network, data, probe.width, probe.height)
+    swept, pixels = sweep(scene.network, data, probe.width, probe.height)
     chances = np.nan_to_num(scene.run.cursor.head.predict(swept.logits))
     if len(chances) == 1:
         chances = np.concatenate([chances, 1 - chances])
     runner_up, confidence = np.sort(chances, axis=0)[-2:]
     return PredictionMap(
         span=input_span(data),
-        labels=_labels(data, swept.logits)[pixels],
+        labels=labels_of(data, swept.logits)[pixels],
         confidence=confidence[pixels],
         tied=(confidence - runner_up < _TIE)[pixels],
         points=data.points[:_POINTS],
-        point_labels=_labels(data, data.train.targets[:_POINTS].T),
+        point_labels=labels_of(data, data.train.targets[:_POINTS].T),
     )
 
 
@@ -81,50 +77,23 @@ def predicted_against_actual(scene: Scene, _: PredictedAgainstActual) -> tuple[A
     data = scene.run.data
     part = data.test if len(data.test) else data.train
     rows = part[: min(_POINTS, slice_rows(scene.network))]
-    return _labels(data, rows.targets.T), _labels(data, trace(scene.network, rows.x).logits)
+    return labels_of(data, rows.targets.T), labels_of(data, trace(scene.network, rows.x).logits)
 
 
 def unit_responses(scene: Scene, probe: UnitResponses) -> Array:
-    swept, pixels = _sweep(scene.network, scene.run.data, probe.width, probe.height)
+    swept, pixels = sweep(scene.network, scene.run.data, probe.width, probe.height)
     return swept.sites[probe.layer].y[probe.first_unit :][: probe.units][:, pixels]
 
 
-def fold(scene: Scene, probe: Fold) -> tuple[Array, Array, Array]:
-    data = scene.run.data
-    rows = data.train[: min(_POINTS, slice_rows(scene.network))]
-    site = trace(scene.network, rows.x).sites[probe.layer]
-    return site.z, site.y, _labels(data, rows.targets.T)
-
-
-def example(scene: Scene, probe: Example) -> ExampleSeen:
-    data, head = scene.run.data, scene.run.cursor.head
-    rows = data.test if len(data.test) else data.train
-    at = probe.row % len(rows)
-    x, targets = rows.x[at : at + 1], rows.targets[at : at + 1].T
-    traced = trace(scene.network, x)
-    logits = traced.logits.astype(np.float64)
-    names = (
-        column.name if category is None else f"{column.name} = {category}"
-        for column in data.summary.columns
-        for category in (column.categories or [None])[: column.width]
+def fold(scene: Scene, probe: Fold) -> FoldSeen:
+    data, network = scene.run.data, scene.network
+    rows = data.train[: min(_POINTS, slice_rows(network))]
+    site, above = trace(network, rows.x).sites[probe.layer], network.matrices[probe.layer + 1]
+    is_last = (
+        probe.layer + 1 == len(network.activations) and probe.layer + 1 not in network.residuals
     )
-    output = scene.network.output
-    is_squashed = output != "linear"
-    return ExampleSeen(
-        row=at,
-        held_out=rows is data.test,
-        x=data.preprocessing.unscaled(x[0]),
-        input_names=list(islice(names, _MOST_NAMES)),
-        hidden=[site.y[:, 0] for site in traced.sites],
-        head=output if is_squashed else head.name,
-        formula=ACTIVATIONS[output].formula if is_squashed else head.formula,
-        logits=logits[:, 0],
-        outputs=head.predict(logits)[:, 0],
-        label=float(_labels(data, targets)[0]),
-        predicted=float(_labels(data, logits)[0]),
-        loss_name=head.loss_name,
-        loss=float(head.losses(logits, targets)[0]),
-    )
+    divider = above[:, 0] if is_last and data.summary.task == "binary" else None
+    return FoldSeen(site.z, site.y, labels_of(data, rows.targets.T), divider)
 
 
 ANSWERS: Answers = {
@@ -132,5 +101,4 @@ ANSWERS: Answers = {
     PredictedAgainstActual: predicted_against_actual,
     UnitResponses: unit_responses,
     Fold: fold,
-    Example: example,
 }

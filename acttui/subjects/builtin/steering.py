@@ -1,5 +1,6 @@
 """Changes that the user makes to a live run, and what is said of each."""
 
+import math
 from typing import Any
 
 from acttui.data.dataset import Dataset
@@ -10,13 +11,16 @@ from acttui.protocol.commands import (
     EndWhatIf,
     NextFuture,
     Nudge,
+    NudgeWeight,
     Restart,
+    SetWeights,
     Steer,
+    WeightValue,
     WhatIf,
 )
 from acttui.protocol.kinds import show_value
 from acttui.protocol.reading import Reading
-from acttui.scenario.changes import Event
+from acttui.scenario.changes import Edit, Event
 from acttui.scenario.settings import CHANGEABLE
 from acttui.subjects.builtin.nudging import nudged
 from acttui.subjects.builtin.playback import Playback
@@ -35,6 +39,8 @@ class Steering:
         return {
             Nudge: self._nudge,
             Steer: self.steer,
+            SetWeights: self._set_weights,
+            NudgeWeight: self._nudge_weight,
             Restart: self._restart,
             WhatIf: self._what_if,
             ChooseFuture: self._choose_future,
@@ -52,12 +58,27 @@ class Steering:
         return self.steer(Steer({command.setting: value}, command.layer))
 
     def steer(self, command: Steer) -> str | None:
-        (cursor, before), values = self._before_a_change(), CHANGEABLE.checked(command.values)
+        return self._make(CHANGEABLE.checked(command.values), command.layer)
+
+    def _set_weights(self, command: SetWeights) -> str | None:
+        return self._make({"edit": command.weights}, None)
+
+    def _nudge_weight(self, command: NudgeWeight) -> str | None:
+        """To the next tenth."""
+        cursor, it = self._run.only_cursor(), command.weight
+        Edit((WeightValue(*it.place, 0),)).check(cursor.sizes)
+        now = float(cursor.network().matrices[it.layer - 1][it.input - 1, it.unit - 1])
+        tenths = math.floor(round(10 * now * command.direction, 3)) + 1
+        value = min(tenths / 10, 1e30) * command.direction
+        return self._set_weights(SetWeights((WeightValue(*it.place, value + 0),)))
+
+    def _make(self, values: dict[str, Any], layer: int | None) -> str | None:
+        cursor, before = self._before_a_change()
         if values.keys() == {"revive"}:
-            _check_there_is_one_to_revive(before, command.layer)
+            _check_there_is_one_to_revive(before, layer)
         was_wrong = self._meter.scene(cursor).findings
         branch, had_future = cursor.branch, cursor.step < cursor.branch.end.step
-        cursor.steer(Event.of(cursor.step, values, command.layer))
+        cursor.steer(Event.of(cursor.step, values, layer))
         if cursor.branch.history.last_step < cursor.step:  # or the curve would climb to the change
             cursor.branch.history.add(cursor.step, before, finding_bits(was_wrong))
         self._playback.goal = None  # only now: a change that is refused leaves the run on its way

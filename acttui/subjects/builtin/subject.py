@@ -1,11 +1,9 @@
-"""The built-in network as a subject: one run after another, with lessons and exports."""
+"""The built-in network as a subject: its runs, and the lessons that lead through them."""
 
-import math
 import signal
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,44 +11,32 @@ from msgspec import structs
 
 from acttui.data.dataset import Progress, unwatched
 from acttui.errors import InputError
-from acttui.export.formats import plan_exports, protected_paths, write_exports
-from acttui.guard import Guard
 from acttui.protocol.commands import (
     ChooseAnswer,
-    ChooseFuture,
     Command,
-    EndWhatIf,
-    Export,
-    Fix,
-    Hold,
     Learn,
-    NextFuture,
-    Steer,
     TurnPage,
 )
 from acttui.protocol.frame import Frame
-from acttui.protocol.messages import Closed, LessonOver, Question
+from acttui.protocol.messages import Closed, LessonOver
 from acttui.protocol.wire import Connection
+from acttui.scenario.file import to_document
+from acttui.scenario.hand_in import Bookmark
 from acttui.scenario.lessons import load_lesson, place_after
-from acttui.scenario.report import result_lines
-from acttui.scenario.scenario import Scenario
-from acttui.scenario.settings import CHANGEABLE
+from acttui.scenario.result import Result
 from acttui.store.folders import runs_folder
-from acttui.store.reopen import reopen
+from acttui.store.lessons_done import lessons_done
 from acttui.store.runs import SavedRun
-from acttui.store.space import crowding
-from acttui.subjects.builtin.describe import run_info, what_was_read
+from acttui.subjects.builtin.coursework import Coursework
 from acttui.subjects.builtin.launch import Launch
 from acttui.subjects.builtin.lesson import Lesson
-from acttui.subjects.builtin.lesson_card import card_for
-from acttui.subjects.builtin.live_run import ANSWERS, LiveRun
-from acttui.subjects.builtin.repairing import Repairing
+from acttui.subjects.builtin.lesson_card import attempt_at_repair, card_for
+from acttui.subjects.builtin.live_run import LiveRun
+from acttui.subjects.builtin.runs import Runs
 from acttui.subjects.server import DashboardGoneError, Server, loading_screen, send
-from acttui.subjects.subject import Ask, Commands, Pulse, Reply, Subject
-from acttui.text import listing, printable
+from acttui.subjects.subject import Pulse, Reply
+from acttui.text import printable
 from acttui.timeline.branching_run import BranchingRun
-from acttui.train.replay import Outcome, scenario_data
-from acttui.train.sources import data_key
 from acttui.train.trainer import START
 
 
@@ -68,222 +54,133 @@ def serve(connection: Connection) -> None:
         server.run()
 
 
-class BuiltIn(Subject):
-    live: LiveRun
-
+class BuiltIn(Runs):
     def __init__(self, launch: Launch, progress: Progress = unwatched) -> None:
-        self._launch, self._progress = launch, progress
-        self._protected: list[Path] = []
-        self._earlier_runs: list[str] = []
-        self._pages_turned = 0
+        super().__init__(launch, progress)
+        self._pages_turned, self._done = 0, lessons_done()
         self.lesson: Lesson | None = None
-        if launch.files:  # they must hold the step that was asked for
-            self.patience = math.inf
+        self._coursework: Coursework | None = None
         if isinstance(launch.what, str):
             self._resume(SavedRun(runs_folder() / launch.what))
-            return
-        run = self._load(launch.what)
-        if launch.as_lesson:
-            self._begin_lesson(run, Lesson(run.scenario), launch.speed)
+            if place := self.live.saver.lesson:
+                self._return_to(place)
+        elif launch.as_lesson:
+            self._coursework = Coursework(launch.what, launch.hand_in)
+            self._begin(self._load(launch.what), self._coursework.lesson(0), launch.speed)
         else:
+            run = self._load(launch.what)
             goal = run.cursor.branch.after_events(0)
             self._show(LiveRun(run, goal, launch.speed, launch.paused))
 
     def pulse(self) -> Pulse:
-        playback, repairing = self.live.playback, self.live.repairing
-        place = self.live.place, self._pages_turned
-        if repairing and not repairing.search.is_over:
-            return Pulse("running", place)
-        return Pulse(playback.state, place, playback.flat_out)
+        pulse = super().pulse()
+        return replace(pulse, place=(pulse.place, self._pages_turned))
 
     def work(self) -> float:
         if self.lesson and self.lesson.task_is_done(self.live) and not self.lesson.is_last_page:
             self._open_page(self.lesson, self.lesson.index + 1)
-        return self.live.work()
+        return super().work()
 
     def read(self) -> Frame:
-        frame = self.live.read()
-        if self.lesson is None:
-            return frame
-        self.lesson.follow(self.live)
+        lesson, coursework, live = self.lesson, self._coursework, self.live
+        if not (lesson and coursework):
+            live.saver.lesson = None
+            return structs.replace(live.read(), lessons_done=self._done)
+        lesson.follow(live)
+        attempt = attempt_at_repair(lesson, live.scene, coursework.has_repaired(lesson))
+        repair = attempt.repair if attempt else None
+        live.saver.lesson = coursework.note(lesson, repair, not live.playback.moving)
+        frame, self._done = live.read(), coursework.done
         return structs.replace(
-            frame, card=card_for(self.lesson, self.live.scene, self._pages_turned)
+            frame,
+            card=card_for(lesson, live.scene, self._pages_turned, attempt),
+            lessons_done=self._done,
+            warning=printable(coursework.problem) or frame.warning,
         )
 
     def close(self) -> None:
-        self.live.saver.close(self.live.playback.bookmark)
+        if self.lesson:
+            self.read()  # which keeps the learner's latest work
+        super().close()
 
     def _show(self, live: LiveRun, before: str = "", after: str = "", read: bool = True) -> None:
-        """The words `before` and `after` go round what is said of the data that was `read`."""
-        self.live = live
-        self._protected += protected_paths([live.run.scenario])
-        notes = what_was_read(live.run.data.summary) if read else []
-        self.info = run_info(live.run, [before, *notes, after], self._protected)
-        self.probes = dict.fromkeys(ANSWERS, live.answer)
-        on_the_run: Commands = {
-            **live.playback.commands,
-            **live.steering.commands,
-            Steer: self._steer,
-            Fix: self._fix,
-        }
+        if self._coursework and self._coursework.hand_in:
+            self._protected.append(Path(self._coursework.hand_in))
+        super()._show(live, before, after, read)
         self.commands = {
-            **{kind: partial(self._unless_repairing, does) for kind, does in on_the_run.items()},
-            Hold: live.playback.commands[Hold],
-            Export: self._export,
+            **self.commands,
             Learn: self._learn,
             TurnPage: self._turn_page,
             ChooseAnswer: self._choose_answer,
         }
 
-    def _resume(self, saved: SavedRun) -> None:
-        reopened = reopen(saved, self._progress)
-        live = LiveRun(reopened.run, reopened.goal, self._launch.speed, self._launch.paused, saved)
-        notes = [f"Resumed {saved.label} at step {reopened.goal.step:,}.", *reopened.notes]
-        if live.saver.run != saved:
-            notes.append("It is in use or read-only, so this is a copy.")
-        self._show(live, " ".join(notes), read=False)
+    def _carry_out(self, does: Callable[[Command], Reply], command: Command) -> Reply:
+        if self.lesson:
+            self.lesson.check_allowed(command)
+        return super()._carry_out(does, command)
 
-    def _load(self, scenario: Scenario, like: BranchingRun | None = None) -> BranchingRun:
-        """It keeps the data and weights of the run that it is `like`, wherever their files are."""
-        if like:
-            before, now = like.scenario.settings, scenario.settings
-            weights_fit = like.start is None or before.hidden == now.hidden
-            if weights_fit and data_key(before) == data_key(now):
-                return BranchingRun(scenario, like.data, like.start)
-        return BranchingRun(scenario, scenario_data(scenario, self._progress))
+    def _summary(self, result: Result) -> list[str]:
+        is_hidden = self.lesson and self.lesson.hides_findings
+        lines = super()._summary(replace(result, findings=[]) if is_hidden else result)
+        if self._coursework and self._coursework.hand_in:
+            lines.append(self._coursework.parting_note())
+        return lines
 
-    def _once_saved(self, leave: Callable[[], Reply], anyway: bool = False) -> Reply:
-        """Save the run, then `leave` it. If saving fails and it holds any work, ask first."""
-        run, saver, place = self.live.run, self.live.saver, self.live.playback.bookmark
-        saver.save_all(place)
-        has_work = place != START or len(run.timeline.branches) > 1
-        if anyway or not saver.problem or not has_work or run.scenario.pages:
-            return leave()
-        kept = "It has never been saved"
-        if saver.saved_step is not None:
-            kept = f"Its last save is from step {saver.saved_step:,}"
-        text = (
-            f"This run, at step {place.step:,}, could not be saved ({printable(saver.problem)}). "
-            f"{kept}. Start a new run all the same?"
-        )
-        hint = "y leaves it · n keeps it, and w can write it elsewhere"
-        return Ask(Question("Leave this run?", text, hint), lambda: self._once_saved(leave, True))
-
-    def _let_go(self) -> str:
-        """Gives what became of the run."""
-        self.live.saver.release()
-        if self.live.saver.problem:
-            return "was not saved"
-        self._earlier_runs.append(self.live.saver.run.id)
-        return f"stays saved as {self.live.saver.run.id}"
-
-    def _steer(self, command: Steer) -> Reply:
-        if command.values.keys() <= CHANGEABLE.keys():
-            return self.live.steering.steer(command)
-        last, speed = self.live.run, self.live.playback.speed
-        scenario = last.edited(command.values)
-        rereads = bool(command.values.keys() & {"source", "weights"})
-
-        def start_afresh() -> None:
-            run = self._load(scenario, like=None if rereads else last)
-            fresh = ", from fresh weights" if last.start and not run.start else ""
-            news = f"A new run{fresh}; the last one {self._let_go()}."
-            goal = run.cursor.branch.after_events(0)
-            self._show(LiveRun(run, goal, speed, paused=False), news, crowding())
-
-        return self._once_saved(start_afresh)
-
-    def _fix(self, _: Fix) -> None:
-        live = self.live
-        if self.lesson and self.lesson.hides_findings:
-            raise InputError("first make your prediction")
-        live.repairing = Repairing(live.meter.mark(live.run.only_cursor()))
-        live.playback.goal, live.playback.paused = None, True
-
-    def _unless_repairing(self, does: Callable[[Command], Reply], command: Command) -> Reply:
-        repairing = self.live.repairing
-        if repairing is None:
-            return does(command)
-        match command:
-            case ChooseFuture(index):
-                repairing.choose(index, is_relative=False)
-            case NextFuture(direction):
-                repairing.choose(direction, is_relative=True)
-            case EndWhatIf(adopt=True):
-                return self._adopt(repairing)
-            case EndWhatIf() if not repairing.search.is_over:
-                repairing.search.stop()
-            case EndWhatIf():
-                self.live.repairing = None
-                return "Nothing was changed. `space` goes on."
-            case _:
-                raise InputError("first adopt a cure with `enter`, or leave them with `esc`")
-        return None
-
-    def _adopt(self, repairing: Repairing) -> Reply:
-        trial = repairing.adopted()
-        cure, last = trial.cure, self.live
-
-        def treat() -> str:
-            run, goal = repairing.search.patient.treated(cure, trial.shown_step)
-            last.repairing, old_run = None, "The run as it was stays in view `5`."
-            if run is not last.run:
-                old_run = f"It is a new run; the last one {self._let_go()}."
-                self._show(LiveRun(run, START, last.playback.speed, paused=True), read=False)
-            self.live.playback.stop_at(run.cursor.branch, goal, watched=True)
-            return (
-                f"Adopted: {cure.label}, to step {goal.step:,}. {old_run} `space` then trains on."
-            )
-
-        return treat() if cure.start.place else self._once_saved(treat)
-
-    def _export(self, command: Export, outcome: Outcome | None = None) -> str:
-        guard = Guard(self._protected, command.overwrite)
-        exports = plan_exports(guard, {command.kind: Path(command.path)})
-        outcome = outcome or self.live.run.outcome(self.live.playback.seconds_training)
-        written, problems = write_exports(outcome, exports)
-        if problems:
-            raise InputError("; ".join(problems))
-        result = outcome.result
-        if result.kept == "best":
-            return (
-                f"Wrote {listing(written)}, with the best weights, from step {result.best_step:,}."
-            )
-        return f"Wrote {listing(written)}."
+    def _return_to(self, place: Bookmark) -> None:
+        """The run stays where it stood, which may be far from the page."""
+        try:
+            self._coursework, lesson = Coursework.resumed(place)
+        except InputError as error:
+            self._show(self.live, f"Resumed without its lesson: {error}.", read=False)
+            return
+        run = self.live.run
+        lesson.scenario = lesson.scenario.on(run.data)
+        if to_document(lesson.scenario) == to_document(run.scenario):
+            run.scenario, run.trunk.is_fixed = lesson.scenario, True
+        lesson.take_up()
+        self.lesson, self._pages_turned, self.live.playback.paused = lesson, 1, True
+        if lesson.is_on_the_way(self.live):
+            self.live.playback.stop_at(run.trunk, lesson.position)
+        self._show(self.live, "Resumed the lesson.", read=False)
 
     def _learn(self, command: Learn) -> Reply:
-        if command.lesson:
-            return self._switch_to(Lesson(load_lesson(command.lesson)))
-        self.lesson = None
-        return None
+        if not command.lesson:
+            self.lesson = None
+            return None
+        first, before = load_lesson(command.lesson), self._coursework
+        is_the_same = before and before.parts[0].file == first.file
+        coursework = Coursework(first, before.hand_in if before and is_the_same else "")
+        return self._switch_to(coursework, coursework.lesson(0))
 
-    def _switch_to(self, lesson: Lesson) -> Reply:
+    def _switch_to(self, coursework: Coursework, lesson: Lesson) -> Reply:
         def begin() -> None:
             run = self._load(lesson.scenario, like=self.live.run)
             self._let_go()
-            self._begin_lesson(run, lesson, speed=None)
+            self._coursework = coursework
+            self._begin(run, lesson, speed=None)
 
         return self._once_saved(begin)
 
-    def _begin_lesson(self, run: BranchingRun, lesson: Lesson, speed: float | None) -> None:
+    def _begin(self, run: BranchingRun, lesson: Lesson, speed: float | None) -> None:
         # None of its events is made until a page asks: they may be the learner's to make.
         self._show(LiveRun(run, START, speed, paused=True))
-        self.lesson = lesson
+        self.lesson, lesson.scenario = lesson, run.scenario
         self._open_page(lesson, lesson.index)
 
     def _open_page(self, lesson: Lesson, index: int) -> Reply:
         """Go to a page, from wherever the learner has got to."""
+        assert self._coursework
         is_onward = lesson.turn_to(index)
         if self.live.run.scenario != lesson.scenario:
-            return self._switch_to(lesson)
+            return self._switch_to(self._coursework, lesson)
         self._pages_turned += 1
         self.live.repairing = None
         self.live.playback.stop_at(self.live.run.trunk, lesson.position, watched=is_onward)
         return None
 
     def _turn_page(self, command: TurnPage) -> Reply:
-        lesson = self.lesson
-        if lesson is None:
+        lesson, coursework = self.lesson, self._coursework
+        if not (lesson and coursework):
             return None
         if command.direction < 0:
             return self._open_page(lesson, max(lesson.index - 1, 0))
@@ -293,36 +190,17 @@ class BuiltIn(Subject):
             self.live.repairing = None
             self.live.playback.stop_at(self.live.run.trunk, lesson.position)
             return None
+        lesson.answer()
+        self.read()  # which keeps the answer or the repair, before the page is left
         if not lesson.is_last_page:
             return self._open_page(lesson, lesson.index + 1)
-        if lesson.scenario.next:
-            return self._learn(Learn(lesson.scenario.next))
+        if lesson.part + 1 < len(coursework.parts):
+            return self._switch_to(coursework, coursework.lesson(lesson.part + 1))
+        if coursework.hand_in or lesson.scenario.is_handout:  # its locks stay on
+            return f"That was the last page. {coursework.parting_note()}"
         self.lesson = None
         return LessonOver(place_after(lesson.scenario.name))
 
     def _choose_answer(self, command: ChooseAnswer) -> None:
         if self.lesson:
             self.lesson.choose(command.number or (self.lesson.choice or 0) + 1)
-
-    def last_word(self) -> Closed:
-        live, launch = self.live, self._launch
-        run, playback, scene = live.run, live.playback, live.scene
-        result = replace(scene.result(), train_seconds=playback.seconds_training)
-        outcome = Outcome(
-            run.scenario, result, run.cursor, run.cursor.branch.history, scene.case, scene.findings
-        )
-        if run.gives_its_best:
-            outcome = run.outcome(playback.seconds_training)
-        notes, errors = [], []
-        for kind, path in launch.files.items():
-            try:
-                notes.append(self._export(Export(kind, path, launch.force), outcome))
-            except InputError as error:
-                errors.append(str(error))
-        if notes and (earlier := self._earlier_runs):
-            notes.append(
-                f"That is the last run only. Those before it are saved as {listing(earlier, 20)}; "
-                f"write one with: acttui export {earlier[0]} --out FOLDER"
-            )
-        lines = [*result_lines(outcome.result, "stopped"), *notes, *live.parting_notes()]
-        return Closed(tuple(map(printable, lines)), tuple(map(printable, errors)))

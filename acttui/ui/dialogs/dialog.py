@@ -6,6 +6,7 @@ from typing import ClassVar, TypeVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
+from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
@@ -24,7 +25,7 @@ class Dialog(ModalScreen[T | None]):
     def compose(self) -> ComposeResult:
         box = VerticalScroll(*self.contents(), id="dialog")
         box.can_focus = not isinstance(self, Form)
-        box.border_title, box.border_subtitle = self.heading, self.hint
+        box.border_title, box.border_subtitle = Content(self.heading), self.hint
         yield box
 
     def contents(self) -> Iterable[Widget]:

@@ -13,10 +13,15 @@ class LessonMenu(Dialog[Learn]):
     AUTO_FOCUS = "OptionList"
     heading, hint = "Lessons", "↑↓ choose · enter starts · esc closes"
 
-    def __init__(self, lessons: Sequence[tuple[str, str]], first: int, in_lesson: bool) -> None:
+    def __init__(
+        self, lessons: Sequence[tuple[str, str]], done: dict[str, str], first: int, in_lesson: bool
+    ) -> None:
         super().__init__()
         self._first, self._names = first, [name for name, _ in lessons]
-        self._labels = [f"{place:>2}  {title}" for place, (_, title) in enumerate(lessons, 1)]
+        self._labels = [
+            f"{place:>2}  {title:<46}{done.get(name, '')}"
+            for place, (name, title) in enumerate(lessons, 1)
+        ]
         if in_lesson:
             self._names.append("")
             self._labels.append("    Leave this lesson, and keep the run")

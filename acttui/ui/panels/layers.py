@@ -15,14 +15,15 @@ from acttui.ui.context import Context, extent_text, window
 from acttui.ui.panels.fitting import fitted, grouped, short_names, worst_of
 
 _TALLEST_ROW = 6
-_MEANINGS = "inactive: z ≤ 0 on every row · dead: and the slope there is 0"
+_MEANINGS = "inactive: fires on no row · dead: inactive, and its slope is 0"
 
 
 def wanted_height(layers: int, available: int) -> int:
     """The layers take what they need, up to about half."""
     most = (available // 2 if layers > 5 else available * 4 // 9) - 3
     each = min(max(most // max(layers, 1), 1), _TALLEST_ROW, max(available // 9, 1) + 1)
-    return min(max(layers, 1) * each, max(most, 1)) + 3
+    least = max(min(layers, 4, available - 10), 1)
+    return max(min(layers * each, most), least) + 3
 
 
 class _Columns:
@@ -154,10 +155,11 @@ def _trend(area: Area, curve: Curve, index: int, layer: LayerReading, step: int)
     at = np.maximum(np.searchsorted(curve.steps, np.linspace(0, step, area.width), "right") - 1, 0)
     inactive, dead = curve.inactive[at, index], curve.dead[at, index]
     inactive[-1], dead[-1] = layer.inactive, layer.dead
+    idle = palette.warning if layer.rectifier else palette.dim
     area.text(
         0,
         area.height - 1,
         "▁" * area.width if palette.blends else "",
         palette.faded(palette.faint, 0.6),
     )
-    bars(area, inactive / layer.units, np.where(dead > 0, palette.bad, palette.warning))
+    bars(area, inactive / layer.units, np.where(dead > 0, palette.bad, idle))

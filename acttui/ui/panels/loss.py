@@ -74,9 +74,11 @@ def draw_loss(area: Area, context: Context) -> None:
     past, future, checked = steps <= step, steps >= step, check_steps <= step
     if step < frame.end:
         chart.line(steps[future], train[future], palette.faded(palette.dim, 0.8), merge=False)
-    chart.line(steps[past], test[past], palette.accent, merge=False)
-    chart.line(check_steps[checked], checks[checked], palette.good, merge=False)
-    chart.line(steps[past], train[past], palette.primary, merge=False)
+    chart.lines(
+        (check_steps[checked], checks[checked], palette.good),
+        (steps[past], test[past], palette.accent),
+        (steps[past], train[past], palette.primary),
+    )
     if step < frame.end:
         chart.vertical(step, palette.warning, "│")
     mark_changes(chart, frame.marks, frame.made)

@@ -12,7 +12,6 @@ from acttui.protocol.frame import Repair
 from acttui.protocol.messages import Notice, Opened
 from acttui.ui.context import Context
 
-HIDDEN = "Findings are hidden until you have made your prediction."
 _IN_A_RACE = "`↑↓` choose a future  `enter` adopt it  `esc` go back  `2`-`4` look inside it"
 _HINTS = {
     "space": "`space` pause",
@@ -20,9 +19,7 @@ _HINTS = {
     "u": "`u` undo",
     "f": "`f` what if",
     ":": "`:` type a setting",
-    "G": "`G` gallery",
-    "e": "`e` edit",
-    "w": "`w` save",
+    "?": "`?` all keys",
 }
 
 
@@ -74,7 +71,7 @@ def _entries(
         return [*entries, *_of_a_repair(palette, frame.repair)]
     entries += _of_findings(palette, context, findings)
     if frame.card and frame.card.hides_findings:
-        entries.append(_Entry("", palette.dim, HIDDEN, palette.dim))
+        entries.append(_Entry("", palette.dim, frame.card.hides_findings, palette.dim))
     if not (frame.card or findings or frame.race):
         if not notice:
             entries.append(_Entry("»", palette.primary, _invitation(context), palette.text))

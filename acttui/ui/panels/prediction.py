@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from acttui.arrays import Array
 from acttui.draw.canvas import BOLD, Area, codes
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import class_points, paint, scatter, signed_map
 from acttui.draw.palette import blend
-from acttui.protocol.probes import PredictedAgainstActual, Prediction, PredictionMap
+from acttui.protocol.probes import Example, PredictedAgainstActual, Prediction, PredictionMap
 from acttui.protocol.reading import Fit
 from acttui.rounding import round_range
 from acttui.text import number, percent
@@ -16,9 +15,9 @@ from acttui.ui.panels.confusion import draw_confusion, shows_shares
 
 
 def score_text(context: Context, fit: Fit) -> str:
-    return context.about + (
-        f"R² {number(round(fit.score, 3))}" if context.regression else percent(fit.score)
-    )
+    if context.regression:
+        return f"{context.about}R² {number(round(fit.score, 3))}"
+    return context.about + percent(fit.score, 1 if fit.rows >= 1000 else 0)
 
 
 def has_picture(context: Context) -> bool:
@@ -29,8 +28,7 @@ def has_picture(context: Context) -> bool:
     return context.frame.reading.train.confusion is not None
 
 
-def draw_prediction(area: Area, context: Context, marked: Array | None = None) -> None:
-    """`marked` is a raw input to point out, on a map of two inputs."""
+def draw_prediction(area: Area, context: Context, has_example: bool = False) -> None:
     palette, reading, inputs = area.palette, context.frame.reading, context.data.drawable_inputs
     part = "test" if reading.test.rows else "train"
     if inputs:
@@ -56,18 +54,39 @@ def draw_prediction(area: Area, context: Context, marked: Array | None = None) -
     inside = area.box(title, (rows, palette.dim), footer=scores)
     if not inside.empty:
         draw(inside, context)
-    if marked is not None and inputs == 2 and not inside.empty:
-        _point_out(inside, context, marked[:2])
+    if inputs and not inside.empty and context.run.can(Example):
+        _with_the_example(inside, context, has_example)
 
 
-def _point_out(area: Area, context: Context, point: Array) -> None:
-    if seen := context.ask(Prediction(area.width, 2 * area.height)):
-        x, y = np.clip((point - seen.span[0]) / (seen.span[1] - seen.span[0]), 0.001, 0.999)
-        area.text(int(x * area.width), int((1 - y) * area.height), "◆", None, BOLD)
+def _prediction(area: Area, context: Context) -> tuple[Area, PredictionMap | None]:
+    """And the part of the area that it covers."""
+    if context.data.drawable_inputs == 2:
+        return area, context.ask(Prediction(area.width, 2 * area.height))
+    return Chart.inside(area), context.ask(Prediction(max(2 * Chart.inside(area).width, 1), 1))
+
+
+def _with_the_example(area: Area, context: Context, is_shown: bool) -> None:
+    """A click puts it there."""
+    plot, seen = _prediction(area, context)
+    example = context.ask(Example(context.chosen.point)) if is_shown else None
+    if seen is None or plot.empty:
+        return
+    (low, high), inputs = seen.span, context.data.drawable_inputs
+
+    def clicked(x: int, y: int) -> str:
+        shares = np.array([(x + 0.5) / plot.width, 1 - (y + 0.5) / plot.height])[:inputs]
+        return f"place_example({', '.join(map(repr, (low + shares * (high - low)).tolist()))})"
+
+    plot.on_click(clicked)
+    if example:
+        context.example = example.x[:inputs], seen.span
+        x, *y = np.clip((example.x[:inputs] - low) / (high - low), 0.001, 0.999)
+        row = int((1 - y[0]) * plot.height) if y else plot.height - 1
+        plot.text(int(x * plot.width), row, "◆" if y else "▲", None, BOLD)
 
 
 def _regions(area: Area, context: Context) -> None:
-    seen = context.ask(Prediction(area.width, 2 * area.height))
+    _, seen = _prediction(area, context)
     if seen is None:
         return
     palette = area.palette
@@ -85,36 +104,42 @@ def _regions(area: Area, context: Context) -> None:
                 blend(palette.text, inks, np.abs(seen.point_labels - middle) / (reach or 1)),
             )
         return
-    _class_regions(area, seen, len(context.data.classes))
-    class_points(area, x, y, seen.point_labels, fine=not context.plain)
+    _class_regions(area, context, seen)
+    class_points(area, x, y, context.colour_of(seen.point_labels), fine=not context.plain)
     if seen.tied.all():
         area.note(" a tie everywhere ")
 
 
-def _class_regions(area: Area, seen: PredictionMap, classes: int) -> None:
+def _class_regions(area: Area, context: Context, seen: PredictionMap) -> None:
     """Where classes are tied, rounding alone would pick one, so none is shown."""
-    palette = area.palette
+    palette, classes, colours = (
+        area.palette,
+        len(context.data.classes),
+        context.colour_of(seen.labels),
+    )
     if palette.blends:
         sureness = (seen.confidence - 1 / classes) / (1 - 1 / classes)
-        inks = palette.regions(seen.labels, np.clip(sureness, 0, 1))
+        inks = palette.regions(colours, np.clip(sureness, 0, 1))
         paint(area, np.where(seen.tied, palette.paper, inks))
     else:
         textures = codes(" ░·:" if palette.depth == "mono" else "░")
-        labels = seen.labels[::2]
+        labels = colours[::2]
         area.stamp(textures[labels % len(textures)], palette.nth(labels), ~seen.tied[::2])
 
 
 def _curve(area: Area, context: Context) -> None:
-    palette, dots = area.palette, max(2 * Chart.inside(area).width, 1)
-    seen = context.ask(Prediction(dots, 1))
+    _, seen = _prediction(area, context)
     if seen is None:
         return
+    palette, dots = area.palette, len(seen.labels)
     x = Scale(*seen.span[:, 0].tolist())
     low, high = float(seen.point_labels.min()), float(seen.point_labels.max())
     margin = 0.12 * (high - low) or 1
     chart = Chart(area, x, Scale(low - margin, high + margin))
     ink = (
-        palette.faded(palette.accent, 0.6) if context.regression else palette.nth(seen.point_labels)
+        palette.faded(palette.accent, 0.6)
+        if context.regression
+        else palette.nth(context.colour_of(seen.point_labels))
     )
     chart.dots(seen.points[:, 0], seen.point_labels, ink)
     fitted = seen.labels

@@ -1,5 +1,7 @@
 """A race of cures: their curves, and how each has done."""
 
+from functools import partial
+
 import numpy as np
 
 from acttui.draw.canvas import BOLD, Area, clipped
@@ -9,6 +11,7 @@ from acttui.draw.palette import Palette
 from acttui.protocol.frame import Attempt, Repair
 from acttui.text import number, percent
 from acttui.ui.context import Context, extent_text, window
+from acttui.ui.zoom import draw_panels
 
 _SIGNS = {"works": "✓", "racing": "…", "not needed": "·", "stopped": "·"}
 _WIDE = 150
@@ -20,8 +23,12 @@ def draw_repair(area: Area, context: Context, repair: Repair) -> None:
         curves, table = area.cut_right(area.width // 2)
     else:
         curves, table = area.cut_bottom(min(len(repair.attempts) + 3, max(area.height // 2, 5)))
-    _draw_curves(curves, repair)
-    _draw_table(table, context, repair)
+    draw_panels(
+        area,
+        context,
+        loss=(curves, lambda part, _: _draw_curves(part, repair)),
+        cures=(table, partial(_draw_table, repair=repair)),
+    )
 
 
 def _ink(palette: Palette, attempt: Attempt) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, Area
+from acttui.draw.canvas import BOLD, PAPER, Area
 from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars, class_points, scatter, signed_map
 from acttui.protocol.probes import Fold, Prediction, UnitResponses
@@ -79,33 +79,49 @@ def draw_fold(area: Area, context: Context) -> None:
     inputs = context.ask(Prediction(1, 1)) if context.data.drawable_inputs == 2 else None
     if seen is None:
         return
-    z, y, labels = seen
-    stages = [
-        ("z = Wx + b", z),
-        (f"{context.frame.reading.layers[context.shown_layer].activation}(z)", y),
-    ]
+    activation = context.frame.reading.layers[context.shown_layer].activation
+    stages = [("z = Wx + b", seen.z), (f"{activation}(z)", seen.y)]
     if inputs is not None:
-        stages.insert(0, ("Inputs", inputs.points[: len(labels)].T))
+        stages.insert(0, ("Inputs", inputs.points[: len(seen.labels)].T))
     width = area.width // len(stages)
-    for place, (title, points) in enumerate(stages):
-        panel = area.part(place * width, 0, area.width if place == len(stages) - 1 else width)
-        _plane(panel.box(title), context, points, labels[: points.shape[1]])
+    for place, (title, points) in enumerate(stages, 1):
+        is_last = place == len(stages)
+        panel = area.part((place - 1) * width, 0, area.width if is_last else width)
+        scales = (_with_margin(Scale.around(values)) for values in points)
+        has_a_line = is_last and seen.divider is not None and seen.divider[:2].any()
+        inside = panel.box(
+            title, footer=[("the output's line" if has_a_line else "", area.palette.text)]
+        )
+        chart = Chart(inside, *scales)
+        if has_a_line and seen.divider is not None and not chart.plot.empty:
+            _divide(chart, context, seen.divider)
+        _plane(chart, context, points, seen.labels[: points.shape[1]])
 
 
-def _plane(area: Area, context: Context, points: Array, labels: Array) -> None:
-    chart = Chart(area, *(_with_margin(Scale.around(values)) for values in points))
-    chart.vertical(0, area.palette.faint)
-    chart.horizontal(0, area.palette.faint)
+def _divide(chart: Chart, context: Context, divider: Array) -> None:
+    """The line on which the logit is 0, and the class that each side is given."""
+    plot, palette = chart.plot, chart.plot.palette
+    across, down = ((np.arange(dots) + 0.5) / dots for dots in (2 * plot.width, 4 * plot.height))
+    x = chart.x.low + across * (chart.x.high - chart.x.low)
+    y = chart.y.high - down[:, None] * (chart.y.high - chart.y.low)
+    is_second = divider[0] * x + divider[1] * y + divider[2] > 0
+    if palette.blends:
+        sides = context.colour_of(is_second[2::4, ::2].astype(int))
+        plot.cells[PAPER] = palette.regions(sides, np.full(sides.shape, 0.3))
+    is_edge = np.diff(is_second, axis=0, append=is_second[-1:])
+    rows, columns = np.nonzero(is_edge | np.diff(is_second, axis=1, append=is_second[:, -1:]))
+    scatter(plot, across[columns], 1 - down[rows], palette.text)
+
+
+def _plane(chart: Chart, context: Context, points: Array, labels: Array) -> None:
+    palette = context.palette
+    chart.vertical(0, palette.faint)
+    chart.horizontal(0, palette.faint)
     x, y = chart.x.place(points[0]), chart.y.place(points[1])
     if context.regression:
-        scatter(
-            chart.plot,
-            x,
-            y,
-            np.where(labels < labels.mean(), area.palette.accent, area.palette.primary),
-        )
+        scatter(chart.plot, x, y, np.where(labels < labels.mean(), palette.accent, palette.primary))
     else:
-        class_points(chart.plot, x, y, labels, fine=not context.plain)
+        class_points(chart.plot, x, y, context.colour_of(labels), fine=not context.plain)
 
 
 def _with_margin(scale: Scale) -> Scale:

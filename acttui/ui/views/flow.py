@@ -1,5 +1,6 @@
 """How signals, gradients and updates change with depth."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,11 @@ from acttui.text import counted, number
 from acttui.ui.context import Context
 from acttui.ui.panels.fitting import fitted, short_names
 from acttui.ui.panels.loss import mark_changes, step_scale
+from acttui.ui.zoom import Panel, draw_panels
 
 
 class _Panel(NamedTuple):
+    name: str
     title: str
     values: list[float]
     """For each hidden layer, and then for the output layer if there is one."""
@@ -36,18 +39,23 @@ def _panels(palette: Palette, context: Context) -> list[_Panel]:
     if reading.output_grad_norm is not None:
         spreads.append(np.nan)
         gradients += _overflowed([reading.output_grad_norm])
+    spread = "Output spread (std)"
+    if any(layer.has_a_way_round for layer in reading.layers):
+        spread = "Spread of f(z) alone"
     panels = [
-        _Panel("Output spread (std)", spreads, (0.1, 10), palette.primary, reading.exact),
-        _Panel("Gradient norm", gradients, (1e-4, 10), palette.good, reading.exact),
+        _Panel("spread", spread, spreads, (0.1, 10), palette.primary, reading.exact),
+        _Panel("gradient", "Gradient norm", gradients, (1e-4, 10), palette.good, reading.exact),
     ]
     if ratios := context.ask(UpdateRatios()):
         is_exact = reading.measured_at is None
-        panels.append(_Panel("Update ÷ weights", ratios, (1e-5, 1e-2), palette.secondary, is_exact))
+        panels.append(
+            _Panel("update", "Update ÷ weights", ratios, (1e-5, 1e-2), palette.secondary, is_exact)
+        )
     return panels
 
 
 def draw(area: Area, context: Context) -> None:
-    palette, panels = area.palette, _panels(area.palette, context)
+    panels = _panels(area.palette, context)
     count, depth, is_tall = len(panels), len(panels[0].values), area.height >= 24
     if not depth:
         area.box("Flow").note(context.no_layers("No hidden layer."))
@@ -55,20 +63,29 @@ def draw(area: Area, context: Context) -> None:
         return
     wanted_width = Chart.GUTTER + 2 + depth * (6 if is_tall else 1)
     side_by_side = area.height < 18 or area.width // count >= wanted_width
-    if side_by_side and is_tall and context.frame.reading.layers and context.run.can(Curves):
-        area, below = area.cut_bottom(area.height * 2 // 5)
-        _gradients_over_time(below, context)
-    length = area.width if side_by_side else area.height
-    for place, (title, values, band, ink, is_exact) in enumerate(panels):
+    has_curves = bool(context.frame.reading.layers) and context.run.can(Curves)
+    top, below = area.cut_bottom(
+        area.height * 2 // 5 if side_by_side and is_tall and has_curves else 0
+    )
+    length, placed = top.width if side_by_side else top.height, dict[str, Panel]()
+    for place, panel in enumerate(panels):
         start, stop = length * place // count, length * (place + 1) // count
-        if side_by_side:
-            panel = area.part(start, 0, stop - start)
-        else:
-            panel = area.part(0, start, height=stop - start)
-        healthy = f"healthy {number(band[0])} to {number(band[1])}"
-        sampled = "" if is_exact else "from a sample"
-        inside = panel.box(title, (sampled, palette.dim), footer=[(healthy, palette.dim)])
-        _by_depth(inside, context, np.array(values), band, ink)
+        part = (
+            top.part(start, 0, stop - start)
+            if side_by_side
+            else top.part(0, start, height=stop - start)
+        )
+        placed[panel.name] = part, partial(_draw_panel, panel=panel)
+    over_time = (below, _gradients_over_time) if has_curves else None
+    draw_panels(area, context, **placed, time=over_time)
+
+
+def _draw_panel(area: Area, context: Context, panel: _Panel) -> None:
+    band, dim = panel.band, area.palette.dim
+    healthy = f"healthy {number(band[0])} to {number(band[1])}"
+    sampled = "" if panel.is_exact else "from a sample"
+    inside = area.box(panel.title, (sampled, dim), footer=[(healthy, dim)])
+    _by_depth(inside, context, np.array(panel.values), band, panel.ink)
 
 
 def _overflowed(values: list[float]) -> list[float]:

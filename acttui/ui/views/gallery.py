@@ -1,10 +1,13 @@
 """Every activation, to compare over a layer's data and to choose from."""
 
+from functools import partial
+
 from acttui.draw.canvas import BOLD, Area, clipped, wrap
 from acttui.draw.chart import Chart
 from acttui.protocol.probes import Exhibit, Gallery
 from acttui.ui.context import Context, extent_text, window
 from acttui.ui.panels.functions import functions_over_inputs
+from acttui.ui.zoom import draw_panels
 
 _LIST_WIDTH = 52
 _COLUMNS = {"range": 13, "centred": 27, "dies": 35, "saturates": 40}
@@ -16,7 +19,11 @@ def draw(area: Area, context: Context) -> None:
         area.box("Gallery").note(context.no_layers("No hidden layer to choose for."))
         return
     curves, side = area.cut_right(min(_LIST_WIDTH, area.width * 2 // 3))
-    seen = context.ask(Gallery(context.shown_layer, max(Chart.inside(curves).width - 2, 1)))
+    seen = context.ask(
+        Gallery(
+            context.shown_layer, max(Chart.inside(area if chosen.zoom else curves).width - 2, 1)
+        )
+    )
     if seen is None:
         return
     exhibits, inputs = seen
@@ -29,18 +36,25 @@ def draw(area: Area, context: Context) -> None:
     inks = {at: ink for at, ink in inks.items() if at != row} | {row: palette.accent}
     context.on_enter, context.listed = f"take({row})", [it.name for it in exhibits]
 
-    inside = curves.box("Gallery", (f"over layer {layer.name}'s inputs", palette.dim))
-    functions_over_inputs(
-        inside, [(exhibits[at].function, ink, ink) for at, ink in inks.items()], inputs
-    )
+    def draw_curves(area: Area, context: Context) -> None:
+        inside = area.box("Gallery", (f"over layer {layer.name}'s inputs", palette.dim))
+        functions = [(exhibits[at].function, ink, ink) for at, ink in inks.items()]
+        functions_over_inputs(inside, functions, inputs)
+
     table, about = side.cut_bottom(max(side.height - len(exhibits) - 3, 5))
-    _draw_list(table, context, exhibits, inks, own)
-    lines = wrap(exhibits[row].advice, about.width - 4)
-    inside = about.box(clipped(exhibits[row].name, 20)).part(1)
-    inside.text(
-        0, 0, clipped(f"f(z) = {exhibits[row].function.formula}", about.width - 4), palette.accent
+    draw_panels(
+        area,
+        context,
+        functions=(curves, draw_curves),
+        list=(table, partial(_draw_list, exhibits=exhibits, inks=inks, own=own)),
+        advice=(about, partial(_draw_advice, exhibit=exhibits[row])),
     )
-    for y, line in enumerate(lines, 1):
+
+
+def _draw_advice(area: Area, context: Context, exhibit: Exhibit) -> None:
+    inside, width = area.box(clipped(exhibit.name, 20)).part(1), area.width - 4
+    inside.text(0, 0, clipped(f"f(z) = {exhibit.function.formula}", width), area.palette.accent)
+    for y, line in enumerate(wrap(exhibit.advice, width), 1):
         inside.text(0, y, line)
 
 
@@ -50,10 +64,11 @@ def _draw_list(
     palette, row = area.palette, context.chosen.row or 0
     shown = window(len(exhibits), area.height - 3, row)
     where = f"layer {context.chosen.layer}" if context.chosen.layer else "all"
+    using = f"  `enter` use in {where}" if context.takes_enter else ""
     inside = area.box(
         "Activations",
         (extent_text(shown, len(exhibits)), palette.dim),
-        footer=[(f"`↑↓`  `x` keep drawn  `enter` use in {where}", palette.dim)],
+        footer=[(f"`↑↓`  `x` keep drawn{using}", palette.dim)],
     )
     for name, x in _COLUMNS.items():
         inside.text(x, 0, name, palette.dim)

@@ -7,14 +7,18 @@ from acttui.protocol.probes import Moment, Moments
 from acttui.text import counted, number
 from acttui.ui.context import Context, window
 from acttui.ui.panels.loss import draw_loss
+from acttui.ui.zoom import draw_panels
 
 
 def draw(area: Area, context: Context) -> None:
-    palette, frame = area.palette, context.frame
     moments = context.ask(Moments())
     listed = min(max(len(moments or ()) + 3, area.height // 3), area.height * 3 // 5)
     curves, rest = area.cut_bottom(listed if area.height >= 14 else area.height)
-    draw_loss(curves, context)
+    draw_panels(area, context, loss=(curves, draw_loss), history=(rest, _draw_list))
+
+
+def _draw_list(area: Area, context: Context) -> None:
+    palette, frame, moments = area.palette, context.frame, context.ask(Moments())
     if moments is None:
         return
     passed = [
@@ -26,7 +30,7 @@ def draw(area: Area, context: Context) -> None:
         max(passed, default=0) if context.chosen.row is None else context.chosen.row,
         len(moments) - 1,
     )
-    inside = rest.box(
+    inside = area.box(
         "History",
         (counted(moments[-1].branch + 1, "branch"), palette.dim),
         footer=[("`↑↓` choose  `enter` jump there", palette.dim)],

@@ -1,8 +1,10 @@
 """One layer: where its inputs fall on its activation function, and what comes out."""
 
+from functools import partial
+
 import numpy as np
 
-from acttui.draw.canvas import BOLD, Area, Span, clipped
+from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.draw.chart import Chart, Scale, tick_label
 from acttui.draw.marks import colour_map, histogram_bars
 from acttui.protocol.probes import Draft, FunctionSeen, LayerDetail, LayerSeen, Outputs
@@ -12,56 +14,75 @@ from acttui.ui.context import Context
 from acttui.ui.panels.fitting import fitted
 from acttui.ui.panels.functions import functions_over_inputs
 from acttui.ui.panels.loss import step_scale
+from acttui.ui.zoom import draw_panels
 
 
 def draw(area: Area, context: Context) -> None:
     if not context.frame.reading.layers:
         area.box("Layer").note(context.no_layers("No hidden layer to look into."))
         return
-    palette, index = area.palette, context.shown_layer
-    layer = context.frame.reading.layers[index]
+    index, norms = context.shown_layer, context.frame.values.get("norm", ())
     top, bottom = area.cut_bottom(area.height // 3 if area.height >= 16 else 0)
     main, side = top.cut_right(area.width * 7 // 20)
-    outputs_box, weights_box = side.cut_top((side.height + 1) // 2)
-
-    bins = max(side.width - 4, 1)
-    seen = context.ask(LayerDetail(index, max(Chart.inside(main).width - 2, 1), bins))
-    outputs = context.ask(Outputs((index,), bins))
+    has_a_norm = index < len(norms) and norms[index] != "none"
+    parts = min(2 + has_a_norm, max(side.height // 5, 2))  # the weights give way
+    before, rest = side.cut_top(side.height // parts if has_a_norm else 0)
+    outputs, weights = rest.cut_top(-(-rest.height // (parts - has_a_norm)))
+    zoomed = context.chosen.zoom
+    bins = max((area if zoomed else side).width - 4, 1)
+    input_bins = max(Chart.inside(area if zoomed else main).width - 2, 1)
+    seen = context.ask(LayerDetail(index, input_bins, bins))
     if seen is None:
+        context.ask(Outputs((index,), bins))
         return
+    over_time, alpha = bottom.cut_right(0 if seen.alphas is None else side.width)
+    draw_panels(
+        area,
+        context,
+        function=(main, partial(_draw_function, seen=seen)),
+        norm=(before, partial(_draw_before_norm, seen=seen)) if seen.before_norm else None,
+        outputs=(outputs, _draw_outputs),
+        weights=(weights, partial(_draw_weights, seen=seen)),
+        time=(over_time, partial(_inputs_over_time, seen=seen)),
+        alpha=None if seen.alphas is None else (alpha, partial(_draw_alpha, seen=seen)),
+    )
+
+
+def _draw_function(area: Area, context: Context, seen: LayerSeen) -> None:
+    palette, layer = area.palette, context.frame.reading.layers[context.shown_layer]
     alpha = "" if layer.alpha is None else f"α {number(layer.alpha)}"
-    inside = main.box(
-        f"Layer {fitted(layer.name, main.width - 22)}: {clipped(layer.activation, 14)}",
+    inside = area.box(
+        f"Layer {fitted(layer.name, area.width - 22)}: {clipped(layer.activation, 14)}",
         (alpha, palette.accent, BOLD),
         (layer.source, palette.dim),
         ("z after the norm" if seen.before_norm else "", palette.dim),
         footer=[(_flat_text(context, layer, seen.function), palette.dim)],
     )
     _function(inside, context, seen)
-    if seen.before_norm:
-        before_box, rest = side.cut_top(side.height // 3)
-        outputs_box, weights_box = rest.cut_top((rest.height + 1) // 2)
-        if rest.height < 10:  # the weights give way
-            before_box, outputs_box = side.cut_top(side.height // 2)
-            weights_box = side.part(height=0)
-        _histogram_box(before_box, seen.before_norm, "Before the norm", ("", palette.dim), "")
-    zeros = f"{context.about}{percent(layer.zero_share)} zeros" if layer.zero_share else ""
-    spread = (
-        f"mean {context.about}{number(layer.mean, 2)}  std {context.about}{number(layer.std, 2)}"
-    )
-    if outputs:
-        _histogram_box(outputs_box, outputs[0], "Outputs", (zeros, palette.dim), spread)
-    about = "" if layer.rows_seen is None else "≈"
-    weight_spread = f"std {about}{number(seen.weight_std, 2)}"
-    _histogram_box(weights_box, seen.weights, "Weights", ("", palette.dim), weight_spread)
 
+
+def _draw_before_norm(area: Area, context: Context, seen: LayerSeen) -> None:
+    if seen.before_norm:
+        _histogram_box(area, seen.before_norm, "Before the norm", "", "")
+
+
+def _draw_outputs(area: Area, context: Context) -> None:
+    layer, about = context.frame.reading.layers[context.shown_layer], context.about
+    zeros = f"{about}{percent(layer.zero_share)} zeros" if layer.zero_share else ""
+    spread = f"mean {about}{number(layer.mean, 2)}  std {about}{number(layer.std, 2)}"
+    if outputs := context.ask(Outputs((context.shown_layer,), max(area.width - 4, 1))):
+        _histogram_box(area, outputs[0], "Outputs", zeros, spread)
+
+
+def _draw_weights(area: Area, context: Context, seen: LayerSeen) -> None:
+    about = "" if context.frame.reading.layers[context.shown_layer].rows_seen is None else "≈"
+    _histogram_box(area, seen.weights, "Weights", "", f"std {about}{number(seen.weight_std, 2)}")
+
+
+def _draw_alpha(area: Area, context: Context, seen: LayerSeen) -> None:
     if seen.alphas is not None:
-        bottom, alpha_box = bottom.cut_right(side.width)
-        inside = alpha_box.box("α over time")
-        Chart(inside, step_scale(context), Scale.around(seen.alphas)).line(
-            seen.steps, seen.alphas, palette.accent
-        )
-    _inputs_over_time(bottom.box("Inputs z over time"), context, seen)
+        chart = Chart(area.box("α over time"), step_scale(context), Scale.around(seen.alphas))
+        chart.line(seen.steps, seen.alphas, area.palette.accent)
 
 
 def _flat_text(context: Context, layer: LayerReading, function: FunctionSeen) -> str:
@@ -93,9 +114,9 @@ def _function(area: Area, context: Context, seen: LayerSeen) -> None:
     functions_over_inputs(area.part(y=1), functions, seen.inputs)
 
 
-def _histogram_box(area: Area, bins: Histogram, title: str, detail: Span, footer: str) -> None:
+def _histogram_box(area: Area, bins: Histogram, title: str, detail: str, footer: str) -> None:
     dim = area.palette.dim
-    inside = area.box(title, detail, footer=[(footer, dim)])
+    inside = area.box(title, (detail, dim), footer=[(footer, dim)])
     plot, axis = inside.part(1, 0, inside.width - 2).cut_bottom(1)
     histogram_bars(plot, bins)
     zero = int(-bins.low / (bins.high - bins.low) * axis.width)
@@ -107,6 +128,7 @@ def _histogram_box(area: Area, bins: Histogram, title: str, detail: Span, footer
 
 def _inputs_over_time(area: Area, context: Context, seen: LayerSeen) -> None:
     """Each column is the distribution of z at one time, rebuilt from its quantiles."""
+    area = area.box("Inputs z over time")
     if Chart.inside(area).empty or not len(seen.steps):
         return
     palette, frame = area.palette, context.frame

@@ -1,65 +1,64 @@
 """One example through the output layer: its logits, and what the head makes of them."""
 
+from functools import partial
+
 import numpy as np
 
 from acttui.draw.canvas import BOLD, Area, clipped, codes
-from acttui.draw.marks import bars, meter, signed_map
+from acttui.draw.marks import bars, meter
 from acttui.protocol.probes import Example, ExampleSeen
 from acttui.rounding import round_up
 from acttui.text import number, percent
 from acttui.ui.context import Context
+from acttui.ui.panels.example import draw_inputs
 from acttui.ui.panels.prediction import draw_prediction
+from acttui.ui.panels.softmax import draw_softmax
+from acttui.ui.zoom import draw_panels
 
 
 def draw(area: Area, context: Context) -> None:
-    seen = context.ask(Example(context.chosen.item))
+    if context.chosen.logits:
+        draw_softmax(area, context)
+        return
+    seen = context.ask(Example(context.chosen.point))
     if seen is None:
         return
-    palette = area.palette
     left, right = area.cut_left(area.width * 7 // 20)
     needed = 6 if context.regression else 2 * len(context.data.classes) + 4
     if needed > area.height - 8 and not context.regression:
         needed = len(context.data.classes) + 3
+    through = picture = area.part(height=0)
     if seen.hidden and area.height - needed >= 4:
         through, right = right.cut_bottom(max(needed, area.height - 2 - 5 * len(seen.hidden)))
-        signs = ("positive", palette.primary), ("negative", palette.secondary)
-        _hidden(through.box("Hidden units' outputs", *signs), seen)
     if context.data.drawable_inputs and area.height >= 12:
-        left, picture = left.cut_bottom(min(left.width // 2 + 1, left.height - 4))
-        draw_prediction(picture, context, marked=seen.x)
-    title = f"{'Test' if seen.held_out else 'Training'} row {seen.row + 1}"
-    _inputs(left.box(title, footer=[("`n` `N` next, previous", palette.dim)]), context, seen)
-    inside = right.box(
-        f"Output: {seen.head}",
-        (seen.formula, palette.dim),
-        footer=[(f"{seen.loss_name} {number(seen.loss)}", palette.dim)],
-    ).part(1, 0, right.width - 4)
+        left, picture = left.cut_bottom(min(left.width // 2 + 1, left.height - 5))
+    marked = picture, partial(draw_prediction, has_example=True)
+    draw_panels(
+        area,
+        context,
+        output=(right, partial(_output, seen=seen)),
+        prediction=marked if context.data.drawable_inputs else None,
+        inputs=(left, draw_inputs),
+        hidden=(through, partial(_hidden, seen=seen)) if seen.hidden else None,
+    )
+
+
+def _output(area: Area, context: Context, seen: ExampleSeen) -> None:
+    dim = area.palette.dim
+    footer = [(f"{seen.loss_name} {number(seen.loss)}", dim), ("`v` type logits", dim)]
+    inside = area.box(f"Output: {seen.head}", (seen.formula, dim), footer=footer)
     if context.regression:
-        _value(inside, seen)
+        _value(inside.part(1, 0, area.width - 4), seen)
     else:
-        _classes(inside, context, seen)
+        _classes(inside.part(1, 0, area.width - 4), context, seen)
 
 
-def _inputs(area: Area, context: Context, seen: ExampleSeen) -> None:
-    if image := context.data.image:
-        side = min(area.width - 2, 2 * area.height)
-        side -= side % image[0] if side > image[0] else 0
-        signed_map(area.centred(side, side // 2), seen.x[: image[0] * image[1]].reshape(image))
-        return
-    names = seen.input_names
-    for y, value in enumerate(seen.x[: area.height].tolist()):
-        area.text(
-            1,
-            y,
-            clipped(names[y] if y < len(names) else f"x{y + 1}", area.width - 11),
-            area.palette.dim,
-        )
-        area.right(area.width - 1, y, number(round(value, 6), 4))
-
-
-def _hidden(area: Area, seen: ExampleSeen) -> None:
+def _hidden(area: Area, context: Context, seen: ExampleSeen) -> None:
     """The last layers that fit, each scaled to its own largest output."""
-    palette, shown = area.palette, list(enumerate(seen.hidden, 1))[-area.height :]
+    palette = area.palette
+    signs = ("positive", palette.primary), ("negative", palette.secondary)
+    area = area.box("Hidden units' outputs", *signs)
+    shown = list(enumerate(seen.hidden, 1))[-area.height :]
     height = area.height // len(shown)
     for place, (index, outputs) in enumerate(shown):
         name, rest = area.part(0, place * height, height=height - (height > 2)).cut_left(5)

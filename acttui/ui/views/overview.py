@@ -1,5 +1,7 @@
 """The loss, the model's picture and every layer at a glance."""
 
+from functools import partial
+
 from acttui.draw.canvas import Area
 from acttui.protocol.probes import Curves, Printed
 from acttui.ui.context import Context
@@ -10,6 +12,7 @@ from acttui.ui.panels.loss import draw_loss
 from acttui.ui.panels.prediction import draw_prediction, has_picture
 from acttui.ui.panels.repair import draw_repair
 from acttui.ui.views import printed
+from acttui.ui.zoom import Panel, draw_panels
 
 
 def draw(area: Area, context: Context) -> None:
@@ -24,15 +27,17 @@ def draw(area: Area, context: Context) -> None:
     if not (context.run.can(Curves) or has_picture(context)):
         below = area.height - 2  # the loss is only a figure
     curves, table = area.cut_bottom(below)
-    if has_picture(context):
-        curves, picture = curves.cut_right(_picture_width(curves, context))
-        draw_prediction(picture, context)
+    curves, picture = curves.cut_right(
+        _picture_width(curves, context) if has_picture(context) else 0
+    )
+    prediction = (picture, draw_prediction) if has_picture(context) else None
     if race:
-        draw_future_losses(curves, context, race)
-        draw_future_table(table, context, race)
+        loss: Panel = curves, partial(draw_future_losses, race=race)
+        futures = table, partial(draw_future_table, race=race)
+        draw_panels(area, context, loss=loss, prediction=prediction, futures=futures)
     else:
-        draw_loss(curves, context)
-        draw_layers(table, context)
+        loss = curves, draw_loss
+        draw_panels(area, context, prediction=prediction, loss=loss, layers=(table, draw_layers))
 
 
 def _picture_width(area: Area, context: Context) -> int:

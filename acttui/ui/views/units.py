@@ -1,12 +1,23 @@
 """Every unit of one layer: its state, what it responds to, and when it died or came back."""
 
+from functools import partial
+
 import numpy as np
 
-from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, GLYPH, PAPER, REVERSE, STYLE, Area, codes, ending, wrap
+from acttui.draw.canvas import (
+    BOLD,
+    GLYPH,
+    PAPER,
+    REVERSE,
+    STYLE,
+    Area,
+    clipped,
+    codes,
+    ending,
+    wrap,
+)
 from acttui.draw.chart import Chart
 from acttui.draw.marks import bars, colour_map, signed_map
-from acttui.draw.palette import Palette
 from acttui.protocol.probes import Fold, UnitResponses, UnitTimeline, UnitWeights
 from acttui.protocol.reading import LayerReading, UnitState
 from acttui.text import counted, number, percent
@@ -14,17 +25,8 @@ from acttui.ui.context import Context, window
 from acttui.ui.panels.fitting import fitted
 from acttui.ui.panels.loss import mark_changes, step_scale
 from acttui.ui.panels.responses import draw_fold, draw_response, draw_responses, responses_height
-
-_STATE_MARKS = {
-    UnitState.DEAD: "✗",
-    UnitState.INACTIVE: "○",
-    UnitState.SATURATED: "~",
-    UnitState.DORMANT: "·",
-}
-
-
-def _state_inks(palette: Palette) -> Array:
-    return np.array([palette.primary, palette.dim, palette.secondary, palette.warning, palette.bad])
+from acttui.ui.panels.states import STATE_MARKS, state_inks
+from acttui.ui.zoom import draw_panels
 
 
 def draw(area: Area, context: Context) -> None:
@@ -39,28 +41,31 @@ def draw(area: Area, context: Context) -> None:
         return
     unit = context.chosen.item % layer.units
     is_a_plane = layer.units == 2 and context.run.can(Fold)
-    if is_a_plane and area.height < 26:
-        top, rest = area.cut_top(4 if area.height >= 16 else 0)
-        _grid(top, context, layer, unit)
-        draw_fold(rest, context)
-        return
-    has_timeline = area.height >= 16 and context.run.can(UnitTimeline)
-    top, timeline = area.cut_bottom(max(area.height // 4, 5) if has_timeline else 0)
+    has_maps = bool(context.data.drawable_inputs) and context.run.can(UnitResponses)
+    has_timeline = context.run.can(UnitTimeline)
+    top, timeline = area.cut_bottom(
+        max(area.height // 4, 5) if has_timeline and area.height >= 16 else 0
+    )
     left, detail = top.cut_right(max(area.width // 4, 24))
-    pictured = is_a_plane or (context.data.drawable_inputs and context.run.can(UnitResponses))
     rows = -(-layer.units // max((left.width - 3) // _cell_width(left, layer), 1))
     grid, pictures = left.cut_top(
-        min(rows + 2, max(left.height // 2, 3)) if pictured else left.height
+        min(rows + 2, max(left.height // 2, 3)) if is_a_plane or has_maps else left.height
     )
-    if pictured and not is_a_plane:
+    if is_a_plane and area.height < 26:
+        grid, pictures = area.cut_top(4 if area.height >= 16 else 0)
+        detail = timeline = area.part(height=0)
+    elif has_maps and not is_a_plane:
         grid, pictures = left.cut_bottom(responses_height(pictures, layer.units))
-    _grid(grid, context, layer, unit)
-    if is_a_plane:
-        draw_fold(pictures, context)
-    elif pictured:
-        draw_responses(pictures, context, layer, unit)
-    _detail(detail, context, layer, unit)
-    _timeline(timeline, context)
+    maps = pictures, partial(draw_responses, layer=layer, unit=unit)
+    draw_panels(
+        area,
+        context,
+        fold=(pictures, draw_fold) if is_a_plane else None,
+        maps=maps if has_maps and not is_a_plane else None,
+        units=(grid, partial(_grid, layer=layer, unit=unit)),
+        unit=(detail, partial(_detail, layer=layer, unit=unit)),
+        time=(timeline, _timeline) if has_timeline else None,
+    )
 
 
 def _cell_width(area: Area, layer: LayerReading) -> int:
@@ -68,13 +73,14 @@ def _cell_width(area: Area, layer: LayerReading) -> int:
 
 
 def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
-    palette, inks = area.palette, _state_inks(area.palette)
+    palette, inks = area.palette, state_inks(area.palette)
     counts = []
-    for state, mark in _STATE_MARKS.items():
+    for state, mark in STATE_MARKS.items():
         name = state.name.lower()
         count = getattr(layer, name)
         figure = context.count(count) if state >= UnitState.INACTIVE else f"{context.about}{count}"
-        counts.append((f"{mark} {figure} {name}", int(inks[state])))
+        is_a_fault = count and (layer.rectifier or state != UnitState.INACTIVE)
+        counts.append((f"{mark} {figure} {name}", int(inks[state]) if is_a_fault else palette.dim))
     inside = area.box(
         f"Layer {fitted(layer.name, area.width // 2)}",
         *counts[:2],
@@ -116,7 +122,7 @@ def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> Non
     unsure = "?" if not context.frame.reading.exact and state >= UnitState.INACTIVE else ""
     inside = area.box(
         f"Unit {unit + 1}",
-        (state.name.lower() + unsure, int(_state_inks(palette)[state]), BOLD),
+        (state.name.lower() + unsure, int(state_inks(palette)[state]), BOLD),
         footer=[("`n` `N` next, previous", palette.dim)],
     ).part(1, 0, area.width - 4)
     inside.text(0, 0, "rows it fires", palette.dim)
@@ -156,7 +162,8 @@ def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> Non
         )
     elif len(weights) <= below.height:
         for y, weight in enumerate(weights.tolist()):
-            below.text(1, y, f"w{y + 1}", palette.dim)
+            name = f"unit {y + 1}" if context.shown_layer else context.data.input_name(y)
+            below.text(1, y, clipped(name, below.width - len(number(weight)) - 2), palette.dim)
             below.right(
                 below.width, y, number(weight), palette.accent if weight < 0 else palette.primary
             )
@@ -172,7 +179,11 @@ def _timeline(area: Area, context: Context) -> None:
     if seen is None:
         return
     steps, inactive = seen
-    ever = np.flatnonzero(inactive.any(0))
+    ever, is_a_fault = (
+        np.flatnonzero(inactive.any(0)),
+        frame.reading.layers[context.shown_layer].rectifier,
+    )
+    ink = palette.bad if is_a_fault else palette.dim
     flips = np.diff(inactive.astype(np.int8), axis=0)
     inside = area.box(
         "When units were dead or inactive",
@@ -193,7 +204,7 @@ def _timeline(area: Area, context: Context) -> None:
         for y, unit in enumerate(ever.tolist()):
             inside.right(Chart.GUTTER - 1, y, str(unit + 1), palette.dim)
         plot.part(height=len(ever)).stamp(
-            np.where(columns, ord("■"), ord("─")), np.where(columns, palette.bad, palette.faint)
+            np.where(columns, ord("■"), ord("─")), np.where(columns, ink, palette.faint)
         )
     else:
         starts = np.unique(np.arange(2 * plot.height) * len(ever) // (2 * plot.height))
@@ -201,7 +212,7 @@ def _timeline(area: Area, context: Context) -> None:
         shares[: len(starts)] = np.add.reduceat(columns, starts, dtype=np.float64)
         shares[: len(starts)] /= np.diff(starts, append=len(ever))[:, None]
         shares[1::2] *= 0.75  # stripes, so that neighbouring units stay apart
-        colour_map(plot, palette.bad, np.ceil(shares * 4) / 6)
+        colour_map(plot, ink, np.ceil(shares * 4) / 6)
         inside.text(0, 0, "units", palette.dim)
     mark_changes(chart, frame.marks, frame.made, labels=False)
     if frame.step < frame.end:

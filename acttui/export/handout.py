@@ -1,0 +1,79 @@
+"""A lesson without its answers, to give to learners."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import tomlkit
+
+from acttui.errors import InputError
+from acttui.export.formats import protected_paths
+from acttui.guard import Guard, Output
+from acttui.scenario.file import lesson_document
+from acttui.scenario.lessons import parts_of, repairs
+from acttui.scenario.scenario import Page, Scenario
+from acttui.train.sources import input_files
+
+
+def _pages_to_give(pages: tuple[Page, ...]) -> tuple[Page, ...]:
+    """Pages after a question or a repair may give it away, so only those that set a task stay."""
+    given, is_explaining = [], False
+    for page in pages:
+        is_marked = bool(page.choices) or page.repair
+        is_safe = page.do or not is_explaining
+        if is_marked or (is_safe if page.handout is None else page.handout):
+            given.append(replace(page, answer=None, handout=None))
+        is_explaining |= is_marked
+    return tuple(given)
+
+
+def without_answers(part: Scenario) -> Scenario:
+    """A repair's model answer goes too, and so do all expectations but its goal."""
+    first_repair = min((part.pages[at].step for at in repairs(part)), default=None)
+    events = [it for it in part.events if first_repair is None or it.step < first_repair]
+    pages = [
+        page
+        for page in _pages_to_give(part.pages)
+        if not page.do or any(event.step == page.step for event in events)
+    ]
+    return replace(
+        part,
+        title=part.title or part.name,
+        events=tuple(replace(event, note="") for event in events if event.changes),
+        expectations=tuple(part.goals) if repairs(part) else (),
+        pages=tuple(pages),
+        recorded=None,
+        is_handout=True,
+    )
+
+
+def write_handout(lesson: Scenario, path: Path, force: bool) -> list[Path]:
+    """Later parts go in NAME-2.toml and so on, and files that it reads are copied beside them."""
+    if path.suffix != ".toml":
+        raise InputError(f"{path}: a handout's name must end in .toml")
+    parts, folder = parts_of(lesson), path.absolute().parent
+    guard = Guard(protected_paths(parts), force)
+    later = (path.with_stem(f"{path.stem}-{number}") for number in range(2, len(parts) + 1))
+    outputs = [guard.allow(it) for it in (path, *later)]
+    copies: dict[Path, Output] = {}
+    for file in dict.fromkeys(file for part in parts for file in input_files(part.settings)):
+        if not file.resolve().is_relative_to(folder.resolve()):
+            copies[file] = guard.allow(path.with_name(file.name))
+
+    def beside(file: str | None) -> str | None:
+        return str(folder / Path(file).name) if file and Path(file) in copies else file
+
+    for original, copy in copies.items():
+        with copy.writing() as scratch:
+            shutil.copyfile(original, scratch)
+    for part, output, following in zip(parts, outputs, [*outputs[1:], None], strict=True):
+        settings = part.settings
+        is_a_copied_folder = any(file.parent == Path(settings.source) for file in copies)
+        source = str(folder) if is_a_copied_folder else str(beside(settings.source))
+        given = replace(
+            without_answers(part),
+            settings=replace(settings, source=source, weights=beside(settings.weights)),
+            next=following.path.name if following else None,
+        )
+        output.write(tomlkit.dumps(lesson_document(given, folder)))
+    return [it.path for it in (*outputs, *copies.values())]

@@ -1,0 +1,99 @@
+"""Marks hand-ins against the teacher's lesson, by replaying each repair."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from acttui.data.dataset import Dataset
+from acttui.errors import InputError, about
+from acttui.observe.history import History
+from acttui.scenario.hand_in import HandIn, Repair, read_hand_in
+from acttui.scenario.lessons import parts_of, questions, repairs
+from acttui.scenario.scenario import Scenario
+from acttui.train.judge import judged, make_result
+from acttui.train.repairs import as_scenario, meets
+from acttui.train.replay import scenario_data
+from acttui.train.trainer import Position, Trainer, after_events
+
+_MOST_SECONDS, _STEPS_AT_ONCE = 120, 32
+# Another machine rounds otherwise, so a goal that was only just met may be met a little later.
+_GRACE = (0, 0.02, 0.05, 0.1)
+
+
+@dataclass(frozen=True)
+class Marks:
+    file: str
+    score: int
+    out_of: int
+    status: str
+    """`marked`; or `refused` if it is damaged, or is not as the dashboard would have written it."""
+    note: str = ""
+    points: dict[str, str] = field(default_factory=dict)
+    """For each question and repair: right, wrong or missing."""
+
+
+class Grader:
+    def __init__(self, lesson: Scenario) -> None:
+        self._parts = parts_of(lesson)
+        if any(part.is_handout for part in self._parts):
+            raise InputError(f"{lesson.origin} is a handout, with no answers; give your own file")
+        self._data = {
+            number: scenario_data(part)
+            for number, part in enumerate(self._parts, 1)
+            if repairs(part)
+        }
+        self.names: dict[tuple[str, int, int], str] = {}
+        """Such as `question 2`, counting through the whole lesson."""
+        for what, pages in (("question", questions), ("repair", repairs)):
+            numbered = enumerate(self._parts, 1)
+            places = [(at, it + 1) for at, part in numbered for it in range(len(pages(part)))]
+            self.names |= {(what, *it): f"{what} {at}" for at, it in enumerate(places, 1)}
+        if not self.names:
+            raise InputError(f"{lesson.origin} has no question and no repair to mark")
+
+    def mark(self, path: Path) -> Marks:
+        try:
+            with about(None):
+                if path.is_symlink():
+                    raise InputError("it is a link to another file")
+                points = self._points(read_hand_in(path, self._parts))
+        except InputError as error:
+            return Marks(str(path), 0, len(self.names), "refused", str(error))
+        score = sum(it == "right" for it in points.values())
+        return Marks(str(path), score, len(self.names), "marked", "", points)
+
+    def _points(self, work: HandIn) -> dict[str, str]:
+        points, deadline = (
+            dict.fromkeys(self.names.values(), "missing"),
+            time.monotonic() + _MOST_SECONDS,
+        )
+        for answer in work.answer:
+            is_right = answer.is_right(self._parts)
+            points[self.names["question", answer.part, answer.number]] = _word(is_right)
+        for repair in work.repair:
+            name, data = self.names["repair", repair.part, repair.number], self._data[repair.part]
+            with about(name):
+                part = self._parts[repair.part - 1].on(data)
+                points[name] = _word(_works(part, data, repair, deadline))
+        return points
+
+
+def _word(is_right: bool) -> str:
+    return "right" if is_right else "wrong"
+
+
+def _works(part: Scenario, data: Dataset, repair: Repair, deadline: float) -> bool:
+    scenario = as_scenario(part, repair, data)
+    trainer = Trainer(scenario, data)
+    history = History.empty(scenario.settings.hidden, trainer.losses, trainer.checks)
+    for grace in _GRACE:
+        goal = after_events(scenario.events, round(repair.steps * (1 + grace)))
+        while not trainer.reached(goal):
+            if time.monotonic() > deadline:
+                raise InputError(f"it takes over {_MOST_SECONDS} s to replay")
+            trainer.stride(Position(min(goal.step, trainer.step + _STEPS_AT_ONCE), goal.made))
+        case, findings = judged(trainer, history, is_final=trainer.step == part.settings.steps)
+        result = make_result(scenario.name, case, findings, scenario.settings.seed)
+        if all(meets(result, it) for it in part.goals):
+            return True
+    return False
