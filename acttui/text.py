@@ -52,6 +52,11 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return f"{value:.{decimals}f}%"
 
 
+def r_squared(value: float) -> str:
+    """It reads 1 only when it is exactly that."""
+    return ">0.999" if 0.9995 <= value < 1 else number(round(value, 3))
+
+
 def table_lines(
     rows: Sequence[Sequence[str]], indent: int = 2, left: Iterable[int] = (0,)
 ) -> list[str]:

@@ -122,6 +122,15 @@ def stills():
         terminal.wait_for("finished")
         terminal.press("G" + DOWN * 5, "transformers")
         save(terminal, "gallery")
+    ring = "run", "--data", "circle", "--steps", "600", "--lr", "0.01", "--speed", "max"
+    with acttui(*ring, "--hidden", "6,4", "--activation", "tanh") as terminal:
+        terminal.wait_for("finished")
+        terminal.press("8", "Network")
+        save(terminal, "network")
+    with acttui(*ring, "--hidden", "5,4", "--steps", "40") as terminal:
+        terminal.wait_for("finished")
+        terminal.press("s" * 7, "from above")
+        save(terminal, "follow")
     with acttui("learn", "5", size=(100, 30)) as terminal:
         terminal.wait_for("A healthy network")
         terminal.press("\r", "three times")

@@ -89,9 +89,10 @@ def diverged(case: Evidence) -> Verdict:
 def symmetric_units(case: Evidence) -> Verdict:
     for index, layer in enumerate(case.reading.layers, 1):
         if layer.identical and (layer.signal or index == 1):
+            every = "Both" if layer.units == 2 else f"All {layer.units}"
             return (
                 index,
-                f"All {layer.units} units of layer {layer.name} compute the same thing",
+                f"{every} units of layer {layer.name} compute the same thing",
                 [
                     do(
                         "{} redraws them at random; equal units get equal updates",
@@ -248,7 +249,7 @@ def linear_collapse(case: Evidence) -> Verdict:
     outputs, inputs = collapse.weights.shape
     single = f"a single {outputs}×{inputs} matrix"
     if outputs == 1 and inputs <= 3:
-        *weights, bias = (number(it) for it in [*collapse.weights[0], collapse.bias[0]])
+        *weights, bias = (number(round(it, 6)) for it in [*collapse.weights[0], collapse.bias[0]])
         terms = [f"{weight}·x{at}" for at, weight in enumerate(weights, 1)]
         single = " + ".join([*terms, bias]).replace("+ -", "− ")
     remedy = do("no unit crosses its bend on this data; {} redraws the weights", Steer(case.redraw))

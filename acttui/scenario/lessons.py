@@ -7,7 +7,7 @@ from acttui.errors import InputError, about
 from acttui.scenario.file import load_scenario, shipped_scenarios
 from acttui.scenario.result import Result
 from acttui.scenario.scenario import FIGURE, Scenario
-from acttui.text import MISSING, number, percent
+from acttui.text import MISSING, number, percent, r_squared
 
 
 def course() -> dict[int, str]:
@@ -61,6 +61,8 @@ def figure_text(result: Result, metric: str, layer: int | None) -> str:
         return MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float) and metric.endswith("r2"):
+        return r_squared(value)
     if isinstance(value, float):
         return percent(value) if metric.endswith(("accuracy", "fraction")) else number(value)
     return value if isinstance(value, str) else f"{value:,}"

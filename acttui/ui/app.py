@@ -44,7 +44,10 @@ class Reported(Message):
 class Acttui(OrderedKeysApp):
     TITLE = "acttui"
     CSS_PATH = "app.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c", "quit", priority=True),
+        Binding("ctrl+z", "suspend", priority=True),
+    ]
 
     def __init__(self, connection: Connection, fps: float = 15, menu: bool = False) -> None:
         """With `menu`, the list of lessons opens first."""
@@ -76,6 +79,7 @@ class Acttui(OrderedKeysApp):
     def on_mount(self) -> None:
         self._restyle()
         self.theme_changed_signal.subscribe(self, self._theme_chosen)
+        self.app_resume_signal.subscribe(self, lambda _: self.dashboard.widget.refresh())
         self._listener.start()
         if not self.is_headless:
             self.set_interval(1, self._check_terminal)

@@ -45,7 +45,7 @@ def draw_page(area: Area, context: Context, notice: Notice | None) -> None:
 def _message_lines(screen: Area, context: Context) -> int:
     if context.chosen.zoom or (context.frame.card and screen.height < 30):
         return 1
-    return 4 if screen.height >= 44 else 3
+    return 4 if screen.height >= 44 else 2 if context.frame.card else 3
 
 
 def _draw_tabs(area: Area, context: Context) -> None:

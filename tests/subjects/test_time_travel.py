@@ -59,6 +59,8 @@ def random_command(rng, bench):
         c.StepOnce(),
         *(c.Travel(direction, distance) for distance in ("step", "stride", "stride", "end")),
         c.Jump(branch.number, *branch.end),
+        c.SetWeights((c.WeightValue(layer or 3, 1, int(rng.integers(3)), rng.normal()),)),
+        c.NudgeWeight(c.Weight(1, 2, 0), direction),
         c.Undo(),
         c.Restart(),
         c.WhatIf("activation", ["relu", "prelu", "tanh"], layer),

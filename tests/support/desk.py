@@ -73,7 +73,7 @@ async def desk(subject):
     if isinstance(subject, str):
         subject = built_in(load_lesson(subject), as_lesson=True)
     app = Desk(subject)
-    async with app.run_test(size=(120, 36)):
+    async with app.run_test(size=(120, 36)) as app.pilot:
         app.turn(4)
         yield app
 

@@ -25,7 +25,7 @@ from acttui.subjects.server import Server
 from acttui.subjects.subject import Pulse, Subject
 from acttui.ui.app import Acttui
 
-KEYS = ControlKey("x", "damp more", 1), ControlKey("z", "damp less", -1)
+KEYS = ControlKey("x", "damp more", 1), ControlKey("y", "damp less", -1)
 DAMP = Control(
     "damp", whole(0, 8), "units silenced", keys=KEYS, ladder=(0, 4, 8), badge=Badge(1, "damp")
 )

@@ -124,11 +124,12 @@ class Bench:
 
     def page(self, view="overview", size=(120, 36), palette=COLOURS, plain=False):
         self.chosen.view, keys = view, keys_by_name(self.opened)
-        for _ in range(4):
+        for _ in range(5):
             canvas = Canvas(*size, palette)
             context = Context(self.opened, keys, self.frame, self.seen, self.chosen, palette, plain)
             draw_page(canvas.area, context, None)
             if context.complete:
+                self.context = context
                 finished(canvas.cells, plain)
                 return canvas
             self.look(context.asked)

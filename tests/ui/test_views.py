@@ -10,6 +10,7 @@ from acttui.draw.canvas import INK, PAPER
 from acttui.draw.palette import DEFAULT, Palette
 from acttui.protocol import commands as c
 from acttui.ui.appearance import LIGHT, palette_for
+from acttui.ui.views import VIEWS
 from tests.export.test_exports import hostile_table
 from tests.support import runs
 from tests.support.pages import Bench
@@ -23,6 +24,8 @@ TITLES = {
     "history": "History",
     "output": "Output:",
     "data": "training and",
+    "network": "Network",
+    "gallery": "Gallery",
 }
 SHAPES = [[], [1], [2, 2], [8] * 50, [1024], [1024, 1024]]
 
@@ -36,6 +39,30 @@ def test_every_view_of_every_kind_of_network(source, hidden):
     for view in TITLES:
         for size in ((60, 16), (80, 24), (200, 50)):
             assert re.search(TITLES[view], bench.text(view, size)), (view, size)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"source": "moons", "hidden": [2], "activation": "prelu", "norm": "batch"},
+        {"source": "digits", "hidden": [9] * 12},
+        {"source": "sine"},
+    ],
+    ids=str,
+)
+def test_each_panel_fills_the_screen(settings):
+    bench = Bench(runs.scenario(**settings))
+    bench.train(3)
+    for view in TITLES:
+        bench.chosen.zoom = None
+        bench.page(view, (80, 24))
+        panels = bench.context.panels
+        assert panels
+        assert not VIEWS[view].panels or set(panels) <= set(VIEWS[view].panels)
+        for bench.chosen.zoom in panels:
+            lines = bench.page(view, (80, 24)).lines()
+            assert (lines[2][0], lines[21][-1]) == ("╭", "╯"), (view, bench.chosen.zoom)
+            assert "╭" not in "".join(lines[3:21])
 
 
 @pytest.mark.parametrize(

@@ -65,10 +65,7 @@ def _verdict(lesson: Lesson) -> list[Paragraph]:
 
 def _text(lesson: Lesson, result: Result) -> list[Paragraph]:
     text = re.sub(r"(?<!\n)\n(?!\n)", " ", lesson.page.text.strip()).replace("\n\n", "\n")
-    if lesson.whereabouts == "here":
-        text = with_figures(text, result)
-    else:
-        text = without_figures(text) if lesson.page.do else ""
+    text = with_figures(text, result) if lesson.whereabouts == "here" else without_figures(text)
     return [(text, "text")] if text else []
 
 

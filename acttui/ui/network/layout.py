@@ -39,11 +39,16 @@ class Layout:
         return area.part(column.x, top, self.width, self.rows)
 
 
-def _pitch(area: Area, sizes: tuple[int, ...]) -> int:
+def _pitch(area: Area, sizes: tuple[int, ...], margins: int) -> int:
     """The largest at which every unit fits, with room left for the lines."""
-    roomy = [it for it in _SIDES if (2.2 * _SIDES[it]) * len(sizes) <= area.width or it == 2]
-    fitting = [it for it in roomy if max(sizes) * it <= area.height + 1]
-    return max(fitting, default=3 if area.height >= 17 else 2)
+
+    def is_roomy(side: int) -> bool:
+        gaps = max(side + 2, _LEAST_GAP) * (len(sizes) - 1)
+        return margins + (side + side % 2) * len(sizes) + gaps <= area.width
+
+    roomy = [pitch for pitch, side in _SIDES.items() if is_roomy(side)]
+    fitting = [pitch for pitch in roomy if max(sizes) * pitch <= area.height + 1]
+    return max(fitting, default=3 if area.height >= 17 and (3 in roomy or not roomy) else 2)
 
 
 def _columns_shown(count: int, room: int, focus: int) -> range:
@@ -54,7 +59,7 @@ def _columns_shown(count: int, room: int, focus: int) -> range:
 
 def lay_out(area: Area, pointer: Pointer, margins: tuple[int, int], least_width: int) -> Layout:
     """`margins` are for the names of the inputs and of the outputs."""
-    sizes, pitch = pointer.sizes, _pitch(area, pointer.sizes)
+    sizes, pitch = pointer.sizes, _pitch(area, pointer.sizes, sum(margins))
     pixels = _SIDES[pitch]
     width = max(pixels + pixels % 2, least_width, 0 if pointer.stage is None else _FIGURE_WIDTH)
     span, apart = area.width - sum(margins) - width, width + _LEAST_GAP

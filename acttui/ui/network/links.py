@@ -62,7 +62,8 @@ def draw_links(
         return f"point_at{place}" if end >= 0 else None
 
     gap.on_click(clicked)
-    is_small = values.size <= _MOST_LABELLED and gap.width >= 9
+    weights = pointer.sizes[left.units.column] * pointer.sizes[right.units.column]
+    is_small = weights <= _MOST_LABELLED and gap.width >= 9
     along = 0.7 if len(ends) > len(starts) else 0.25  # where the lines are further apart
     for end, start in np.argwhere(chosen | (is_small & ~np.isnan(values))).tolist():
         ink = palette.text if chosen[end, start] else ink_for(palette, values[end, start])
@@ -74,5 +75,6 @@ def _label(gap: Area, cells: Array, text: str, ink: int, along: float) -> None:
     rows, columns = np.nonzero(cells)
     if len(rows):
         at = int(np.abs(columns - along * gap.width).argmin())
-        x = min(max(int(columns[at]) - len(text) // 2, 1), gap.width - len(text))
+        text = f" {text}"  # or the line would read as a minus
+        x = min(max(int(columns[at]) - len(text) // 2, 0), gap.width - len(text))
         gap.text(x, int(rows[at]), text, ink, BOLD)

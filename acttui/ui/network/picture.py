@@ -17,7 +17,7 @@ from acttui.ui.panels.fitting import fitted
 from acttui.ui.panels.states import STATE_MARKS, state_inks
 
 _KEYS = "`↑↓` choose  `s` follow an example"
-_FOLLOWING = "`s` on  `S` back  `n` next example  `esc` done"
+_FOLLOWING = "`s` on  `S` back  `n` example  `esc` done"
 
 
 def output_name(context: Context, unit: int) -> str:
@@ -59,12 +59,12 @@ def draw_network(area: Area, context: Context) -> None:
         _centred(feet, middle, room, _foot(context, column, room))
     weights = sum(inputs * units for inputs, units in pairwise(pointer.sizes))
     extent = f"{drawn:,} of {weights:,} weights" if drawn < weights else ""
-    keys = _KEYS if pointer.stage is None else _FOLLOWING
+    footer = (extent, _KEYS) if pointer.stage is None else (_FOLLOWING, extent)
     area.box(
         "Network",
         (_layers_shown(layout, pointer.last), palette.warning),
         *_legend(context),
-        footer=[(it, palette.dim) for it in (extent, keys) if it],
+        footer=[(text, palette.dim) for text in footer],
     )
 
 
@@ -84,9 +84,9 @@ def _has_more(layout: Layout, context: Context) -> bool:
 def _legend(context: Context) -> list[Span]:
     pointer, palette = context.chosen.pointer, context.palette
     if pointer.is_on_the_way_back:
-        return [("backward: ∂loss/∂z in each unit", palette.good, BOLD)]
+        return [("backward: ∂loss/∂z", palette.good, BOLD)]
     if pointer.stage is not None:
-        return [("forward: each unit's output", palette.good, BOLD)]
+        return [("forward: outputs", palette.good, BOLD)]
     over = "the inputs" if context.data.drawable_inputs else "the target"
     return [
         ("positive", palette.primary),
@@ -194,8 +194,9 @@ def _foot(context: Context, column: Column, room: int) -> list[Span]:
     told = f"✗{context.count(dead)}" if dead else ""
     if units.count < size:
         page = f"{units.first + 1}–{units.first + units.count}"
-        ways = (f"{page} of {size}", f"{units.count} of {size}", f"of {size}")
-        fitting = next((it for it in ways if len(it) + len(told) < room), "")
+        ways = (f"{page} of {size}", f"{page}/{size}", f"of {size}")
+        fitting = next((it for it in ways if len(it) + len(told) < room), ways[-1])
+        told = told if len(fitting) + len(told) < room else "✗" if dead else ""
         spans.append((fitting + (" " if told else ""), palette.dim))
     return [*spans, (told, palette.bad, BOLD)]
 

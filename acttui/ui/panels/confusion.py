@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.draw.canvas import BOLD, PAPER, Area, clipped
+from acttui.draw.canvas import BOLD, PAPER, Area, clipped, wrap
 from acttui.draw.marks import colour_map
+from acttui.text import counted, percent
 from acttui.ui.context import Context
 
-_SHARE_WIDTH = 3
+_SHARE_WIDTH, _WORDS_WIDTH = 3, 15
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,12 @@ def draw_confusion(area: Area, context: Context) -> None:
     inks = np.where(np.eye(size, dtype=bool), palette.primary, palette.bad)
     table = _Table.within(area.width, area.height, context)
     if not (table.fits_counts or table.fits_shares):
-        _draw_colours(area, inks, strength)
+        square, words = area.cut_left(2 * area.height + 2)
+        if words.width < _WORDS_WIDTH:
+            square = area
+        else:
+            _draw_in_words(words, classes, counts)
+        _draw_colours(square, inks, strength)
         return
 
     gutter, wide, tall = table.gutter, table.wide, table.tall
@@ -93,6 +99,23 @@ def draw_confusion(area: Area, context: Context) -> None:
             text = str(count) if table.fits_counts else _share_text(count, totals[row])
             ink = palette.text if palette.blends else int(inks[row, column])
             grid.right(column * wide + end, y, text, ink, BOLD if row == column else 0)
+
+
+def _draw_in_words(area: Area, classes: tuple[str, ...], counts: Array) -> None:
+    """What the colours would not tell."""
+    called, errors = counts.sum(0), counts * (1 - np.eye(len(counts), dtype=int))
+    actual, predicted = divmod(int(errors.argmax()), len(counts))
+    names = [clipped(name, area.width - 2) for name in classes]
+    text = "No row is wrong."
+    if called.max() > 0.5 * called.sum():
+        share = percent(called.max() / called.sum())
+        text = f"It says {names[called.argmax()]} for {share} of the rows."
+    elif errors.any():
+        rows = counted(int(errors.max()), "row")
+        text = f"The commonest error: {names[predicted]} for {names[actual]}, on {rows}."
+    lines = wrap(text, area.width - 1)
+    for y, line in enumerate(lines, max((area.height - len(lines)) // 2, 0)):
+        area.text(0, y, line, area.palette.dim)
 
 
 def _draw_colours(area: Area, inks: Array, strength: Array) -> None:

@@ -162,4 +162,8 @@ def _trend(area: Area, curve: Curve, index: int, layer: LayerReading, step: int)
         "▁" * area.width if palette.blends else "",
         palette.faded(palette.faint, 0.6),
     )
-    bars(area, inactive / layer.units, np.where(dead > 0, palette.bad, idle))
+    bars(
+        area,
+        (1 - 0.25 / area.height) * inactive / layer.units,
+        np.where(dead > 0, palette.bad, idle),
+    )

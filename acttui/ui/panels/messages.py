@@ -53,6 +53,8 @@ def draw_messages(area: Area, context: Context, notice: Notice | None) -> None:
                 more += "  `F` fix"
             line = wrap(line, area.width - 2 - len(more))[0] + more
             area.on_click("diagnosis")
+        elif is_cut_off and lines[y + 1].ink == ink and not lines[y + 1].sign:
+            line += " …"
         area.keyed(3, y, line, ink)
 
 

@@ -9,14 +9,14 @@ from acttui.draw.palette import blend
 from acttui.protocol.probes import Example, PredictedAgainstActual, Prediction, PredictionMap
 from acttui.protocol.reading import Fit
 from acttui.rounding import round_range
-from acttui.text import number, percent
+from acttui.text import percent, r_squared
 from acttui.ui.context import Context
 from acttui.ui.panels.confusion import draw_confusion, shows_shares
 
 
 def score_text(context: Context, fit: Fit) -> str:
     if context.regression:
-        return f"{context.about}R² {number(round(fit.score, 3))}"
+        return f"{context.about}R² {r_squared(fit.score)}"
     return context.about + percent(fit.score, 1 if fit.rows >= 1000 else 0)
 
 

@@ -9,7 +9,7 @@ from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import meter
 from acttui.draw.palette import Palette
 from acttui.protocol.frame import Attempt, Repair
-from acttui.text import number, percent
+from acttui.text import percent, r_squared
 from acttui.ui.context import Context, extent_text, window
 from acttui.ui.zoom import draw_panels
 
@@ -78,7 +78,7 @@ def _draw_table(area: Area, context: Context, repair: Repair) -> None:
         sign = _SIGNS.get(attempt.outcome, "✗")
         row.text(2, 0, f"{sign} {clipped(attempt.label, steps - 10)}", ink, 0 if is_out else BOLD)
         row.right(steps, 0, f"{attempt.steps:,}", ink)
-        text = number(round(attempt.score, 3)) if context.regression else percent(attempt.score)
+        text = r_squared(attempt.score) if context.regression else percent(attempt.score)
         row.right(score - bar, 0, text, ink)
         meter(row.part(score - bar + 1, 0, bar - 1), max(0.0, attempt.score), ink)
         row.text(outcome, 0, attempt.outcome, ink)

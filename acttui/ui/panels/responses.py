@@ -20,7 +20,7 @@ def _capacity(room: Area, height: int) -> int:
 
 
 def _tile_height(room: Area, units: int) -> int:
-    fitting = (height for height in range(10, 2, -1) if _capacity(room, height) >= units)
+    fitting = (height for height in range(18, 2, -1) if _capacity(room, height) >= units)
     return next(fitting, min(3, room.height - 1))
 
 

@@ -173,7 +173,9 @@ def _mark_off_the_axis(plot: Area, values: Array, shown: Array, slot: int, thick
             plot.text(place * slot, bottom, "▼" * thick, bad, BOLD)
         elif value == np.inf:
             plot.text(place * slot, 0, "▲" * thick, bad, BOLD)
+    if np.isnan(values).all():
+        plot.note("not defined")
     if zeros := np.count_nonzero(values == 0):
-        plot.text(0, bottom - 1, f"{counted(int(zeros), 'layer')} at 0", bad, BOLD)
+        plot.text(0, min(2, bottom - 1), f"{counted(int(zeros), 'layer')} at 0", bad, BOLD)
     if overflows := np.count_nonzero(values == np.inf):
         plot.text(0, 1, f" {overflows} not finite ", bad, BOLD)

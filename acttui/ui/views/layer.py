@@ -132,7 +132,7 @@ def _inputs_over_time(area: Area, context: Context, seen: LayerSeen) -> None:
     if Chart.inside(area).empty or not len(seen.steps):
         return
     palette, frame = area.palette, context.frame
-    chart = Chart(area, step_scale(context), Scale.around(seen.z_quantiles[:, [1, -2]]))
+    chart = Chart(area, step_scale(context), Scale.around(1.01 * seen.z_quantiles[:, [1, -2]]))
     plot = chart.plot.part(width=chart.column(frame.end) + 1)
     times = (np.arange(plot.width) + 0.5) / chart.plot.width * chart.x.high
     samples = np.maximum(np.searchsorted(seen.steps, times, "right") - 1, 0)
