@@ -4,20 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from acttui.cli.from_python import dashboard, replay
     from acttui.errors import InputError
     from acttui.scenario.file import load_scenario
     from acttui.scenario.result import Result
     from acttui.subjects.pytorch.api import check, watch
-    from acttui.train.replay import replay
 
 __version__ = "0.2.0"
-__all__ = ["InputError", "Result", "check", "load_scenario", "replay", "watch"]
+__all__ = ["InputError", "Result", "check", "dashboard", "load_scenario", "replay", "watch"]
 
 _HOMES = {
     "InputError": "acttui.errors",
     "Result": "acttui.scenario.result",
     "load_scenario": "acttui.scenario.file",
-    "replay": "acttui.train.replay",
+    "replay": "acttui.cli.from_python",
+    "dashboard": "acttui.cli.from_python",
     "check": "acttui.subjects.pytorch.api",
     "watch": "acttui.subjects.pytorch.api",
 }

@@ -30,8 +30,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int, encoding: str | None = None) -> Decoded:
-    """With no `encoding`, the file is UTF-8 or UTF-16 if it can be, and else Windows-1252."""
-    contents = read_bytes(path, limit)
+    return decoded(read_bytes(path, limit), encoding)
+
+
+def decoded(contents: bytes, encoding: str | None) -> Decoded:
+    """With no `encoding`, it is UTF-8 or UTF-16 if it can be, and else Windows-1252."""
     try:
         if encoding:
             text = contents.decode(encoding)
@@ -52,3 +55,11 @@ def read_text(path: Path, limit: int, encoding: str | None = None) -> Decoded:
     if "\0" in text:
         raise InputError("this is not a text file; save it as plain text in UTF-8")
     return Decoded(text.removeprefix("\ufeff"), encoding)
+
+
+def as_utf_8(contents: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """And the encoding that it was in."""
+    if not encoding and contents.isascii() and b"\0" not in contents:  # it is so already
+        return contents, "utf-8"
+    text, encoding = decoded(contents, encoding)
+    return text.encode(errors="replace"), encoding

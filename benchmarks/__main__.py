@@ -12,6 +12,7 @@ SECTIONS = (
     "training",
     "cliffs",
     "modern",
+    "large",
     "starting",
     "seeds",
     "timeline",

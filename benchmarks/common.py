@@ -3,6 +3,7 @@
 import os
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -69,3 +70,20 @@ def table(title, *heading):
 
 def row(*cells):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def seconds_and_megabytes(command):
+    """Of a whole process, and its peak memory."""
+    peak = "import resource, subprocess, sys, time; start = time.perf_counter(); "
+    peak += "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    peak += "print(time.perf_counter() - start, resource.getrusage(-1).ru_maxrss / 1000)"
+    command = [sys.executable, "-S", "-c", peak, *map(str, command)]
+    return [*map(float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split())]
+
+
+def race(name, ours, theirs, rounds=3):
+    """Prints a row for two commands that take turns."""
+    figures = [[*map(seconds_and_megabytes, (ours, theirs))] for _ in range(rounds)]
+    medians = np.median(figures, 0)
+    cells = (f"{time:.2f} s, {memory:,.0f} MB" for time, memory in medians)
+    row(name, *cells, f"{medians[1, 0] / medians[0, 0]:.2f}×")

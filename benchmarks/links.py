@@ -14,7 +14,7 @@ LINKS = {
 }
 
 table(
-    "Behind a link, at the default pace; the worst of the seven views",
+    "Behind a link, at the default pace; the worst of the eight views",
     *(
         "link",
         "frames/s",

@@ -8,7 +8,7 @@ import numpy as np
 
 from tests.support.terminal import Terminal
 
-VIEWS = ("overview", "layer", "units", "flow", "history", "output", "data")
+VIEWS = ("overview", "layer", "units", "flow", "history", "output", "data", "network")
 
 
 class Glance(Terminal):

@@ -1,17 +1,35 @@
-"""Loading tables: reading, encoding, splitting and scaling."""
+"""Loading tables: reading, encoding, splitting and scaling, as whole processes on two cores."""
 
-import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import in_turn, peak_megabytes, row, seconds, table
-from tests.support import runs
+from benchmarks.common import race, table
 
-
-def load(name):
-    return seconds(lambda: runs.dataset(source=name))
+PEER = """
+import pandas, sys
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+rows = pandas.read_csv(sys.argv[1]).drop(columns=["id", "day"], errors="ignore")
+y = rows.pop("y")
+train, test = train_test_split(rows, test_size=0.2, stratify=y)
+numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+columns = make_column_transformer(
+    (numbers, list(rows.select_dtypes("number"))), (OneHotEncoder(), ["town"]), sparse_threshold=0
+)
+columns.fit_transform(train), columns.transform(test)
+"""
+OURS = """
+import sys
+from acttui.scenario.settings import Settings
+from acttui.train.sources import load_data
+load_data(Settings(source=sys.argv[1]))
+"""
 
 
 def usual_table(rows):
@@ -27,44 +45,20 @@ def usual_table(rows):
     return f"{rows}.csv"
 
 
-def in_a_fresh_process(name):
-    output = subprocess.run(
-        [sys.executable, "-m", "benchmarks.tables", name], capture_output=True, check=True
-    ).stdout
-    return [*map(float, output.split())]
+def wide_table():
+    rng, form = np.random.default_rng(0), ",".join(["%.4f"] * 700) + ",town %d,%d"
+    cells = np.column_stack([rng.normal(size=(20_000, 700)), rng.integers(10, size=(20_000, 2))])
+    header = ",".join([*(f"x{at}" for at in range(700)), "town", "y"])
+    np.savetxt("wide.csv", cells, form, header=header, comments="")
+    return "wide.csv"
 
 
-def main():
-    rng = np.random.default_rng(0)
-    table("A numeric table of 20,000 × 784", "cells", "acttui", "`np.loadtxt`", "ratio")
-    for kind, values, form in (
-        ("pixel values", rng.integers(256, size=(20_000, 784)), "%d"),
-        ("decimals", rng.normal(size=(20_000, 784)), "%.6g"),
-    ):
-        np.savetxt("wide.csv", np.column_stack([values, np.arange(20_000) % 10]), form, ",")
-        times = in_turn(
-            {
-                "ours": lambda: load("wide.csv"),
-                "numpy": lambda: seconds(lambda: np.loadtxt("wide.csv", delimiter=",")),
-            }
-        )
-        row(
-            kind,
-            f"{times['ours']:.2f} s",
-            f"{times['numpy']:.2f} s",
-            f"{times['ours'] / times['numpy']:.2f}×",
-        )
-
-    table("A table of 13 mixed columns", "rows", "time", "peak memory added")
-    for rows in (50_000, 500_000):
-        name = usual_table(rows)
-        time, memory = np.median([in_a_fresh_process(name) for _ in range(3)], 0)
-        row(f"{rows:,}", f"{time:.2f} s", f"{memory:.0f} MB")
-
-
-if __name__ == "__main__" and len(sys.argv) > 1:
-    runs.dataset(source="penguins")  # so that imports are not counted
-    before = peak_megabytes()
-    print(load(sys.argv[1]), peak_megabytes() - before)
-elif __name__ == "__main__":
-    main()
+if __name__ == "__main__":
+    table("Loading a CSV", "table", "acttui", "pandas and scikit-learn", "ratio")
+    for name, make in {
+        "4,000 rows of 13 mixed columns": partial(usual_table, 4000),
+        "400,000 of those": partial(usual_table, 400_000),
+        "20,000 rows of 700 numbers and a word": wide_table,
+    }.items():
+        file = make()
+        race(name, *([sys.executable, "-c", code, file] for code in (OURS, PEER)))

@@ -127,7 +127,7 @@ def stills():
         terminal.wait_for("finished")
         terminal.press("8", "Network")
         save(terminal, "network")
-    with acttui(*ring, "--hidden", "5,4", "--steps", "40") as terminal:
+    with acttui(*ring, "--hidden", "5,4", "--steps", "150") as terminal:
         terminal.wait_for("finished")
         terminal.press("s" * 7, "from above")
         save(terminal, "follow")

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from acttui.data.catalogue import BUILT_IN
+from acttui.data.formats.opening import SUFFIXES
 from acttui.data.idx import is_idx
 from acttui.errors import InputError, about
 from acttui.scenario.file import load_scenario, shipped_scenarios
@@ -12,7 +13,7 @@ from acttui.scenario.scenario import Scenario
 if TYPE_CHECKING:
     from acttui.store.runs import SavedRun
 
-_DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".tab", ".gz", ".npz", ".data"}
+_DATA_SUFFIXES = {*SUFFIXES, ".gz", ".zip", ".npz", ".libsvm"}
 
 
 def names_data(name: str) -> bool:

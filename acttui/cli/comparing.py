@@ -11,8 +11,9 @@ from acttui.cli.comparison_report import print_curves, print_duels, print_rankin
 from acttui.cli.interrupts import finishing_up, interrupted
 from acttui.cli.progress import progress_bar
 from acttui.cli.report import put, say
-from acttui.compare.pool import available_cores, run_all
+from acttui.compare.pool import run_all
 from acttui.compare.variants import CURVE_SEEDS, Variant, plan, ranked
+from acttui.crew import usable_cores
 from acttui.errors import InputError
 from acttui.export.figures import write_curves_figure
 from acttui.export.formats import plan_exports, protected_paths
@@ -35,7 +36,7 @@ def train_variants(
     variants: list[Variant], seeds: int, jobs: int | None
 ) -> Iterator[tuple[Variant, Result]]:
     """Each run as it finishes, until all have or the command is interrupted."""
-    total, cores = seeds * len(variants), min(jobs or available_cores(), available_cores())
+    total, cores = seeds * len(variants), min(jobs or usable_cores(), usable_cores())
     with progress_bar() as progress:
 
         def watch(done: float) -> bool:

@@ -17,25 +17,31 @@ from acttui.scenario.lessons import load_lesson, parts_of
 from acttui.text import printable, spreadsheet_safe
 from acttui.train.grading import Grader, Marks
 
-_COLUMNS = ["file", "score", "out_of", "status", "note"]
+_COLUMNS = ["file", "name", "score", "out_of", "status", "note"]
 _SIGNS = {"right": "✓", "wrong": "✗", "missing": "–"}
 
 
-def _hand_ins(paths: list[Path], lesson_files: set[Path]) -> list[Path]:
-    """A folder stands for the TOML files in it, and in its folders."""
+def _hand_ins(paths: list[Path], not_these: set[Path]) -> list[Path]:
+    """A folder stands for every file in it, as learners misname theirs."""
     files = []
     for path in paths:
         with about(path):
             found = [path]
             if path.is_dir() and not (path.is_symlink() and len(paths) > 1):
-                named = (it for it in sorted(path.rglob("*")) if it.suffix.lower() == ".toml")
-                found = [it for it in named if it.is_symlink() or it.resolve() not in lesson_files]
+                named = (it for it in sorted(path.rglob("*")) if _is_a_visible_file(it, path))
+                found = [it for it in named if it.is_symlink() or it.resolve() not in not_these]
             elif not path.is_symlink():
                 path.stat()
             if not found:
-                raise InputError("there is no .toml file in this folder")
+                raise InputError("there is no file in this folder")
         files += found
     return list(dict.fromkeys(files))
+
+
+def _is_a_visible_file(path: Path, folder: Path) -> bool:
+    return not path.is_dir() and not any(
+        it.startswith(".") for it in path.relative_to(folder).parts
+    )
 
 
 def _as_csv(rows: list[Marks], names: list[str]) -> str:
@@ -51,8 +57,10 @@ def _as_csv(rows: list[Marks], names: list[str]) -> str:
 def grade(name: str, paths: list[Path], as_json: bool, csv_path: Path | None, force: bool) -> None:
     lesson = load_lesson(name)
     parts, grader = parts_of(lesson), Grader(lesson)
-    files = _hand_ins(paths, {Path(part.file).resolve() for part in parts})
-    output = csv_path and Guard([*protected_paths(parts), *files], force).allow(csv_path)
+    own = protected_paths(parts)
+    earlier_marks = [csv_path] if csv_path and csv_path.suffix.lower() == ".csv" else []
+    files = _hand_ins(paths, {it.resolve() for it in (*own, *earlier_marks)})
+    output = csv_path and Guard([*own, *files], force).allow(csv_path)
     rows: list[Marks] = []
     with progress_bar() as progress, finishing_up():
         for file in files:
@@ -60,7 +68,10 @@ def grade(name: str, paths: list[Path], as_json: bool, csv_path: Path | None, fo
                 break
             progress("marking", len(rows) / len(files))
             rows.append(grader.mark(file))
-    rows = [replace(it, file=printable(it.file), note=printable(it.note)) for it in rows]
+    rows = [
+        replace(it, file=printable(it.file), name=printable(it.name), note=printable(it.note))
+        for it in rows
+    ]
     if output:
         output.write(_as_csv(rows, list(grader.names.values())))
     if as_json:

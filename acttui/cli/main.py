@@ -37,9 +37,11 @@ Sets = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")
 ]
 Data = Annotated[
-    str | None, _text("NAME|PATH", "A built-in set, a CSV, TSV or .npz file, or an IDX folder.")
+    str | None, _text("NAME|PATH", "A built-in set, a table, an .npz file or an IDX folder.")
 ]
-Target = Annotated[str | None, _text("COLUMN", "The column to predict; by default the last.")]
+Target = Annotated[
+    str | None, _text("COLUMN", "The column to predict; by default one so named, or the last.")
+]
 Steps = Annotated[str | None, _text("N", "Updates to make.")]
 Epochs = Annotated[str | None, _text("N", "Passes over the training rows, in place of --steps.")]
 Speed = Annotated[str | None, _text("N|max", "Steps a second.")]

@@ -58,10 +58,6 @@ def _run_job(job: Job, watch: Watch | None = None) -> Finished:
     return index, [(result, curve(member, result)) for member, result in enumerate(results)]
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _jobs(variants: list[Variant], seeds: int, cores: int) -> Iterator[Job]:
     """All variants go through the seeds together, so an early stop still leaves pairs."""
     fair_share = math.ceil(seeds / (cores // math.gcd(cores, len(variants))))

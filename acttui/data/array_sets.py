@@ -23,7 +23,7 @@ def _image_shape(row: tuple[int, ...]) -> tuple[int, ...]:
 
 def joined(xs: list[Array]) -> Inputs:
     """From the training rows, and perhaps the test rows."""
-    for name, x in zip(("x", "x_test"), xs, strict=False):
+    for name, x in zip(("x", *["the held-out x"] * 2), xs, strict=False):
         if x.dtype.kind not in "biuf" or x.ndim == 0 or x.size == 0:
             raise InputError(f"{name} must be rows of numbers, not {x.dtype} of shape {x.shape}")
         _check_finite(name, x)
@@ -34,15 +34,22 @@ def joined(xs: list[Array]) -> Inputs:
     return Inputs(x.reshape(len(x), -1), shape=_image_shape(x.shape[1:]))
 
 
+def _is_one_hot(y: Array) -> bool:
+    is_a_table = y.ndim == 2 and y.shape[1] > 1 and y.dtype.kind in "biuf"
+    return is_a_table and bool(((y == 1).sum(1) == 1).all()) and np.count_nonzero(y) == len(y)
+
+
 def array_source(xs: list[Array], ys: list[Array], task: str = "auto") -> Source:
     inputs = joined(xs)
-    for ending, x, y in zip(("", "_test"), xs, ys, strict=False):
+    if all(map(_is_one_hot, ys)):
+        ys, task = [y.argmax(1) for y in ys], "classes"
+    for which, x, y in zip(("", *["the held-out "] * 2), xs, ys, strict=False):
         if y.shape not in ((len(x),), (len(x), 1)) or y.dtype.kind not in "biufUS":
             raise InputError(
-                f"y{ending} must be one number or label for each of x{ending}'s {len(x):,} rows, "
+                f"{which}y must be one number or label for each of x's {len(x):,} rows, "
                 f"not {y.dtype} of shape {y.shape}"
             )
-        _check_finite(f"y{ending}", y)
+        _check_finite(f"{which}y", y)
     y = np.concatenate([it.ravel() for it in ys])
     if y.dtype.kind == "S":
         y = np.strings.decode(y, errors="replace")

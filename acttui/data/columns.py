@@ -1,6 +1,5 @@
 """Reads one column of a table as numbers or as words, and refuses what could be either."""
 
-from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass
 
@@ -16,6 +15,7 @@ from acttui.data.cells import (
     spelling_key,
 )
 from acttui.data.grid import Grid
+from acttui.data.text_columns import Cells
 from acttui.errors import InputError
 from acttui.text import quoted
 
@@ -35,10 +35,10 @@ class Words:
     """Each distinct cell, as it is spelled, commonest first."""
 
     @staticmethod
-    def of(cells: list[str]) -> "Words":
-        texts = [text for text, _ in Counter(cells).most_common()]
-        place = {text: code for code, text in enumerate(texts)}
-        return Words(np.fromiter(map(place.__getitem__, cells), np.intp, len(cells)), texts)
+    def of(cells: Cells) -> "Words":
+        codes, texts = cells.words()
+        order = np.argsort(-np.bincount(codes), kind="stable")
+        return Words(np.argsort(order)[codes], [texts[code] for code in order.tolist()])
 
     def merged(self, gaps: Set[str]) -> tuple[Array, list[str]]:
         """Codes, −1 for a gap, into sorted words. Of like spellings, the commonest stands."""
@@ -54,18 +54,21 @@ class ColumnReader:
         """`missing` are more words for a gap. `skipped` columns say nothing of the decimal mark."""
         self._grid, self._separator = grid, grid.outline.separator
         self._missing = MISSING_NUMBER | missing
+        self._gap_words = sorted(self._missing)
         self._sentinels = missing_values(missing)
         self._told_mark = None if decimal == "auto" else decimal
-        self._is_text = grid.cells.dtype != np.float64
         # The decimal marks that columns of numbers are sure of, for those that cannot tell.
         self._file_marks: set[str] = set()
-        for index, cells in enumerate(grid.cells[:200, :200].T.tolist() if self._is_text else ()):
-            fits = {marks_that_fit(it) for it in set(cells) if it.lower() not in MISSING_NUMBER}
+        for index, column in enumerate(grid.columns[:200]):
+            cells = set(column.first(200))
+            if self._file_marks == {"."} and "," not in "".join(cells):
+                continue
+            fits = {marks_that_fit(it) for it in cells if it.lower() not in MISSING_NUMBER}
             if "" not in fits and index not in skipped:
                 self._file_marks |= fits & {".", ","}
 
     def words(self, index: int) -> Words:
-        return Words.of(self._grid.texts(index))
+        return Words.of(self._grid.columns[index])
 
     def either(self, index: int, name: str) -> Numbers | Words:
         if plain := self._plain(index, None):
@@ -113,19 +116,16 @@ class ColumnReader:
 
     def _plain(self, index: int, usual_mark: Mark | None) -> Numbers | None:
         """The quick way, for columns that need no judgement."""
-        cells = self._grid.cells[:, index]
         if "," in (self._told_mark, usual_mark):
             return None
         if self._separator != "," and "," in self._file_marks:
             return None
         if self._separator == ";" and not self._file_marks:
             return None
-        if self._is_text and (np.strings.find(cells, "_") >= 0).any():  # Python reads 1_2 as 12
+        values = self._grid.columns[index].numbers(self._gap_words)
+        if values is None or (self._file_marks == {","} and np.isnan(values).any()):
             return None
-        try:
-            return Numbers(cells.astype(np.float64, copy=False))
-        except ValueError:
-            return None
+        return Numbers(values)
 
     def _fitting_marks(self, words: Words) -> dict[str, str]:
         return {it: marks_that_fit(it) for it in words.texts if it.lower() not in self._missing}

@@ -62,6 +62,8 @@ class Source:
     target: Target
     first_test_row: int | None = None
     """Where a set that comes with its own test rows has them."""
+    validation_rows: range = range(0)
+    """And its own validation rows."""
     dropped: dict[str, int] = field(default_factory=dict)
     missing_words: tuple[str, ...] = ()
     dialect: Dialect = field(default_factory=Dialect)
@@ -98,6 +100,8 @@ class Summary:
     dropped_rows: dict[str, int]
     encoding: str | None
     """Of a table's file."""
+    table: str
+    """The sheet, or the file in an archive, if there were others."""
     notes: tuple[str, ...]
 
 
@@ -142,6 +146,7 @@ class Dataset:
             columns=fitted.columns,
             dropped_rows=self.dropped,
             encoding=fitted.dialect.encoding if fitted.columns else None,
+            table=fitted.dialect.table,
             notes=self.notes,
         )
 

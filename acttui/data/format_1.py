@@ -5,7 +5,7 @@ Those hold a hash of the prepared rows, so the caller can tell which reading was
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +15,32 @@ from acttui.data.array_sets import array_source
 from acttui.data.columns import Numbers, Words
 from acttui.data.dataset import Inputs, Progress, Source, spell_numbers
 from acttui.data.idx import idx_files, read_idx_set
-from acttui.data.npz import read_arrays
+from acttui.data.npz import read_parts
 from acttui.data.preprocessing import Column, Task
 from acttui.data.table import TableFitter, TableOptions
+from acttui.data.text_columns import Cells
 
 
 class _Fitter(TableFitter):
     def read(self, index: int) -> Numbers | Words:
-        if index in self.as_words and self.grid.cells.dtype == np.float64:
-            return Words.of(spell_numbers(self.grid.cells[:, index]))
+        if index in self.as_words and self._is_all_numbers:
+            values = self.reader.numbers(index, self.names[index]).values
+            return Words.of(Cells.of(spell_numbers(values)))
         return super().read(index)
+
+    @cached_property
+    def _is_all_numbers(self) -> bool:
+        is_plain = self.grid.outline.separator != ";"
+        return is_plain and all(it.numbers() is not None for it in self.grid.columns)
+
+    def evident_target(self) -> int:
+        return len(self.names) - 1
+
+    def may_be_an_unnamed_identifier(self, index: int, values: Array, task: Task) -> bool:
+        return False
+
+    def is_mostly_rare(self, counts: Array) -> bool:
+        return False
 
     def check_gaps_in_target(self, cells: Words) -> None:
         """Rows whose target was NA were dropped, however many."""
@@ -50,7 +66,7 @@ class _Fitter(TableFitter):
 
 def _npz(path: Path) -> Source:
     """It knew no test rows, and no images with channels."""
-    (x, *_), (y, *_) = read_arrays(path, "xy")
+    x, y = next(iter(read_parts(path, None, labelled=True).values()))
     source = array_source([x], [y])
     if x.ndim == 3:
         return source

@@ -1,26 +1,27 @@
 """Finds the table in a text file: its separator, its header and its rows."""
 
 import csv
+import io
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.data.cells import TOTALS
+from acttui.data.cells import TOTALS, read_number
 from acttui.data.dataset import MAX_CELLS, MAX_COLUMNS, Progress
+from acttui.data.formats.text import TableText
 from acttui.data.header import column_names, filled, find_header
+from acttui.data.separators import HEAD_ROWS, find_separator
+from acttui.data.text_columns import Cells, cut_into_columns
 from acttui.errors import InputError
 from acttui.text import counted
 
-_HEAD_ROWS = 60
 _CELLS_AT_ONCE = 500_000
-SEPARATORS = "\t;|,"
 
 Record = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
@@ -51,79 +52,68 @@ class Outline:
 @dataclass(frozen=True)
 class Grid:
     outline: Outline
-    cells: Array
-    """(rows, columns) of float64 if every cell is a plain number, otherwise of text."""
+    columns: list[Cells]
     lines: Array
     dropped: dict[str, int]
-    _file_lines: Sequence[str] = ()
 
-    def texts(self, index: int) -> list[str]:
-        """One column as it is spelled."""
-        if self.cells.dtype != np.float64:
-            texts: list[str] = self.cells[:, index].tolist()
-            return texts
-        separator, after = self.outline.separator, len(self.outline.names) - index
-        rows = (self._file_lines[line - 1] for line in self.lines.tolist())
-        if index < after:  # cut no more of a wide row than is needed
-            return [row.split(separator, index + 1)[index].strip() for row in rows]
-        return [row.rsplit(separator, after)[-after].strip() for row in rows]
+    def row(self, index: int) -> list[str]:
+        return [column.text(index) for column in self.columns]
 
 
-def split_lines(text: str) -> list[str]:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.split("\n")
-    if lines[0].lower().startswith("sep="):  # Excel's hint
-        lines[0] = ""
-    if not any(line.strip() for line in lines[:2000]):
-        raise InputError("the file is empty")
-    return lines
-
-
-def find_outline(lines: list[str], has_header: bool | None) -> Outline:
-    separator = find_separator(lines)
+def find_outline(table: TableText, has_header: bool | None) -> Outline:
+    separator = find_separator(table)
     if separator is None:
         raise InputError(
-            "found one column only; separate the cells with commas, semicolons or tabs"
+            "found one column only; separate the cells with commas, semicolons, tabs or spaces"
         )
-    head = head_rows(lines, separator)
+    head = head_rows(table, separator)
+    if table.has_header:
+        return Outline.of(separator, head, head[0][1], 1)
     return Outline.of(separator, head, *find_header([cells for _, cells in head], has_header))
 
 
 def read_grid(
-    lines: list[str], outline: Outline, is_footer: Callable[[Array], bool], progress: Progress
+    table: TableText, outline: Outline, is_footer: Callable[[Grid], bool], progress: Progress
 ) -> Grid:
-    width = len(outline.names)
-    if width > MAX_COLUMNS or width * len(lines) > MAX_CELLS:
+    ends = _line_ends(table.contents)
+    width, line_count = len(outline.names), len(ends)
+    if width > MAX_COLUMNS or width * line_count > MAX_CELLS:
         raise InputError(
-            f"{len(lines):,} lines of {width:,} columns are over the limits of "
+            f"{line_count:,} lines of {width:,} columns are over the limits of "
             f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
         )
     dropped = Counter({"title rows above the table": outline.titles})
-    # Beside semicolons, 1.234 may mean a thousand and more, so those files take the careful way.
-    if outline.separator != ";" and (numeric := _plain_numbers(lines, outline, progress)):
-        return Grid(outline, *numeric, dict(+dropped), lines)
-    cells, numbers = _text_cells(lines, outline, dropped, progress)
-    if is_footer(cells):
-        dropped["a last row of notes or totals"] += 1
-        cells, numbers = cells[:-1], numbers[:-1]
-    return Grid(outline, cells, numbers, dict(+dropped))
+    progress("reading rows", 0)
+    columns, lines = _regular_rows(table, outline, ends) or _tidied_rows(
+        table, outline, dropped, progress
+    )
+    grid = Grid(outline, columns, lines, dict(+dropped))
+    if table.has_header or not is_footer(grid):
+        return grid
+    dropped["a last row of notes or totals"] += 1
+    return Grid(outline, [it.without_its_last() for it in columns], lines[:-1], dict(+dropped))
 
 
-def _records(lines: list[str], separator: str, first_line: int = 1) -> Iterator[Record]:
+def _records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Record]:
     """The rows that hold anything, with their cells trimmed."""
-    ended = (line + "\n" for line in islice(lines, first_line - 1, None))
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    taken: list[str] = []
+
+    def ended() -> Iterator[str]:
+        for text in islice(lines, first_line - 1, None):
+            taken.append(text)
+            yield text + "\n"
+
+    reader = csv.reader(ended(), delimiter=separator, skipinitialspace=True)
     line = first_line
     try:
         for row in reader:
             cells = [*map(str.strip, row)]
-            following = first_line + reader.line_num
-            if following > line + 1:
-                _check_quotes(lines[line - 1 : following - 1], separator)
+            if len(taken) > 1:
+                _check_quotes(taken, separator)
             if any(cells):
                 yield line, cells
-            line = following
+            line += len(taken)
+            taken.clear()
     except csv.Error as error:
         raise InputError(f"line {line}: {error}; look for a quote that is never closed") from None
 
@@ -134,61 +124,58 @@ def _check_quotes(lines: list[str], separator: str) -> None:
     next(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def find_separator(lines: list[str]) -> str | None:
-    """The one that cuts most rows alike. The comma loses ties, as it may be a decimal mark."""
-    top = islice(filter(str.strip, lines[:2000]), _HEAD_ROWS)
-    sample = _unquoted("\n".join(top)[:1_000_000].split("\n"))
-
-    def rows_alike(separator: str) -> int:
-        widths = Counter(line.count(separator) for line in sample)
-        return max((rows for width, rows in widths.items() if width), default=0)
-
-    separator = max(SEPARATORS, key=rows_alike)
-    return separator if rows_alike(separator) else None
-
-
-def head_rows(lines: list[str], separator: str) -> list[Record]:
-    head = [*islice(_records(lines, separator), _HEAD_ROWS)]
+def head_rows(table: TableText, separator: str) -> list[Record]:
+    head = [*islice(_records(table.lines(), separator), HEAD_ROWS)]
     if not head:
         raise InputError("the file holds only separators")
     return head
 
 
-def _unquoted(lines: list[str]) -> list[str]:
-    return re.sub(r'"[^"]*"', "", "\n".join(lines)).split("\n")
+def _line_ends(contents: bytes) -> Array:
+    codes, size = np.frombuffer(contents, np.uint8), 2**20
+    starts = range(0, len(codes), size)
+    return np.concatenate(
+        [at + np.flatnonzero(codes[at : at + size] == ord("\n")) for at in starts]
+    )
 
 
-def _plain_numbers(
-    lines: list[str], outline: Outline, progress: Progress
-) -> tuple[Array, Array] | None:
-    """The whole body through NumPy's parser, or None if any cell is not a plain number."""
-    separator, names = outline.separator, outline.names
-    numbers = [n for n in range(outline.first_line, len(lines) + 1) if lines[n - 1]]
-    cells = np.empty((len(numbers), len(names)), order="F")  # it is read a column at a time
-    step = max(1, _CELLS_AT_ONCE // len(names))
-    for start in range(0, len(numbers), step):
-        progress("reading rows", start / len(numbers))
-        chunk = [lines[n - 1] for n in numbers[start : start + step]]
-        try:
-            block = np.loadtxt(chunk, delimiter=separator, comments=None, ndmin=2)
-        except ValueError:
+def _regular_rows(
+    table: TableText, outline: Outline, ends: Array
+) -> tuple[list[Cells], Array] | None:
+    """None unless each line is one row of data, which is then cut many times as fast."""
+    contents, width, separator = table.contents, len(outline.names), outline.separator
+    if b'"' in contents and b' "' in contents:  # Arrow would take that quote as text
+        return None
+    skipped = sum(map(len, islice(io.BytesIO(contents), outline.first_line - 1)))
+    first = next(
+        csv.reader(islice(table.lines(), outline.first_line - 1, None), delimiter=separator)
+    )
+    columns = cut_into_columns(memoryview(contents)[skipped:], separator, len(first))
+    lengths = np.diff(ends[outline.first_line - 1 :], prepend=skipped - 1, append=len(contents)) - 1
+    lines = outline.first_line + np.flatnonzero(lengths)
+    if len(columns) < width or len(columns[0]) != len(lines):
+        return None
+    if any(it.words()[1] != [""] for it in columns[width:]):
+        return None
+    for texts in ([""] * width, outline.names):  # a blank row, or the header again
+        rows = np.arange(len(lines))
+        for column, text in zip(columns, texts, strict=False):
+            rows = column.rows_with(text, rows)
+        if len(rows):
             return None
-        if block.shape != (len(chunk), len(names)):
-            return None
-        cells[start : start + step] = block
-    return cells, np.array(numbers)
+    return columns[:width], lines
 
 
-def _text_cells(
-    lines: list[str], outline: Outline, dropped: Counter[str], progress: Progress
-) -> tuple[Array, Array]:
-    separator, names = outline.separator, outline.names
-    width, text = len(names), np.dtypes.StringDType()
-    blocks: list[Array] = []
+def _tidied_rows(
+    table: TableText, outline: Outline, dropped: Counter[str], progress: Progress
+) -> tuple[list[Cells], Array]:
+    separator, names, line_count = outline.separator, outline.names, table.contents.count(b"\n") + 1
+    width = len(names)
+    blocks: list[list[Cells]] = []
     rows: list[list[str]] = []
     numbers: list[int] = []
     notes: list[Record] = []
-    for line, cells in _records(lines, separator, outline.first_line):
+    for line, cells in _records(table.lines(), separator, outline.first_line):
         if cells[0].startswith("#") and len(cells) < width:
             dropped["comments"] += 1
         elif outline.has_header and cells[:width] == names:
@@ -203,32 +190,42 @@ def _text_cells(
             )
         else:
             if len(rows) * width >= _CELLS_AT_ONCE:
-                progress("reading rows", line / len(lines))
-                blocks.append(np.array(rows, text))
+                progress("reading rows", line / line_count)
+                blocks.append([*map(Cells.of, zip(*rows, strict=True))])
                 rows = []
             rows.append(cells[:width])
             numbers.append(line)
     if not rows:
         raise InputError("the file has a header and no rows")
     dropped["notes under the table"] = len(notes)
-    blocks.append(np.array(rows, text))
-    return np.concatenate(blocks), np.array(numbers)
+    blocks.append([*map(Cells.of, zip(*rows, strict=True))])
+    return [*map(Cells.joined, zip(*blocks, strict=True))], np.array(numbers)
 
 
 def is_totals_label(cell: str) -> bool:
     return cell.lower().removesuffix(":") in TOTALS
 
 
-def ends_in_footer(table: Array) -> bool:
+def has_a_label_of_its_own(grid: Grid) -> bool:
+    """Is the last row's first cell like no other in that column?"""
+    first, rows = grid.columns[0], np.arange(len(grid.lines))
+    return len(first.rows_with(first.text(-1), rows)) == 1
+
+
+def ends_in_footer(grid: Grid) -> bool:
     """Is the last row labelled Total, or mostly empty, or the sums of the rows above it?"""
-    body, last = table[:-1], table[-1].tolist()
-    if len(body) < 2 or (body[:, 0] == last[0]).any():
+    last = grid.row(-1)
+    if len(grid.lines) < 3 or not has_a_label_of_its_own(grid):
         return False
     if is_totals_label(last[0]) or (last[0] and len(last) > 2 and 2 * filled(last) < len(last)):
         return True
-    sums = 0
-    for column in table.T[1:9] if len(body) >= 10 else ():
-        with suppress(ValueError), np.errstate(all="ignore"):
-            *values, total = column.astype(np.float64).tolist()
-            sums += total > 2 * max(values) > 0 and math.isclose(total, sum(values), rel_tol=1e-3)
-    return sums > 0
+    if all(read_number(cell, ".") is not None for cell in last):
+        return False
+    for column in grid.columns[1:9] if len(grid.lines) > 10 else ():
+        if (read_number(column.text(-1), ".") or 0) > 0 and (
+            numbers := column.numbers()
+        ) is not None:
+            values, total = numbers[:-1], float(numbers[-1])
+            if total > 2 * values.max() > 0 and math.isclose(total, values.sum(), rel_tol=1e-3):
+                return True
+    return False

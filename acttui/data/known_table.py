@@ -7,28 +7,28 @@ from pathlib import Path
 
 import numpy as np
 
-from acttui.arrays import Array
 from acttui.data.cells import MISSING_NUMBER, WordList, marks_that_fit
 from acttui.data.columns import ColumnReader, Numbers
-from acttui.data.dataset import MAX_BYTES, Inputs, Progress, Source, Target
+from acttui.data.dataset import Inputs, Progress, Source, Target
 from acttui.data.encode import check_cells, encode, gap_note
+from acttui.data.formats.opening import open_table
+from acttui.data.formats.text import TableText
 from acttui.data.grid import (
-    SEPARATORS,
+    Grid,
     Outline,
     Record,
     ends_in_footer,
-    find_separator,
+    has_a_label_of_its_own,
     head_rows,
     is_totals_label,
     read_grid,
-    split_lines,
 )
 from acttui.data.header import filled
 from acttui.data.names import distinct_names, find_columns, header_cell, loose
 from acttui.data.preprocessing import Column, Preprocessing
+from acttui.data.separators import SEPARATORS, find_separator, with_separators
 from acttui.data.table import TableOptions
 from acttui.errors import InputError
-from acttui.files import read_text
 from acttui.text import counted, listing, quoted
 
 _NO_SEPARATOR = "\t"
@@ -54,8 +54,8 @@ class KnownTable:
         self._has_names = any(header_cell(it.name, at) for at, it in enumerate(self._columns))
 
         progress(f"reading {path.name}", 0)
-        lines = split_lines(self._text(path))
-        outline, self._places = self._find_outline(lines)
+        table = self._open(path, labelled)
+        outline, self._places = self._find_outline(table)
         if labelled and options.target:
             self._take_as_target(options.target, outline)
         if labelled:
@@ -64,7 +64,7 @@ class KnownTable:
             name = quoted(self._columns[self._target].name)
             raise InputError(f"there is no column {name} to learn; name it with `target`")
         is_footer = ends_in_footer if labelled else self._ends_in_note
-        self.grid = read_grid(lines, outline, is_footer, progress)
+        self.grid = read_grid(table, outline, is_footer, progress)
         numeric = {at for index, at in self._places.items() if self._is_numeric(index)}
         skipped = set(range(len(outline.names))) - numeric
         self._reader = ColumnReader(self.grid, options.decimal, self._gap_words, skipped)
@@ -139,17 +139,14 @@ class KnownTable:
                         f"`{setting}` cannot apply: the weights take {quoted(name)} as {column.use}"
                     )
 
-    def _text(self, path: Path) -> str:
-        text, encoding = read_text(path, MAX_BYTES, self._options.encoding)
-        trained_with = self._fitted.dialect.encoding
+    def _open(self, path: Path, labelled: bool) -> TableText:
+        options, trained_with = self._options, self._fitted.dialect.encoding
+        table = open_table(path, options.encoding, options.table, labelled)
         # What is not Unicode is taken to be in the old encoding that the training file was in.
-        if (
-            not self._options.encoding
-            and "utf" not in encoding
-            and "utf" not in trained_with.lower()
-        ):
-            return read_text(path, MAX_BYTES, trained_with).text
-        return text
+        if not options.encoding and "utf" not in table.encoding + trained_with.lower():
+            table = open_table(path, trained_with, options.table, labelled)
+        may_be_one_column = len(self._inputs) == 1 and not labelled
+        return table if may_be_one_column else with_separators(table)
 
     def _is_numeric(self, index: int) -> bool:
         is_number_target = index == self._target and not self._fitted.classes
@@ -161,21 +158,25 @@ class KnownTable:
         usual_mark = column.decimal if written_alike and self._fitted.columns else None
         return self._reader.numbers(self._places[index], column.name, usual_mark)
 
-    def _find_outline(self, lines: list[str]) -> tuple[Outline, Places]:
+    def _find_outline(self, table: TableText) -> tuple[Outline, Places]:
         # A file of one column has no separator, and a comma in it is a decimal mark or a word's.
-        likeliest = find_separator(lines) or _NO_SEPARATOR
-        if len(self._inputs) == 1 and likeliest == "," and self._is_one_column(lines):
+        likeliest = find_separator(table) or _NO_SEPARATOR
+        if (
+            len(self._inputs) == 1
+            and likeliest == "," != table.separator
+            and self._is_one_column(table)
+        ):
             likeliest = _NO_SEPARATOR
         if self._options.header is not False:
-            for separator in dict.fromkeys(likeliest + SEPARATORS):
-                if found := self._under_its_header(lines, separator, separator == likeliest):
+            for separator in table.separator or dict.fromkeys(likeliest + SEPARATORS):
+                if found := self._under_its_header(table, separator, separator == likeliest):
                     return found
-        return self._by_position(head_rows(lines, likeliest), likeliest)
+        return self._by_position(head_rows(table, likeliest), likeliest)
 
-    def _is_one_column(self, lines: list[str]) -> bool:
+    def _is_one_column(self, table: TableText) -> bool:
         """Are the commas decimal marks, or parts of words?"""
         column = self._columns[self._inputs[0]]
-        cells = [cells[0] for _, cells in head_rows(lines, _NO_SEPARATOR)]
+        cells = [cells[0] for _, cells in head_rows(table, _NO_SEPARATOR)]
         if any(self._inputs[0] in self._named_in([cell]) for cell in cells):
             return True
         has_decimal_commas = "," in (self._options.decimal, column.decimal)
@@ -184,10 +185,10 @@ class KnownTable:
         )
 
     def _under_its_header(
-        self, lines: list[str], separator: str, is_likeliest: bool
+        self, table: TableText, separator: str, is_likeliest: bool
     ) -> tuple[Outline, Places] | None:
         try:
-            head = head_rows(lines, separator)
+            head = head_rows(table, separator)
         except InputError:
             if is_likeliest:
                 raise
@@ -276,10 +277,10 @@ class KnownTable:
         has = listing([quoted(name) for name in distinct_names(header)])
         return InputError(f"the network was trained on {listing(lacking)}, and the file has {has}")
 
-    def _ends_in_note(self, table: Array) -> bool:
+    def _ends_in_note(self, grid: Grid) -> bool:
         """Every row gets a prediction, so only a last one that cannot be data is left out."""
-        first, *rest = table[-1].tolist()
-        if len(table) < 2 or not rest or (table[:-1, 0] == first).any():
+        first, *rest = grid.row(-1)
+        if len(grid.lines) < 2 or not rest or not has_a_label_of_its_own(grid):
             return False
         index = next((index for index, place in self._places.items() if place == 0), None)
         if index in self._inputs and self._is_value(index, first):

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.crew import side_by_side
 from acttui.data.cells import WordList
 from acttui.data.dataset import (
     MAX_CELLS,
@@ -177,12 +178,16 @@ def _split(
     for_the_test = settled(_TEST)
     if source.first_test_row is not None:
         for_the_test = (np.arange(len(y)) >= source.first_test_row).astype(int)
+    for_validation, own = settled(_VALIDATION), source.validation_rows
+    if own:
+        for_validation = np.isin(np.arange(len(y)), own).astype(int)
+        for_the_test[own] = 0
     codes = np.zeros(len(y), int) if task == "regression" else y
     rest, test = split_rows(
         codes, split.fraction, split.seed, for_the_test if split.fraction else None
     )
     if validation:
-        kept, held = split_rows(codes[rest], validation, split.seed, settled(_VALIDATION)[rest])
+        kept, held = split_rows(codes[rest], validation, split.seed, for_validation[rest])
         if len(held) >= FEWEST_VALIDATION_ROWS:
             return Parts(rest[kept], rest[held], test)
     return Parts(rest, rest[:0], test)
@@ -229,12 +234,20 @@ def _scaled_rows(
     fitted: Preprocessing, raw: Array, y: Array, order: Array, dtype: str, progress: Progress
 ) -> Rows:
     x = np.empty((len(order), len(fitted.mean) + 1), dtype)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for block in _blocks(len(order), x.shape[1]):
-            progress("scaling", block.start / len(order))
+
+    def scale(block: slice) -> bool:
+        with np.errstate(over="ignore", invalid="ignore"):
             x[block] = fitted.scaled(raw[order[block]], dtype)
+        return bool(np.isfinite(x[block]).all())
+
+    blocks = list(_blocks(len(order), x.shape[1]))
+    for block, is_finite in zip(blocks, side_by_side(scale, blocks), strict=True):
+        progress("scaling", block.start / len(order))
+        if not is_finite:
+            raise _too_large(dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
         targets = fitted.targets(y[order], dtype)
-        if not np.isfinite([x.min(), x.max(), np.ptp(targets)]).all():
+        if not np.isfinite(np.ptp(targets)):
             raise _too_large(dtype)
     return Rows(x, targets)
 
@@ -320,10 +333,15 @@ def _fit_scaling(inputs: Inputs, train: Array, options: PrepareOptions) -> tuple
     total, squares = np.zeros((2, len(origin)))
     if not options.standardize:
         return total, np.ones_like(total)
-    for block in _blocks(len(train), len(origin)):
-        offsets = expand(inputs.x[train[block]], options.features) - origin
-        total += offsets.sum(0)
-        squares += np.einsum("ij,ij->j", offsets, offsets)
+
+    def sums(block: slice) -> tuple[Array, Array]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            offsets = expand(inputs.x[train[block]], options.features) - origin
+            return offsets.sum(0), np.einsum("ij,ij->j", offsets, offsets)
+
+    for of_the_values, of_their_squares in side_by_side(sums, _blocks(len(train), len(origin))):
+        total += of_the_values
+        squares += of_their_squares
     mean = origin + total / len(train)
     variance = np.maximum(squares / len(train) - (total / len(train)) ** 2, 0)
     if inputs.shape:  # pixels share a unit; alone, one that is rarely lit would be blown up

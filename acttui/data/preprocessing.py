@@ -42,6 +42,8 @@ class Dialect:
     encoding: str = "utf-8"
     header: bool | None = None
     """As the user stated it, if they did."""
+    table: str = ""
+    """The sheet, or the file in an archive, if there were others."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Decides from a table's training rows what each of its columns becomes."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,21 +8,25 @@ from pathlib import Path
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.crew import side_by_side
 from acttui.data.cells import MISSING, Mark, is_date, read_number
 from acttui.data.columns import ColumnReader, Numbers, Words
-from acttui.data.dataset import MAX_BYTES, Inputs, Progress, Source, Target
-from acttui.data.encode import check_cells, encode, gap_note
-from acttui.data.grid import ends_in_footer, find_outline, read_grid, split_lines
-from acttui.data.names import distinct_names, find_columns
+from acttui.data.dataset import Inputs, Progress, Source, Target
+from acttui.data.encode import Encoded, check_cells, encode, gap_note
+from acttui.data.formats.opening import open_table
+from acttui.data.grid import ends_in_footer, find_outline, read_grid
+from acttui.data.names import distinct_names, find_columns, loose
 from acttui.data.preprocessing import Column, Dialect, Task
+from acttui.data.separators import with_separators
+from acttui.data.text_columns import Cells
 from acttui.errors import InputError
-from acttui.files import read_text
 from acttui.text import counted, listing, quoted
 
 MAX_CATEGORIES = 50
 _MOST_SPELLINGS = 2_000
 _TICKED = 0.9  # a column with one value in at most this share of rows is a tick box
 _FREQUENT = 0.1
+_TARGET_NAMES = {"label", "labels", "target", "diagnosis", "outcome"}
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|index|idx)|row.?(num|no|name).*|unnamed: \d+)|.*[a-z]I[dD]"
 )
@@ -42,6 +45,7 @@ class TableOptions:
     decimal: str = "auto"
     header: bool | None = None
     encoding: str | None = None
+    table: str | None = None
 
     @property
     def missing_words(self) -> frozenset[str]:
@@ -51,21 +55,24 @@ class TableOptions:
 class TableFitter:
     def __init__(self, path: Path, options: TableOptions, progress: Progress) -> None:
         progress(f"reading {path.name}", 0)
-        text, encoding = read_text(path, MAX_BYTES, options.encoding)
-        lines = split_lines(text)
-        del text
-        outline = find_outline(lines, options.header)
-        self.grid = read_grid(lines, outline, ends_in_footer, progress)
+        table = with_separators(open_table(path, options.encoding, options.table, to_train_on=True))
+        outline = find_outline(table, options.header)
+        self.grid = read_grid(table, outline, ends_in_footer, progress)
         self.names = distinct_names(outline.names)
-        self._dialect = Dialect(outline.separator, encoding, options.header)
+        self._dialect = Dialect(outline.separator, table.encoding, options.header, table.chosen)
         self._missing, self._progress = options.missing_words, progress
 
         def find(names: tuple[str, ...]) -> set[int]:
             return set(find_columns(names, outline.names))
 
-        self.target = find((options.target,)).pop() if options.target else len(self.names) - 1
         self._ignored, self._numeric = find(options.ignore), find(options.numeric)
-        self.as_words = find(options.categorical)
+        self._nested = {at for at, name in enumerate(outline.names) if name in table.nested}
+        self.target = find((options.target,)).pop() if options.target else self.evident_target()
+        self._target_note = ""
+        if not options.target and self.target != len(self.names) - 1:
+            self._target_note = "by its name; `target` picks another"
+        coded = {at for at, name in enumerate(outline.names) if name in table.categorical}
+        self.as_words = find(options.categorical) | (coded - self._numeric)
         if self.target in self._ignored:
             name = quoted(self.names[self.target])
             raise InputError(f"column {name} is both the target and ignored")
@@ -73,6 +80,17 @@ class TableFitter:
             raise InputError(f"column {quoted(self.names[index])} is both numeric and categorical")
         skipped = self._ignored | self.as_words
         self.reader = ColumnReader(self.grid, options.decimal, self._missing, skipped)
+
+    def evident_target(self) -> int:
+        """The last column, unless just one other is named as a target is."""
+        names, last = [loose(name) for name in self.names], len(self.names) - 1
+        named = [
+            at
+            for at, name in enumerate(names)
+            if name in _TARGET_NAMES or (at, name) == (0, "class")
+        ]
+        named = [at for at in named if at not in self._ignored]
+        return named[0] if len(named) == 1 and names[last] not in ("y", "class") else last
 
     def source(self) -> Source:
         cells = self.read(self.target)
@@ -131,8 +149,10 @@ class TableFitter:
     def spell_labels(self, cells: Numbers, labels: Array) -> list[str]:
         """Each class as the file most often spells it: 02134 stays 02134."""
         spelled: dict[float, str] = {}
-        pairs = zip(cells.values.tolist(), self.grid.texts(self.target), strict=True)
-        for (value, text), _ in Counter(it for it in pairs if it[0] == it[0]).most_common():
+        words = self.reader.words(self.target)
+        values = np.empty(len(words.texts))
+        values[words.codes] = cells.values
+        for value, text in zip(values.tolist(), words.texts, strict=True):
             if spelled.setdefault(value, text) != text and not value.is_integer():
                 name = self.names[self.target]
                 raise InputError(
@@ -151,33 +171,24 @@ class TableFitter:
 
     def _inputs(self, labelled: Array, target_mark: Mark, train: Array, task: Task) -> Inputs:
         in_training = np.flatnonzero(labelled)[train]
-        columns, parts, spellings, width = [], [], {}, 0
-        for index, name in enumerate(self.names):
-            if index % 50 == 0:
-                self._progress("reading columns", index / len(self.names))
-            if index == self.target:
-                columns.append(Column(name, "target", decimal=target_mark))
-                continue
-            if index in self._ignored:
-                columns.append(Column(name, "left out", "ignored"))
-                continue
-            cells = self.read(index)
-            if isinstance(cells, Numbers) and self.differs_only_in_spelling(index, cells):
-                cells = self.reader.words(index)
-            if isinstance(cells, Words):
-                column = self.fit_words(index, cells, in_training)
-            else:
-                column = self.fit_numbers(index, cells, in_training, task)
-            if column.width:
+        columns: list[Column] = []
+        parts, spellings, width = [], {}, 0
+
+        def fitted(index: int) -> tuple[Column, Encoded | None]:
+            return self._fit_and_encode(index, in_training, task, target_mark)
+
+        for column, encoded in side_by_side(fitted, range(len(self.names))):
+            self._progress("reading columns", len(columns) / len(self.names))
+            columns.append(column)
+            if encoded:
                 width += column.width
                 check_cells(len(labelled), width)
-                encoded = encode(column, cells, self.gap_words(index))
                 parts.append(encoded.x)
-                notes = [column.note, gap_note(column, encoded.gaps)]
-                column = replace(column, note="; ".join(filter(None, notes)))
                 if column.categories:
-                    spellings[name] = dict([*encoded.spellings.items()][:_MOST_SPELLINGS])
-            columns.append(column)
+                    spellings[column.name] = dict([*encoded.spellings.items()][:_MOST_SPELLINGS])
+        self.grid.columns[:] = [
+            it if at == self.target else Cells.of(()) for at, it in enumerate(self.grid.columns)
+        ]
         if not parts:
             reasons = [f"{quoted(it.name)} ({it.note})" for it in columns if it.use == "left out"]
             raise InputError(
@@ -186,22 +197,48 @@ class TableFitter:
         x = np.concatenate(parts).T
         return Inputs(x if labelled.all() else x[labelled], tuple(columns), spellings)
 
+    def _fit_and_encode(
+        self, index: int, train: Array, task: Task, target_mark: Mark
+    ) -> tuple[Column, Encoded | None]:
+        name = self.names[index]
+        if index == self.target:
+            return Column(name, "target", self._target_note, decimal=target_mark), None
+        if index in self._ignored | self._nested:
+            why = "ignored" if index in self._ignored else "lists or other nested values"
+            return Column(name, "left out", why), None
+        cells = self.read(index)
+        if isinstance(cells, Numbers) and self.differs_only_in_spelling(index, cells):
+            cells = self.reader.words(index)
+        if isinstance(cells, Words):
+            column = self.fit_words(index, cells, train)
+        else:
+            column = self.fit_numbers(index, cells, train, task)
+        if not column.width:
+            return column, None
+        encoded = encode(column, cells, self.gap_words(index))
+        notes = [column.note, gap_note(column, encoded.gaps)]
+        return replace(column, note="; ".join(filter(None, notes))), encoded
+
     def differs_only_in_spelling(self, index: int, cells: Numbers) -> bool:
         """As the versions 3.1 and 3.10 do."""
         known = ~np.isnan(cells.values)
         values = cells.values[known]
         if not len(values) or values[0].is_integer() or (values != values[0]).any():
             return False
-        return len(np.unique(np.array(self.grid.texts(index))[known])) > 1
+        return bool(np.ptp(self.reader.words(index).codes[known]))
+
+    def may_be_an_unnamed_identifier(self, index: int, values: Array, task: Task) -> bool:
+        """As in many of UCI's files. In a regression, such large numbers may well be amounts."""
+        is_first_of_classes = index == 0 and task != "regression" and len(values) >= 20
+        return (
+            is_first_of_classes and not self.grid.outline.has_header and _are_serials(values, 1000)
+        )
 
     def is_identifier(self, index: int, values: Array) -> bool:
         outline = self.grid.outline
         unnamed_first = outline.has_header and index == 0 and not outline.names[0]
-        if not (_ID_NAME.fullmatch(outline.names[index]) or unnamed_first):
-            return False
-        return bool((values == np.round(values)).all()) and len(np.unique(values)) > 0.9 * len(
-            values
-        )
+        is_named_so = unnamed_first or bool(_ID_NAME.fullmatch(outline.names[index]))
+        return is_named_so and _are_serials(values, -np.inf)
 
     def counts_rows(self, index: int, values: Array) -> bool:
         starts_so = index == 0 and len(values) >= 20 and values[0] in (0, 1)
@@ -217,6 +254,8 @@ class TableFitter:
         if len(self.names) > 2 and index not in self._numeric:
             if self.is_identifier(index, cells.values):
                 return Column(name, "left out", "an identifier")
+            if self.may_be_an_unnamed_identifier(index, cells.values, task):
+                return Column(name, "left out", "it looks like an identifier; numeric=1 keeps it")
             if self.counts_rows(index, cells.values):
                 if not self.is_time_axis(index, task):
                     return Column(name, "left out", "it counts the rows; numeric=1 keeps it")
@@ -232,6 +271,11 @@ class TableFitter:
             return Column(name, "number", "one value or a gap", 0.0, decimal=cells.decimal)
         return Column(name, "left out", "constant")
 
+    def is_mostly_rare(self, counts: Array) -> bool:
+        """A few rows of each are only memorized."""
+        commonest = np.sort(counts)[-MAX_CATEGORIES:]
+        return bool(2 * commonest.sum() < counts.sum() and commonest.mean() < 5)
+
     def fit_words(self, index: int, cells: Words, train: Array) -> Column:
         name, gap_words = self.names[index], self.gap_words(index)
         codes, words = cells.merged(gap_words)
@@ -246,6 +290,8 @@ class TableFitter:
                 return Column(name, "left out", "dates or times")
             if seen > max(10, counts.sum() / 2):
                 return Column(name, "left out", "free text or an identifier: most values differ")
+            if self.is_mostly_rare(counts):
+                return Column(name, "left out", f"names: each of its {seen:,} values is rare")
         commonest = np.argsort(-counts, kind="stable")[: min(seen, MAX_CATEGORIES)]
         notes = []
         if seen > MAX_CATEGORIES:
@@ -254,3 +300,9 @@ class TableFitter:
             notes.append(f"{counted(merged, 'other spelling')} merged")
         categories = tuple(words[code] for code in sorted(commonest))
         return Column(name, "categories", "; ".join(notes), "", categories)
+
+
+def _are_serials(values: Array, least: float) -> bool:
+    if not (values == np.round(values)).all() or values.min() < least:
+        return False
+    return 1 + int(np.count_nonzero(np.diff(np.sort(values)))) > 0.9 * len(values)

@@ -36,6 +36,11 @@ def without_answers(part: Scenario) -> Scenario:
         for page in _pages_to_give(part.pages)
         if not page.do or any(event.step == page.step for event in events)
     ]
+    if first_repair is not None and any(page.step > first_repair for page in pages):
+        raise InputError(
+            f"{part.origin}: without the model repair, the pages after step {first_repair:,} would "
+            "show a network that is still broken; move them to a further part, with `next`"
+        )
     return replace(
         part,
         title=part.title or part.name,
@@ -54,6 +59,7 @@ def write_handout(lesson: Scenario, path: Path, force: bool) -> list[Path]:
     parts, folder = parts_of(lesson), path.absolute().parent
     guard = Guard(protected_paths(parts), force)
     later = (path.with_stem(f"{path.stem}-{number}") for number in range(2, len(parts) + 1))
+    handouts = [*map(without_answers, parts)]
     outputs = [guard.allow(it) for it in (path, *later)]
     copies: dict[Path, Output] = {}
     for file in dict.fromkeys(file for part in parts for file in input_files(part.settings)):
@@ -66,12 +72,12 @@ def write_handout(lesson: Scenario, path: Path, force: bool) -> list[Path]:
     for original, copy in copies.items():
         with copy.writing() as scratch:
             shutil.copyfile(original, scratch)
-    for part, output, following in zip(parts, outputs, [*outputs[1:], None], strict=True):
+    for part, output, following in zip(handouts, outputs, [*outputs[1:], None], strict=True):
         settings = part.settings
         is_a_copied_folder = any(file.parent == Path(settings.source) for file in copies)
         source = str(folder) if is_a_copied_folder else str(beside(settings.source))
         given = replace(
-            without_answers(part),
+            part,
             settings=replace(settings, source=source, weights=beside(settings.weights)),
             next=following.path.name if following else None,
         )

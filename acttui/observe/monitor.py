@@ -56,12 +56,19 @@ class Steady:
 
     def __init__(self) -> None:
         self._seen: dict[str, tuple[float, float, Finding]] = {}
+        self._changes: object = None
 
-    def filter(self, findings: Sequence[Finding], now: float, settled: bool) -> list[Finding]:
-        """When the run stands still (`settled`), what holds now is shown at once."""
+    def filter(
+        self, findings: Sequence[Finding], now: float, settled: bool, changes: object = None
+    ) -> list[Finding]:
+        """When the run stands still (`settled`), what holds now is shown at once.
+
+        What has gone with one of the `changes` does not linger.
+        """
+        may_linger, self._changes = not settled and changes == self._changes, changes
         found = {finding.kind: finding for finding in findings}
         for kind, (first, last, _) in list(self._seen.items()):
-            lingers = not settled and last - first >= self.APPEAR and now - last < self.CLEAR
+            lingers = may_linger and last - first >= self.APPEAR and now - last < self.CLEAR
             if kind not in found and not lingers:
                 del self._seen[kind]
         for kind, finding in found.items():

@@ -16,7 +16,7 @@ def norm(values: Array) -> float:
 
 def _all_alike(z: Array) -> bool:
     # Rounding differs from one place in a matrix product to the next.
-    return bool(np.ptp(z, axis=0).max() <= 1e-5 * np.abs(z).max())
+    return bool(np.ptp(z, axis=0).max() <= 1e-5 * np.abs(z).max() < np.inf)
 
 
 class LayerTally:

@@ -156,7 +156,7 @@ def _record(table: object, kind: type[T], place: str) -> T:
     return converted(table, kind, place)
 
 
-def converted(value: object, kind: type[T], place: str | None) -> T:
+def converted(value: object, kind: type[T], place: str) -> T:
     with about(place):
         try:
             return msgspec.convert(value, kind)

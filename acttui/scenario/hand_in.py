@@ -48,6 +48,8 @@ class HandIn(Struct, forbid_unknown_fields=True, omit_defaults=True):
     """The format."""
     lesson: str
     """Its title."""
+    name: str = ""
+    """The learner's, if they have added it."""
     answer: list[Answer] = field(default_factory=list)
     repair: list[Repair] = field(default_factory=list)
 
@@ -107,4 +109,4 @@ def read_hand_in(path: Path, parts: list[Scenario]) -> HandIn:
         raise InputError("it is no hand-in")
     if document["hand_in"] != FORMAT:
         raise InputError(f"it is in format {quoted(document['hand_in'])}; upgrade acttui")
-    return converted(document, HandIn, None).checked(parts)
+    return converted(document, HandIn, "it has been edited").checked(parts)

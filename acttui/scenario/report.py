@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from acttui.data.describe import column_use, data_lines
+from acttui.data.describe import column_lines, data_lines
 from acttui.protocol.reading import PARTS
 from acttui.scenario.result import Result
-from acttui.text import counted, listing, number, percent, table_lines
+from acttui.text import listing, number, percent, table_lines
 
 _MOST_LISTED = 12
 _COUNTS = ("units", "dead", "inactive", "saturated")
@@ -21,13 +21,8 @@ def result_lines(result: Result, ending: str = "finished") -> Iterator[str]:
         f"{verdict}{result.scenario}: {status} at step {result.step:,} "
         f"({result.train_seconds:.2f} s of training)"
     )
-    for line in data_lines(result.data):
+    for line in (*data_lines(result.data), *column_lines(result.data.columns)):
         yield f"  {line}"
-    noted = [it for it in result.data.columns if it.note or it.categories]
-    for column in noted[:_MOST_LISTED]:
-        yield f"  column {column.name}: {column_use(column)}"
-    if len(noted) > _MOST_LISTED:
-        yield f"  and {counted(len(noted) - _MOST_LISTED, 'more column')}; --json lists them all"
 
     yield from _fit_lines(result)
     if result.layers:

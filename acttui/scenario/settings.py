@@ -81,7 +81,9 @@ class Settings:
         "spiral", "data", TEXT, "a built-in set, or a file or folder",
         aliases=("data",), form_place=1, suggestions=tuple(BUILT_IN))
     target: str | None = _is(
-        None, "data", TEXT, "the column to predict; left out, the last", form_place=3)
+        None, "data", TEXT, "the column to predict; left out, one so named, or the last",
+        form_place=3)
+    table: str | None = _is(None, "data", TEXT, "the sheet of a workbook, or the file in a zip")
     ignore: tuple[str, ...] = _is((), "data", _NAMES, "columns to leave out")
     categorical: tuple[str, ...] = _is((), "data", _NAMES, "columns to read as categories")
     numeric: tuple[str, ...] = _is((), "data", _NAMES, "columns to keep that look like identifiers")

@@ -40,6 +40,7 @@ def with_new_data(run: SavedRun, values: dict[str, Any], progress: Progress) -> 
         weights=None,
         refit=False,
         target=None,
+        table=None,
         encoding=None,
         decimal="auto",
     )

@@ -164,7 +164,9 @@ class Server:
         started, subject = time.thread_time(), self.subject
         frame, pulse = subject.read(), subject.pulse()
         is_settled = frame.state != "running" or frame.is_still
-        findings = self._steady.filter(frame.findings, time.monotonic(), is_settled)
+        findings = self._steady.filter(
+            frame.findings, time.monotonic(), is_settled, (frame.branch, frame.made)
+        )
         if self._frame_wanted or self._frame_urgent:
             answers = [(packed(it), packed(subject.probes[type(it)](it))) for it in self._probes]
             frame = replace(frame, findings=tuple(findings))

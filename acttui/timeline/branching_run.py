@@ -19,7 +19,7 @@ from acttui.train.trainer import Position, before_events
 
 MAX_FUTURES = 6
 _ABOUT_ONE_SOURCE = (
-    *("target", "ignore", "categorical", "numeric", "header", "encoding"),
+    *("target", "ignore", "categorical", "numeric", "header", "encoding", "table"),
     *("task", "classes", "features"),
 )
 

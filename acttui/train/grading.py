@@ -30,6 +30,7 @@ class Marks:
     note: str = ""
     points: dict[str, str] = field(default_factory=dict)
     """For each question and repair: right, wrong or missing."""
+    name: str = ""
 
 
 class Grader:
@@ -56,11 +57,12 @@ class Grader:
             with about(None):
                 if path.is_symlink():
                     raise InputError("it is a link to another file")
-                points = self._points(read_hand_in(path, self._parts))
+                work = read_hand_in(path, self._parts)
+                points = self._points(work)
         except InputError as error:
             return Marks(str(path), 0, len(self.names), "refused", str(error))
         score = sum(it == "right" for it in points.values())
-        return Marks(str(path), score, len(self.names), "marked", "", points)
+        return Marks(str(path), score, len(self.names), "marked", "", points, work.name)
 
     def _points(self, work: HandIn) -> dict[str, str]:
         points, deadline = (

@@ -47,6 +47,8 @@ def as_scenario(part: Scenario, repair: Repair, data: Dataset) -> Scenario:
     events.sort(key=lambda event: event.step)
     for name in part.lock:
         theirs, ours = (_changes_to(name, it, repair.steps) for it in (events, part.events))
+        if theirs == ours[: len(theirs)] != ours:
+            raise InputError(f"{name} is locked, and it does without the lesson's own change to it")
         if name in repair.settings or theirs != ours:
             raise InputError(f"it changes {name}, which is locked")
     cleared: dict[str, Any] = {}

@@ -1,18 +1,15 @@
 """Runs a scenario to its end with no terminal, and checks what it expects."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import accumulate, repeat, takewhile
-from typing import Any
 
 from acttui.data.dataset import Dataset, Progress, unwatched
 from acttui.errors import about
 from acttui.observe.history import History
 from acttui.protocol.findings import Finding
-from acttui.scenario.file import load_scenario
 from acttui.scenario.result import Checked, Result
 from acttui.scenario.scenario import Scenario
 from acttui.train.case import Case
@@ -39,15 +36,6 @@ class Outcome:
     case: Case
     """Of the network that the result is of: the trainer's own, or an earlier and better one."""
     findings: list[Finding]
-
-
-def replay(scenario: Scenario | str | os.PathLike[str], **settings: Any) -> Result:
-    """Run a scenario, given loaded or by path or name. Keywords replace its settings."""
-    if isinstance(scenario, Scenario):
-        scenario = scenario.with_settings(settings)
-    else:
-        scenario = load_scenario(scenario, **settings)
-    return Replay(scenario, scenario_data(scenario)).run()[0]
 
 
 def scenario_data(scenario: Scenario, progress: Progress = unwatched) -> Dataset:

@@ -24,6 +24,9 @@ from acttui.scenario.weights_file import read_weights
 if TYPE_CHECKING:
     from acttui.data.table import TableOptions
 
+GIVEN_FOLDER = "acttui-given-"
+"""How the temporary folder for data that Python has handed over begins."""
+
 
 def data_key(settings: Settings) -> tuple[object, ...]:
     """Equal for settings that give the same data."""
@@ -69,7 +72,8 @@ def _stamp(settings: Settings) -> object:
 def still_gives(settings: Settings, data: Dataset) -> bool:
     """Would loading under these settings give this very data?"""
     with suppress(InputError, OSError):
-        if not all(file.is_file() for file in input_files(settings)):  # a pipe is read only once
+        files = input_files(settings)  # a pipe is read only once, and a temporary file goes
+        if not all(it.is_file() and not it.parent.name.startswith(GIVEN_FOLDER) for it in files):
             return False
         if _stamp(settings) == data.stamp:
             return True
@@ -193,7 +197,7 @@ def _read(settings: Settings, fitted: Preprocessing | None, progress: Progress) 
         if is_idx(path):
             source = read_idx_set(path, progress)
         elif path.suffix.lower() == ".npz":
-            source = read_npz(path)
+            source = read_npz(path, settings.target)
         elif fitted:
             from acttui.data.known_table import KnownTable
 

@@ -4,7 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from rich.cells import cell_len
+
 from acttui.arrays import Array
+from acttui.draw.canvas import clipped
 from acttui.draw.palette import Palette
 from acttui.protocol.frame import Frame
 from acttui.protocol.messages import Opened
@@ -72,6 +75,11 @@ class Context:
     def takes_enter(self) -> bool:
         """A lesson keeps that key, unless the user has opened the gallery to choose from it."""
         return bool(self.listed) and not (self.frame.card and self.frame.card.view == "gallery")
+
+    def input_name(self, index: int, width: int) -> str:
+        """A category gives up its column's name first, since its neighbours share that."""
+        name = self.data.input_name(index)
+        return clipped(name if cell_len(name) <= width else name.rpartition(" = ")[2], width)
 
     def colour_of(self, labels: Labels) -> Labels:
         """Of two classes, the second has the colour of positive values, like its logit."""

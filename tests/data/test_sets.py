@@ -56,7 +56,7 @@ def test_digits_are_the_published_ones():
 def test_the_split_keeps_classes_in_proportion_and_never_takes_a_class_whole():
     y = np.repeat([0, 1, 2, 3], [900, 90, 9, 1])
     np.savez("d.npz", x=np.arange(1000.0), y=y)
-    found = runs.dataset(source="d.npz", standardize=False)
+    found = runs.dataset(source="d.npz", standardize=False, keep="last")
     assert found.test.targets.sum(0).tolist() == [180, 18, 2, 0]
     assert sorted([*found.train.x[:, 0], *found.test.x[:, 0]]) == list(range(1000))
 

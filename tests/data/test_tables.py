@@ -11,6 +11,7 @@ import pytest
 
 from acttui import InputError, data
 from acttui.data import grid, table
+from acttui.data.formats import opening
 from tests.support import runs
 
 CLEAN = (
@@ -175,7 +176,7 @@ def test_a_stray_word_is_never_taken_for_a_header_or_a_category(line):
     [
         ("", {}, "empty"),
         ("a,b\n", {}, "no rows"),
-        ("a b\n1 2\n3 4\n", {}, "one column"),
+        ("a\n1\n3\n", {}, "one column"),
         ("a,y\n1,x\n2,x\n", {}, "the target 'y' has only the value 'x'"),
         ("a,b,y\n1,2,0\n1,2\n3,4,1\n5,6,1\n", {}, "line 3 has 2 cells"),
         ("a,b,y\n1,2,0\n1,2,3,4\n3,4,1\n5,6,1\n", {}, "line 3 has 4 cells"),
@@ -277,7 +278,7 @@ def test_limits(monkeypatch):
     monkeypatch.setattr(grid, "MAX_CELLS", 100)
     with pytest.raises(InputError, match="over the limits"):
         load(NUMERIC)
-    monkeypatch.setattr(table, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(opening, "MAX_BYTES", 10_000)
     with pytest.raises(InputError, match="more than the limit"):
         load(gzip.compress(b"1,2\n" * 100_000), "t.csv.gz")
 

@@ -186,3 +186,21 @@ def test_a_folder_is_marked_and_names_stay_text(monkeypatch):
     ]
     assert "\x1b" not in ran.out
     assert "is an input" in cli("grade", lesson, ".", "--csv", "=1+1.toml", "--force").err
+
+
+def test_two_sittings_at_once_lose_nothing():
+    lesson = teachers_lesson()
+    first, second = taking(lesson, "ada.toml"), taking(lesson, "ada.toml")
+    for choice in (None, 1, None, 3):
+        onward(first, choice)
+    for choice in (None, 2):
+        onward(second, choice)
+    assert cli("grade", lesson, "ada.toml", "--json").objects[0]["score"] == 2
+
+
+def test_a_handout_cannot_ask_about_the_repaired_network():
+    lesson = teachers_lesson()
+    with Path("teacher/two.toml").open("a") as file:
+        file.write('[[page]]\nstep = 400\ntext = "And now?"\nchoices = ["A", "B"]\nanswer = 1')
+    assert "further part" in cli("export", lesson, "--handout", "h.toml").err
+    assert not Path("h.toml").exists()

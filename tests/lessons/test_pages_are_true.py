@@ -69,9 +69,10 @@ def test_under_random_keys_every_figure_is_the_replays_at_that_page(name):
                 return
             (text,), page = texts, pages[frame.card.page - 1]
             place = position_of(name, frame.card.page - 1)
-            if frame.made > place.made:  # at work on the page's task
-                assert frame.step == page.step
-                assert text in " ".join(re.sub(r"\{.*?\}", "", page.text).split())
+            if lesson.whereabouts == "working":
+                assert page.repair or frame.step == page.step
+                sentences = re.split(r"(?<=[.?!]) ", " ".join(page.text.split()))
+                assert text == " ".join(it for it in sentences if "{" not in it)
                 return
             then = replayed(name, *place)
             assert (frame.step, frame.reading.train.loss) == (then.step, then.train_loss)

@@ -37,7 +37,7 @@ def terminal():
 
 
 def test_its_sites_and_controls_drive_the_dashboard_with_no_engine(terminal):
-    assert terminal.line(1).split() == ["zx", "damp", "0", "↑↓", "layer", "all"]
+    assert terminal.line(1).split() == ["yx", "damp", "0", "↑↓", "layer", "all"]
     terminal.press("x", r"left relu .* 4/8")
     terminal.wait_steps(20)
     terminal.press("x", r"Layer left\.gate has 8 of 8 units dead.*followed damp 8")

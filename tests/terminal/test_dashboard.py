@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import acttui as api
-from acttui.compare.pool import available_cores
+from acttui.crew import usable_cores
 from tests.support import runs
 from tests.support.terminal import DOWN, END, LEFT, acttui
 
@@ -324,7 +324,7 @@ def test_ctrl_c_keeps_what_a_comparison_has_finished():
 
 
 def test_a_comparison_notices_a_killed_process(needs):
-    needs(available_cores() > 1, "two cores")
+    needs(usable_cores() > 1, "two cores")
     with acttui("compare", "xor", "--steps", "10000000") as terminal:
         terminal.wait_for("of 10 runs")
         max(terminal.family(), key=lambda process: process.pid).kill()

@@ -31,7 +31,7 @@ def test_from_the_teachers_file_through_the_dashboard_to_the_marks():
         terminal.press(":init_bias=0\r ", "Repaired!")
         terminal.press("\r", "last page")
         assert terminal.quit() == 0
-        assert "3 of the 3" in terminal.after_exit
+        assert "3 of 3 tasks" in terminal.after_exit
     (row,) = cli("grade", lesson, "in", "--json").objects
     assert (row["file"], row["score"], row["out_of"]) == ("in/ada.toml", 2, 3)
     assert list(row["points"].values()) == ["right", "wrong", "right"]

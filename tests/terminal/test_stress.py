@@ -8,7 +8,7 @@ from tests.support.terminal import DOWN, END, HOME, LEFT, RIGHT, UP, acttui
 
 ESCAPE = "\x1b[27u"  # unlike a bare escape, it cannot join up with the next key
 KEYS = [
-    *"aA[]iI+-oOr   ..,<>>uR1234567nNljkbtg\r\r\t\x12",
+    *"aA[]iI+-oOr   ..,<>>uR12345678GxnNljkbtgzzcC{}sssS\r\r\t\x12",
     LEFT,
     LEFT,
     RIGHT,
@@ -17,6 +17,7 @@ KEYS = [
     HOME,
     END,
     ESCAPE,
+    *("\x1b[Z", "\x1b[1;2A", "\x1b[1;2C"),  # shift with tab, up and right
 ]
 LINES = [
     *(
@@ -37,9 +38,29 @@ LINES = [
         "steps=30",
         "[/",
         "alpha=-5",
+        "norm=batch dropout=0.5",
+        "residual=true norm=layer",
+        "schedule=cosine schedule_steps=40",
+        "output=relu",
+        "z*sin(alpha/z)",
+        "max(z,0)**2",
     ),
 ]
-DIALOGS = ["f\r", f"f{DOWN}{DOWN}\r", "e\t3\r", "e", "?", "d", "w\r", f"L{DOWN}\r", "L", "\x10"]
+DIALOGS = [
+    "v1\r",
+    "v1 -2\r",
+    "v1e30 0 -1e30\r",
+    "f\r",
+    f"f{DOWN}{DOWN}\r",
+    "e\t3\r",
+    "e",
+    "?",
+    "d",
+    "w\r",
+    f"L{DOWN}\r",
+    "L",
+    "\x10",
+]
 STARTS = {
     "default": [],
     "paused table": ["run", "--data", "penguins", "--paused"],

@@ -62,7 +62,7 @@ def test_each_panel_fills_the_screen(settings):
         for bench.chosen.zoom in panels:
             lines = bench.page(view, (80, 24)).lines()
             assert (lines[2][0], lines[21][-1]) == ("╭", "╯"), (view, bench.chosen.zoom)
-            assert "╭" not in "".join(lines[3:21])
+            assert "╮" not in "".join(lines[3:21])
 
 
 @pytest.mark.parametrize(

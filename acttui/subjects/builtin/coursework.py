@@ -28,9 +28,7 @@ class Coursework:
         self._written: HandIn | None = None
         if hand_in:
             path = Guard(protected_paths(self.parts), force=True).allow(Path(hand_in)).path
-            with about(hand_in):
-                if path.exists() and path.stat().st_size:
-                    self.work = _joined(read_hand_in(path, self.parts), self.work)
+            self._take_in(path)
         self._write()
         self.done = lessons_done()
 
@@ -64,16 +62,25 @@ class Coursework:
             if at in asked
         ]
         self.work = _joined(self.work, structs.replace(self.work, answer=answers))
-        if repair and (is_still or not self.has_repaired(lesson)):
+        has_seen_the_answer = lesson.furthest > lesson.index and not lesson.scenario.is_handout
+        if repair and not has_seen_the_answer and (is_still or not self.has_repaired(lesson)):
             self.work = _joined(structs.replace(self.work, repair=[repair]), self.work)
         self._write()
         self._note_standing(lesson)
         place = lesson.part, lesson.index, lesson.furthest
         return Bookmark(self.name, *place, dict(lesson.guesses), self.work, self.hand_in)
 
+    def _take_in(self, path: Path) -> None:
+        """What the file has, from an earlier sitting or from one that is still open."""
+        with about(path):
+            if path.exists() and path.stat().st_size:
+                joined = _joined(read_hand_in(path, self.parts), self.work)
+                self.work = _joined(structs.replace(joined, repair=self.work.repair), joined)
+
     def _write(self) -> None:
         if self.hand_in and self.work != self._written:
             try:
+                self._take_in(Path(self.hand_in))
                 write_whole(Path(self.hand_in), self.work.to_toml())
                 self._written, self.problem = self.work, ""
             except InputError as error:
@@ -99,7 +106,7 @@ class Coursework:
             return "To keep your work, take it again with --hand-in FILE.toml."
         done = len(self.work.answer) + len(self.work.repair)
         return (
-            self.problem or f"{self.hand_in} has {done} of the {self.out_of} answers and repairs."
+            self.problem or f"{Path(self.hand_in).name} has work on {done} of {self.out_of} tasks."
         )
 
 

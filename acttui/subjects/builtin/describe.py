@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from acttui.data.dataset import Summary
-from acttui.data.describe import column_use, data_lines
+from acttui.data.describe import by_need_of_attention, column_use, data_lines
 from acttui.export.formats import FORMATS
 from acttui.protocol.run_info import ColumnInfo, DataInfo, ExportKind, RunInfo
 from acttui.scenario.file import load_scenario
@@ -71,7 +71,10 @@ def _data_info(run: BranchingRun) -> DataInfo:
     data, summary = run.data, run.data.summary
     return DataInfo(
         lines=(run.scenario.settings.source, *data_lines(summary)),
-        columns=tuple(ColumnInfo(it.name, it.use, column_use(it)) for it in summary.columns),
+        columns=tuple(
+            ColumnInfo(it.name, it.use, column_use(it))
+            for it in by_need_of_attention(summary.columns)
+        ),
         classes=tuple(summary.classes),
         image=data.preprocessing.image,
         input_names=tuple(data.preprocessing.input_names[:_MOST_NAMES]),

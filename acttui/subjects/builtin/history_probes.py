@@ -51,6 +51,9 @@ def _moments_of(branch: Branch, scene: Scene) -> Iterator[Moment]:
     def moment(place: Position, kind: Any, mark: Mark | None = None) -> Moment:
         at = int(steps.searchsorted(place.step))  # the first sample there is from before any change
         is_known = at < len(steps) and steps[at] == place.step and samples["exact"][at]
+        earlier = branch.events[max(place.made - 2, 0) : max(place.made - 1, 0)]
+        if kind == "change" and any(it.step == place.step and it.changes for it in earlier):
+            is_known = False
         figures = (float(losses[at]), float(dead[at])) if is_known else (math.nan, math.nan)
         if kind in ("end", "diverged") and (branch.number, place) == scene.place:
             figures = scene.reading.train.loss, sum(layer.dead for layer in scene.reading.layers)

@@ -79,7 +79,7 @@ def attempt_at_repair(lesson: Lesson, scene: Scene, has_one_kept: bool) -> Attem
     try:
         as_scenario(part, repair, run.data)
     except InputError as error:
-        return Attempt((f"This cannot be the repair: {error}.", "warning"))
+        return Attempt((f"This cannot be the repair: {error}. `b` starts over.", "warning"))
     about = "" if scene.reading.exact else "≈"
     told = "  ".join(
         f"{'✓' if meets(result, it) else '○'} {it.metric} {it.wanted} "

@@ -113,7 +113,13 @@ def _draw_weights(
         if at == chosen:
             row.highlight()
             row.text(0, 0, "▶", palette.text)
-        name = "bias" if is_bias else f"h{at + 1}" if column > 1 else context.data.input_name(at)
+        name = (
+            "bias"
+            if is_bias
+            else f"h{at + 1}"
+            if column > 1
+            else context.input_name(at, ends[0] - 8)
+        )
         row.text(1, 0, clipped(name, ends[0] - 8), palette.dim)
         values = [bias if is_bias else float(weights[at])]
         if passages:

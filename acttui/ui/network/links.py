@@ -76,5 +76,5 @@ def _label(gap: Area, cells: Array, text: str, ink: int, along: float) -> None:
     if len(rows):
         at = int(np.abs(columns - along * gap.width).argmin())
         text = f" {text}"  # or the line would read as a minus
-        x = min(max(int(columns[at]) - len(text) // 2, 0), gap.width - len(text))
+        x = min(max(int(columns[at]) - len(text) // 2, 0), gap.width - len(text) - 1)
         gap.text(x, int(rows[at]), text, ink, BOLD)

@@ -13,7 +13,6 @@ from acttui.ui.context import Context
 from acttui.ui.network.layout import Column, Layout, lay_out
 from acttui.ui.network.links import draw_links
 from acttui.ui.network.nodes import as_a_picture, draw_figure, draw_response, ink_for
-from acttui.ui.panels.fitting import fitted
 from acttui.ui.panels.states import STATE_MARKS, state_inks
 
 _KEYS = "`↑↓` choose  `s` follow an example"
@@ -87,12 +86,14 @@ def _legend(context: Context) -> list[Span]:
         return [("backward: ∂loss/∂z", palette.good, BOLD)]
     if pointer.stage is not None:
         return [("forward: outputs", palette.good, BOLD)]
-    over = "the inputs" if context.data.drawable_inputs else "the target"
+    tiles = "tiles: output over the inputs"
+    if not context.data.drawable_inputs:
+        tiles = f"bars: mean output by {'target' if context.regression else 'class, in order'}"
     return [
         ("positive", palette.primary),
         ("negative", palette.accent),
         ("✗ dead" if any(it.dead for it in context.frame.reading.layers) else "", palette.bad),
-        (f"tiles: output over {over}", palette.dim),
+        (tiles, palette.dim),
     ]
 
 
@@ -153,7 +154,7 @@ def _draw_column(
         if is_chosen:
             area.text(column.x - 1, middle, "▶", palette.text, BOLD)
         if number == 0:
-            name = fitted(context.data.input_name(unit), column.x - 2)
+            name = context.input_name(unit, column.x - 2)
             area.right(column.x - 1, middle, name, palette.text if is_chosen else palette.dim)
         elif is_output:
             x = column.x + layout.width + 1

@@ -1,5 +1,7 @@
 """The chosen example's inputs."""
 
+from rich.cells import cell_len
+
 from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.draw.marks import signed_map
 from acttui.protocol.probes import Example, ExampleSeen
@@ -30,9 +32,9 @@ def draw_inputs(area: Area, context: Context, chosen: int | None = None) -> None
         ],
     )
     last, rest = inside.cut_top(1)
-    name = "nearest row's target" if seen.is_moved else "target"
-    last.text(1, 0, name, palette.dim)
-    target = clipped(target_text(context, seen), max(last.width - len(name) - 3, 5))
+    name = "nearest target" if seen.is_moved else "target"
+    target = clipped(target_text(context, seen), max(last.width - len(name) - 3, 9))
+    last.text(1, 0, clipped(name, last.width - cell_len(target) - 3), palette.dim)
     last.right(last.width - 1, 0, target, None, BOLD)
     if image:
         side = min(rest.width - 2, 2 * rest.height)
@@ -42,5 +44,5 @@ def draw_inputs(area: Area, context: Context, chosen: int | None = None) -> None
         row, text = rest.part(0, y, height=1), number(float(seen.x[at]), 4)
         if at == chosen:
             row.highlight()
-        row.text(1, 0, clipped(context.data.input_name(at), row.width - len(text) - 3), palette.dim)
+        row.text(1, 0, context.input_name(at, row.width - len(text) - 3), palette.dim)
         row.right(row.width - 1, 0, text)

@@ -12,7 +12,7 @@ from acttui.protocol.frame import Repair
 from acttui.protocol.messages import Notice, Opened
 from acttui.ui.context import Context
 
-_IN_A_RACE = "`↑↓` choose a future  `enter` adopt it  `esc` go back  `2`-`4` look inside it"
+_IN_A_RACE = "`↑↓` choose a future  `enter` adopt it  `esc` go back  `2`-`8` look inside it"
 _HINTS = {
     "space": "`space` pause",
     "left": "`←→` rewind",

@@ -45,7 +45,10 @@ def draw(area: Area, context: Context) -> None:
 
 def _output(area: Area, context: Context, seen: ExampleSeen) -> None:
     dim = area.palette.dim
-    footer = [(f"{seen.loss_name} {number(seen.loss)}", dim), ("`v` type logits", dim)]
+    footer = [
+        (f"{seen.loss_name} {number(seen.loss)}", dim),
+        ("" if context.regression else "`v` type logits", dim),
+    ]
     inside = area.box(f"Output: {seen.head}", (seen.formula, dim), footer=footer)
     if context.regression:
         _value(inside.part(1, 0, area.width - 4), seen)

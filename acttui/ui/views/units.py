@@ -11,7 +11,6 @@ from acttui.draw.canvas import (
     REVERSE,
     STYLE,
     Area,
-    clipped,
     codes,
     ending,
     wrap,
@@ -162,8 +161,9 @@ def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> Non
         )
     elif len(weights) <= below.height:
         for y, weight in enumerate(weights.tolist()):
-            name = f"unit {y + 1}" if context.shown_layer else context.data.input_name(y)
-            below.text(1, y, clipped(name, below.width - len(number(weight)) - 2), palette.dim)
+            room = below.width - len(number(weight)) - 2
+            name = f"unit {y + 1}" if context.shown_layer else context.input_name(y, room)
+            below.text(1, y, name, palette.dim)
             below.right(
                 below.width, y, number(weight), palette.accent if weight < 0 else palette.primary
             )
