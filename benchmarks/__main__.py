@@ -18,6 +18,7 @@ SECTIONS = (
     "timeline",
     "tables",
     "predicting",
+    "commands",
     "fixing",
     "dashboard",
     "links",

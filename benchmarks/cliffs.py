@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from acttui.net.activations import ACTIVATIONS
 from acttui.net.optimizers import OPTIMIZERS
 from acttui.protocol.kinds import show_value
@@ -53,6 +55,10 @@ report(
         for source, hidden, batch in shapes
     },
 )
+
+x = np.random.default_rng(0).normal(size=(5000, 50))
+np.savez("fifty.npz", x=x, y=x[:, :8].argmax(1))
+report("50-112-144-8", {"at 64": digits | {"source": "fifty.npz", "hidden": [112, 144]}})
 
 kill = runs.event(100, lr=0.5), runs.event(200, lr=0.001)
 rates = in_turn(

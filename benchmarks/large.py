@@ -18,7 +18,8 @@ x, test_x = (read(f"{it}-images-idx3", 16).view(-1, 784).float() for it in ("tra
 y, test_y = (read(f"{it}-labels-idx1", 8).long() for it in ("train", "t10k"))
 mean, std = x.mean(), x.std()
 x, test_x = (it.sub_(mean).div_(std) for it in (x, test_x))
-model = nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, 10))
+hidden = nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU()
+model = nn.Sequential(*hidden, nn.Linear(256, 10))
 update = torch.optim.Adam(model.parameters(), 0.001, fused=True)
 for epoch in range(8):
     for rows in torch.randperm(len(x)).split(128):

@@ -18,7 +18,7 @@ from acttui.scenario.settings import SETTINGS
 from acttui.text import spreadsheet_safe
 from acttui.train.predict import Model, read_new_rows
 
-_ABOUT_THE_ROWS = ("encoding", "decimal", "header", "missing")
+_ABOUT_THE_ROWS = ("encoding", "decimal", "header", "missing", "table")
 
 
 def print_predictions(what: str, rows: str, assignments: list[str]) -> None:

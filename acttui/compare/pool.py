@@ -16,6 +16,7 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.compare.variants import CURVE_SEEDS, Variant, curve_steps, shared_data
+from acttui.crew import partner
 from acttui.errors import InputError
 from acttui.scenario.result import Result
 from acttui.scenario.scenario import Scenario
@@ -71,7 +72,7 @@ def _jobs(variants: list[Variant], seeds: int, cores: int) -> Iterator[Job]:
 def _join(shared: Any) -> None:
     """In a training process. Signals are for the parent, which it does not outlive."""
     global _shared
-    _shared = shared
+    _shared, partner.is_wanted = shared, False  # the other cores have runs of their own
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with_the_parent, daemon=True).start()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.crew import side_by_side
 from acttui.data.array_sets import array_source, joined
 from acttui.data.dataset import MAX_BYTES, Inputs, Progress, Source
 from acttui.errors import InputError, about
@@ -43,14 +44,18 @@ def read_idx_set(path: Path, progress: Progress) -> Source:
             f"holds {len(sets)} sets ({listing([it or 'unnamed' for it in sets])}); choose one by "
             f"giving one of its files as the data, such as {files[-1]}"
         )
-    parts: dict[tuple[bool, str], Array] = {}
-    for done, file in enumerate(files):
+    wanted: dict[tuple[bool, str], Path] = {}
+    for file in files:
         is_test = re.search("t10k|test", file.name) is not None
         kind = "images" if "images" in file.name else "labels"
-        if (is_test, kind) not in parts:  # or else it is a packed or unpacked twin
-            progress(f"reading {file.name}", done / len(files))
-            with about(file.name):
-                parts[is_test, kind] = _read_file(file)
+        wanted.setdefault((is_test, kind), file)  # a later one is its packed or unpacked twin
+
+    def read(file: Path) -> Array:
+        with about(file.name):
+            return _read_file(file)
+
+    progress("reading images", 0)
+    parts = dict(zip(wanted, side_by_side(read, wanted.values()), strict=True))
     splits = [is_test for is_test in (False, True) if (is_test, "images") in parts]
     if not splits or any((is_test, "labels") not in parts for is_test in splits):
         raise InputError(

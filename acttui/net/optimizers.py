@@ -168,4 +168,6 @@ def flush_tiny(values: Array) -> None:
     A dead unit's momentum shrinks for ever, and many processors are tens of times slower on
     subnormal numbers. What is dropped is under 1.2e-25 in float32.
     """
-    values *= np.abs(values) >= np.finfo(values.dtype).tiny * 1e13
+    for start in range(0, values.shape[-1], 2**16):
+        part = values[..., start : start + 2**16]
+        part *= np.abs(part) >= np.finfo(values.dtype).tiny * 1e13

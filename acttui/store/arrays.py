@@ -104,7 +104,8 @@ def checkpoint_tensors(checkpoints: list[Checkpoint], layout: Layout) -> Named:
     for name, span in layout.spans.items():
         tensors[f"{name}.fresh_at"] = np.array([it.fresh_at[name] for it in snapshots])
         for row, part in enumerate(ROWS):
-            tensors[f"{name}.{part}"] = np.array([it.buffer[row, span] for it in snapshots])
+            rows = [it.buffer[row, span] for it in snapshots]
+            tensors[f"{name}.{part}"] = np.array(rows) if len(rows) > 1 else rows[0][None]
     return tensors
 
 

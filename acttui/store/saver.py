@@ -25,6 +25,7 @@ from acttui.writing import PARTIAL, write_whole
 
 _SAVE_EVERY, _REWIND_EVERY = 2.0, 30.0
 _REWIND_BYTES = 16_000_000
+_BYTES_A_SECOND = 10_000_000  # a fiftieth of what a disk takes
 
 
 class Saver:
@@ -46,7 +47,8 @@ class Saver:
         self._noted: tuple[object, ...] = ()
         self.saved_step = live.cursor.step if resumed else None
         """The step of the last good save, if there has been one."""
-        self._journal_due = self._arrays_due = 0.0
+        self._journal_due = 0.0
+        self._arrays_due = time.monotonic() + live.cursor.state.buffer.nbytes / _BYTES_A_SECOND
         self._rewind_due = time.monotonic() + _REWIND_EVERY
         self.problem = ""
         """Why the last save failed, if it did."""
@@ -128,7 +130,7 @@ class Saver:
         keep_data(live.data, folder)
         write_arrays(folder / CURVES, curve_tensors(timeline.branches))
         if live.cursor.step:
-            latest = checkpoint_tensors([live.cursor.checkpoint()], layout)
+            latest = checkpoint_tensors([live.cursor.checkpoint(is_kept=False)], layout)
             write_arrays(folder / LATEST, latest)
         room = _REWIND_BYTES // timeline.origin.snapshot.buffer.nbytes
         others = sorted(timeline.checkpoints(), key=lambda it: (it.branch, it.position))

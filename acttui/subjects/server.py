@@ -21,6 +21,7 @@ from acttui.text import printable
 
 _MEASURING_SHARE = 0.07  # of the time, when training could use all of it
 _UNWATCHED_SECONDS = 0.25  # between readings for the history, when no frame is asked for
+_PROBES_WITHIN = 0.1
 _LONG_SEEK_SECONDS = 0.2  # steps on the way are worth showing only if the way is long
 
 
@@ -143,7 +144,10 @@ class Server:
     def _work(self) -> float:
         """Do the next small piece of work. Gives how long to wait for a command afterwards."""
         if self._frame_urgent and not self._is_seeking():
+            is_the_first = self._shown is None
             self._read()
+            if is_the_first:  # its probes are on their way, and a huge network's step is long
+                return _PROBES_WITHIN
         wait = self.subject.work()
         now, pulse = time.monotonic(), self.subject.pulse()
         is_due = self._frame_wanted or self._frame_urgent

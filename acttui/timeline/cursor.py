@@ -45,8 +45,8 @@ class Cursor(Trainer):
         twin.run_to(goal)
         return twin.network()
 
-    def checkpoint(self) -> Checkpoint:
-        return Checkpoint(self.branch.number, self.position, self.state.snapshot())
+    def checkpoint(self, is_kept: bool = True) -> Checkpoint:
+        return Checkpoint(self.branch.number, self.position, self.state.snapshot(is_kept))
 
     def go_to(self, checkpoint: Checkpoint, branch: Branch) -> None:
         self.follow(branch)

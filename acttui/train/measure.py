@@ -142,16 +142,24 @@ class Measurement(Scoring):
             ]
         for tally, site, layer in zip(self.layers, sites, self._network.activations, strict=True):
             tally.add(site.z, site.y, site.slope, layer.is_off(site.z, self._network.params))
-        parts = [matrix[:-1] * share for matrix in self._grads.matrices]
-        for part, earlier in zip(parts, self._gradients, strict=False):
-            part += earlier
-        self._gradients = parts
+        parts = [matrix[:-1] for matrix in self._grads.matrices]
+        for total, part in zip(self._gradients, parts, strict=False):
+            total += np.multiply(part, share, part)
+        self._gradients = self._gradients or [it if share == 1 else it * share for it in parts]
+
+    def slices(self) -> Iterator[None]:
+        yield from super().slices()
+        # A measurement is kept while it is on screen, and gradients are as large as the weights.
+        with np.errstate(all="ignore"):
+            self._grad_norms = [*map(norm, self._gradients)]
+        self._gradients.clear()
+        self._grads.params.clear()
 
     def reading(self, seen_firing: list[Array] | None = None) -> Reading:
         data, fits = self._data, self.fits()
         with np.errstate(all="ignore"):
             layers = tuple(
-                tally.reading(norm(self._gradients[at]), seen_firing[at] if seen_firing else None)
+                tally.reading(self._grad_norms[at], seen_firing[at] if seen_firing else None)
                 for at, tally in enumerate(self.layers)
             )
             residuals = self._network.residuals
@@ -167,7 +175,7 @@ class Measurement(Scoring):
                 is_chain=not self._network.residuals,
                 baseline_loss=data.baseline_loss,
                 output_range=self._tallies["train"].output_range,
-                output_grad_norm=norm(self._gradients[-1]),
+                output_grad_norm=self._grad_norms[-1],
                 collapse=self._collapse if self._is_straight() else None,
             )
 

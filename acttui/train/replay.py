@@ -19,7 +19,7 @@ from acttui.train.measure import slice_rows
 from acttui.train.sources import load_as_format_1, load_data
 from acttui.train.trainer import Position, Trainer, after_events, before_events
 
-_CURVE_POINTS = 200
+_CURVE_POINTS, _MOST_LOOKS = 200, 100
 
 StopAfter = Callable[[int], bool | None]
 """Told each step that is reached. It may end the run there."""
@@ -75,7 +75,7 @@ class Replay:
         for index, expectation in enumerate(scenario.expectations):
             if expectation.step is not None and expectation.step <= last:
                 expected[expectation.step].append(index)
-        looks = {event.step for event in scenario.events} | expected.keys() | self._curve_steps()
+        looks = self._steps_of_changes() | expected.keys() | self._curve_steps()
 
         with blas_threads(scenario.settings.threads):
             self._started = time.perf_counter()
@@ -105,6 +105,11 @@ class Replay:
         return Outcome(
             self._scenario, self._results[0], self.trainer, self._histories[0], *self._last_look
         )
+
+    def _steps_of_changes(self) -> set[int]:
+        """A look before a change lets a finding name it. Of very many, the last matter most."""
+        steps = sorted({event.step for event in self._scenario.events})
+        return {*steps[:: len(steps) // _MOST_LOOKS + 1], *steps[-_MOST_LOOKS:]}
 
     def _curve_steps(self) -> set[int]:
         if not self._curves:

@@ -34,10 +34,18 @@ class State:
         """For each parameter, the step at which its optimizer state was last cleared."""
         self.descent = Descent(members)
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(
-            self.step, self.rows_used, dict(self.fresh_at), self.buffer.copy(), self.descent.copy()
-        )
+    def snapshot(self, is_kept: bool = True) -> Snapshot:
+        """One that is not kept shares the buffer, and is good only until the next step."""
+        buffer = self.buffer
+        if is_kept:
+            buffer = np.zeros(buffer.shape, buffer.dtype)
+            buffer[: self.rows_in_use] = self.buffer[: self.rows_in_use]
+        return Snapshot(self.step, self.rows_used, dict(self.fresh_at), buffer, self.descent.copy())
+
+    @property
+    def rows_in_use(self) -> int:
+        """The sums are 0 until the first step, and zeros that are never written take no memory."""
+        return len(ROWS) if self.step else 1
 
     def restore(self, snapshot: Snapshot) -> None:
         self.step, self.rows_used = snapshot.step, snapshot.rows_used
@@ -46,7 +54,7 @@ class State:
 
     def forget(self, name: str) -> None:
         """Clear the optimizer's state for one parameter."""
-        self.buffer[1:, self.layout.spans[name]] = 0
+        self.buffer[1 : self.rows_in_use, self.layout.spans[name]] = 0
         self.fresh_at[name] = self.step
 
     def not_finite(self, member: int) -> list[str]:

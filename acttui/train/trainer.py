@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.crew import side_by_side
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError, about
 from acttui.net.activations import leaky
 from acttui.net.heads import HEADS
 from acttui.net.initializers import INITIALIZERS, Fan
 from acttui.net.layers.base import Layer, Named
+from acttui.net.layers.linear import Linear
 from acttui.net.network import Layout, Network
 from acttui.net.optimizers import FLUSH_EVERY, flush_tiny
 from acttui.observe.checks import Checks
@@ -47,6 +49,7 @@ class Position(NamedTuple):
 
 
 START = Position(0, 0)
+_WORTH_THREADS = 1_000_000
 
 
 def after_events(events: Sequence[Event], step: int) -> Position:
@@ -95,7 +98,8 @@ class Trainer:
             self._params = layout.views(self.state.buffer[0])
             self._before = np.empty_like(self.state.buffer)
             for layer in self._layers:
-                self._reset(layer)
+                if not isinstance(layer, Linear):
+                    self._reset(layer)
             self._redraw(range(len(self.sizes) - 1))
             self.start = put_starting_weights(scenario, start, Network(self._layers, self._params))
 
@@ -298,11 +302,16 @@ class Trainer:
         return INITIALIZERS[layer.init].matrix(rng, fan, layer.init_gain, bias)
 
     def _redraw(self, chosen: range) -> None:
-        for layer in Network(self._layers, self._params).linears[chosen.start : chosen.stop]:
+        def redraw(layer: Linear) -> None:
             stack = self._params[layer.matrix]
-            for member, matrix in enumerate(stack if len(self.seeds) > 1 else [stack]):
-                matrix[...] = self._draw(layer.number - 1, member, INIT_STREAM)
+            with np.errstate(all="ignore"):
+                for member, matrix in enumerate(stack if len(self.seeds) > 1 else [stack]):
+                    matrix[...] = self._draw(layer.number - 1, member, INIT_STREAM)
             self.state.forget(layer.matrix)
+
+        layers = Network(self._layers, self._params).linears[chosen.start : chosen.stop]
+        is_large = self.state.layout.size > _WORTH_THREADS
+        list(side_by_side(redraw, layers) if is_large else map(redraw, layers))
 
     def _revive(self, member: int, chosen: range, method: str) -> None:
         def draw(index: int) -> Array:
@@ -318,9 +327,9 @@ class Trainer:
                     part[units] = 0
 
     def _newly_broken(self) -> list[int]:
-        finite = np.isfinite(self.state.buffer)
-        if finite.all():
+        if np.isfinite(self.state.buffer.sum()):
             return []
+        finite = np.isfinite(self.state.buffer)
         parts = self.state.layout.views(np.logical_and.reduce(finite)).values()
         sound = np.all([part.reshape(len(self.seeds), -1).all(1) for part in parts], 0)
         return [int(member) for member in np.flatnonzero(~sound) if member not in self.diverged]

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from acttui.arrays import Array, aligned_zeros
+from acttui.crew import partner
 from acttui.data.dataset import Rows
 from acttui.net.backprop import Pass
 from acttui.net.heads import Head
@@ -18,6 +20,7 @@ from acttui.train.batches import RowOrder
 from acttui.train.state import State
 
 _BLOCK_BYTES = 192 * 1024  # four such arrays stay in or near a core's own cache
+_WORTH_TWO_CORES = 150_000
 _GATHERED_BYTES = 4 * 1024 * 1024
 
 
@@ -59,6 +62,7 @@ class UpdateLoop:
                 pairs = zip(layer.penalized(network.params), layer.penalized(grads), strict=True)
                 self._transforms += [penalty(weights, grad, l2, l1) for weights, grad in pairs]
         self._updates = _updates(network, state, flat_grads, in_force)
+        self._is_large = layout.size >= _WORTH_TWO_CORES
 
         # Several steps' batches are gathered at once, and their losses worked out afterwards.
         rows, outputs = (*layout.lead, self.batch), train.targets.shape[1]
@@ -71,7 +75,7 @@ class UpdateLoop:
         else:
             self._x = np.broadcast_to(train.x, (steps, *train.x.shape))
             self._targets = np.broadcast_to(train.targets.T.copy(), self._logits.shape)
-        self._batches = list(zip(self._x.mT, self._logits, self._targets, strict=True))
+        self._batches: list[tuple[Array, Array, Array]] = []
 
     def run(self, step: int, count: int, order: RowOrder, rows_used: int) -> Array:
         """Make `count` updates after `step`. Gives each batch's loss, (count, ...)."""
@@ -81,6 +85,8 @@ class UpdateLoop:
             self._train.x.take(rows, 0, self._x[:count], "clip")
             self._targets[:count] = self._train.targets.take(rows, 0).mT
 
+        for at in range(len(self._batches), count):  # as needed: the next event may end this loop
+            self._batches.append((self._x[at].mT, self._logits[at], self._targets[at]))
         forward, backward = self.backprop.forward, self.backprop.backward
         differentiate, transforms, updates = self._differentiate, self._transforms, self._updates
         training, decays, factor = self._training, self._decays, 1.0
@@ -97,11 +103,21 @@ class UpdateLoop:
                 transform()
             for weights, decay in decays:
                 weights *= 1 - factor * decay
-            for update, lr, fresh_at in updates:
-                update(factor * lr, step - fresh_at)
+            if self._is_large:
+                half = len(updates) // 2
+                partner.both(
+                    *(partial(_make, it, factor, step) for it in (updates[:half], updates[half:]))
+                )
+            else:
+                _make(updates, factor, step)
 
         losses: Array = self._head.losses(self._logits[:count], self._targets[:count]).mean(-1)
         return losses
+
+
+def _make(updates: list[tuple[Update, float, int]], factor: float, step: int) -> None:
+    for update, lr, fresh_at in updates:
+        update(factor * lr, step - fresh_at)
 
 
 @dataclass

@@ -1,8 +1,11 @@
 """What changes do, and that nothing else affects the result."""
 
+import threading
+
 import numpy as np
 import pytest
 
+from acttui.crew import partner
 from acttui.net.activations import ACTIVATIONS
 from acttui.train.batches import RowOrder
 from acttui.train.measure import measure, trace
@@ -193,3 +196,22 @@ def test_revival_holds_the_fit_where_inactive_units_carry_it(activation, alpha):
         assert now.layers[0].inactive <= 2
         assert now.train_accuracy >= was.train_accuracy - 0.01
         assert then.train_accuracy > 0.98
+
+
+def test_a_large_network_has_the_same_bits_on_one_core_as_on_two(monkeypatch):
+    settings = {"source": "digits", "hidden": [500, 400], "batch_size": 64, "steps": 12}
+    hashes = {runs.on_seeds(runs.scenario(**settings), range(2))[0].weights_sha256}
+    for is_wanted in (True, False):
+        monkeypatch.setattr(partner, "is_wanted", is_wanted)
+        hashes.add(runs.result(**settings).weights_sha256)
+    assert len(hashes) == 1
+
+
+def test_an_error_on_the_second_core_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(partner, "is_wanted", True)
+    begun = threading.Event()
+    with pytest.raises(ZeroDivisionError):
+        partner.both(lambda: begun.wait(10), lambda: (begun.set(), 1 / 0))
+    done = []
+    partner.both(lambda: done.append(1), lambda: done.append(2))
+    assert sorted(done) == [1, 2]

@@ -6,8 +6,24 @@ matrix product, and so is the gradient of its weights and biases together.
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from acttui.arrays import Array, matmul_for
+from acttui.crew import partner
 from acttui.net.layers.base import Layer, Named, Signal, Slot, Training, Wiring
+
+_WORTH_TWO_CORES = 6_000_000
+_ROWS_IN_A_TILE = 48  # cut between OpenBLAS's tiles, the halves give the bits of the whole
+
+
+def _matmul_in_halves(a: Array, b: Array, out: Array) -> Array:
+    """It is cut alike on any number of cores, so that the bits are the same."""
+    half = round(a.shape[-2] / 2 / _ROWS_IN_A_TILE) * _ROWS_IN_A_TILE
+    partner.both(
+        lambda: np.matmul(a[..., :half, :], b, out[..., :half, :]),
+        lambda: np.matmul(a[..., half:, :], b, out[..., half:, :]),
+    )
+    return out
 
 
 @dataclass(frozen=True)
@@ -26,7 +42,8 @@ class Linear(Layer):
         z, delta = x.like(self.outputs, ones=False)
         matrix_t, weights = params[self.matrix].mT, params[self.matrix][..., :-1, :]
         grad, delta_t, x_delta = grads[self.matrix], delta.mT, x.delta
-        matmul = matmul_for(delta)
+        is_large = self.inputs * self.outputs * delta.shape[-1] >= _WORTH_TWO_CORES
+        matmul = _matmul_in_halves if is_large else matmul_for(delta)
 
         def forward() -> None:
             matmul(matrix_t, x.with_ones, z.values)  # z = Wᵀx + b
