@@ -57,11 +57,6 @@ def command_seconds(*command):
     )
 
 
-def peak_megabytes():
-    status = Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1000
-
-
 def table(title, *heading):
     print(f"\n### {title}\n")
     row(*heading)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,12 +63,12 @@ def grade(name: str, paths: list[Path], as_json: bool, csv_path: Path | None, fo
     files = _hand_ins(paths, {it.resolve() for it in (*own, *earlier_marks)})
     output = csv_path and Guard([*own, *files], force).allow(csv_path)
     rows: list[Marks] = []
-    with progress_bar() as progress, finishing_up():
-        for file in files:
+    with progress_bar() as progress, finishing_up(), closing(grader.mark_all(files)) as marked:
+        for marks in marked:
+            rows.append(marks)
+            progress("marking", len(rows) / len(files))
             if interrupted():
                 break
-            progress("marking", len(rows) / len(files))
-            rows.append(grader.mark(file))
     rows = [
         replace(it, file=printable(it.file), name=printable(it.name), note=printable(it.note))
         for it in rows

@@ -12,7 +12,7 @@ from acttui.cli.outcomes import outcome_of
 from acttui.cli.progress import progress_bar
 from acttui.cli.report import put, warn
 from acttui.data.catalogue import SHIPPED
-from acttui.data.table import TableOptions
+from acttui.data.table_options import TableOptions
 from acttui.errors import InputError, about
 from acttui.scenario.settings import SETTINGS
 from acttui.text import spreadsheet_safe

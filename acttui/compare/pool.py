@@ -2,12 +2,9 @@
 
 import math
 import multiprocessing
-import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, wait
 from contextlib import closing
 from itertools import islice
 from typing import Any
@@ -16,8 +13,8 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.compare.variants import CURVE_SEEDS, Variant, curve_steps, shared_data
-from acttui.crew import partner
 from acttui.errors import InputError
+from acttui.processes import training_pool
 from acttui.scenario.result import Result
 from acttui.scenario.scenario import Scenario
 from acttui.train.replay import Replay
@@ -69,19 +66,9 @@ def _jobs(variants: list[Variant], seeds: int, cores: int) -> Iterator[Job]:
                 yield index, variant.scenario, range(seed, min(seed + size, seeds))
 
 
-def _join(shared: Any) -> None:
-    """In a training process. Signals are for the parent, which it does not outlive."""
+def _receive(shared: Any) -> None:
     global _shared
-    _shared, partner.is_wanted = shared, False  # the other cores have runs of their own
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_exit_with_the_parent, daemon=True).start()
-
-
-def _exit_with_the_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    _shared = shared
 
 
 def _finished_jobs(jobs: Iterator[Job], cores: int, watch: Watch) -> Generator[Finished]:
@@ -93,7 +80,7 @@ def _finished_jobs(jobs: Iterator[Job], cores: int, watch: Watch) -> Generator[F
             if watch(_shared[_RUNS_DONE]):
                 return
         return
-    with ProcessPoolExecutor(cores, initializer=_join, initargs=(_shared,)) as pool:
+    with training_pool(cores, _receive, _shared) as pool:
         # A few jobs at a time, so that results cannot pile up ahead of a slow reader.
         waiting = deque(pool.submit(_run_job, job) for job in islice(jobs, 4 * cores))
         try:

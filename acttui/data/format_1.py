@@ -17,7 +17,8 @@ from acttui.data.dataset import Inputs, Progress, Source, spell_numbers
 from acttui.data.idx import idx_files, read_idx_set
 from acttui.data.npz import read_parts
 from acttui.data.preprocessing import Column, Task
-from acttui.data.table import TableFitter, TableOptions
+from acttui.data.table import TableFitter
+from acttui.data.table_options import TableOptions
 from acttui.data.text_columns import Cells
 
 

@@ -27,7 +27,7 @@ from acttui.data.header import filled
 from acttui.data.names import distinct_names, find_columns, header_cell, loose
 from acttui.data.preprocessing import Column, Preprocessing
 from acttui.data.separators import SEPARATORS, find_separator, with_separators
-from acttui.data.table import TableOptions
+from acttui.data.table_options import TableOptions
 from acttui.errors import InputError
 from acttui.text import counted, listing, quoted
 

@@ -1,7 +1,7 @@
 """Decides from a table's training rows what each of its columns becomes."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from acttui.data.grid import ends_in_footer, find_outline, read_grid
 from acttui.data.names import distinct_names, find_columns, loose
 from acttui.data.preprocessing import Column, Dialect, Task
 from acttui.data.separators import with_separators
+from acttui.data.table_options import TableOptions
 from acttui.data.text_columns import Cells
 from acttui.errors import InputError
 from acttui.text import counted, listing, quoted
@@ -33,23 +34,6 @@ _ID_NAME = re.compile(
 _COUNTER_NAME = re.compile(
     r"(?i)(.*[ _.])?(#|no|nr|n°|num|number|sno|row|obs|observation|serial|record|case|sample)\.?"
 )
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    target: str | None = None
-    ignore: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    numeric: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()
-    decimal: str = "auto"
-    header: bool | None = None
-    encoding: str | None = None
-    table: str | None = None
-
-    @property
-    def missing_words(self) -> frozenset[str]:
-        return frozenset(word.strip().lower() for word in self.missing)
 
 
 class TableFitter:

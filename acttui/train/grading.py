@@ -1,12 +1,16 @@
 """Marks hand-ins against the teacher's lesson, by replaying each repair."""
 
 import time
+from collections.abc import Generator
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from acttui.crew import usable_cores
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError, about
 from acttui.observe.history import History
+from acttui.processes import training_pool
 from acttui.scenario.hand_in import HandIn, Repair, read_hand_in
 from acttui.scenario.lessons import parts_of, questions, repairs
 from acttui.scenario.scenario import Scenario
@@ -16,6 +20,7 @@ from acttui.train.replay import scenario_data
 from acttui.train.trainer import Position, Trainer, after_events
 
 _MOST_SECONDS, _STEPS_AT_ONCE = 120, 32
+_WORTH_A_PROCESS = 10
 # Another machine rounds otherwise, so a goal that was only just met may be met a little later.
 _GRACE = (0, 0.02, 0.05, 0.1)
 
@@ -52,6 +57,20 @@ class Grader:
         if not self.names:
             raise InputError(f"{lesson.origin} has no question and no repair to mark")
 
+    def mark_all(self, paths: list[Path]) -> Generator[Marks]:
+        """In order, and on every core if there are many repairs to replay."""
+        cores = min(usable_cores(), len(paths) // _WORTH_A_PROCESS)
+        if cores < 2 or not self._data:
+            yield from map(self.mark, paths)
+            return
+        pool = training_pool(cores, _receive, self)
+        try:
+            yield from pool.map(_mark, paths)
+        except BrokenExecutor:
+            raise InputError("a marking process was killed; perhaps memory ran out") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+
     def mark(self, path: Path) -> Marks:
         try:
             with about(None):
@@ -78,6 +97,18 @@ class Grader:
                 part = self._parts[repair.part - 1].on(data)
                 points[name] = _word(_works(part, data, repair, deadline))
         return points
+
+
+_grader: Grader
+
+
+def _receive(grader: Grader) -> None:
+    global _grader
+    _grader = grader
+
+
+def _mark(path: Path) -> Marks:
+    return _grader.mark(path)
 
 
 def _word(is_right: bool) -> str:

@@ -15,7 +15,7 @@ from acttui.data.known_table import KnownTable
 from acttui.data.npz import read_npz_inputs
 from acttui.data.prepare import check_shape
 from acttui.data.preprocessing import Preprocessing
-from acttui.data.table import TableOptions
+from acttui.data.table_options import TableOptions
 from acttui.errors import InputError, about
 from acttui.net.heads import HEADS
 from acttui.net.network import Layout, Network

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from acttui.data import prepared_file
 from acttui.data.catalogue import BUILT_IN, SHIPPED
@@ -15,14 +14,12 @@ from acttui.data.npz import read_npz
 from acttui.data.prepare import PrepareOptions, as_refitted, fit_and_prepare, prepare_as
 from acttui.data.preprocessing import Preprocessing
 from acttui.data.split import FEWEST_VALIDATION_ROWS
+from acttui.data.table_options import TableOptions
 from acttui.errors import InputError, about, unknown
 from acttui.net.layers.squashed import OUTPUT_RANGES
 from acttui.scenario.changes import Event
 from acttui.scenario.settings import DATA_KEYS, Settings
 from acttui.scenario.weights_file import read_weights
-
-if TYPE_CHECKING:
-    from acttui.data.table import TableOptions
 
 GIVEN_FOLDER = "acttui-given-"
 """How the temporary folder for data that Python has handed over begins."""
@@ -177,9 +174,7 @@ def _options(settings: Settings) -> PrepareOptions:
     )
 
 
-def _file_and_options(settings: Settings) -> tuple[Path, "TableOptions"]:
-    from acttui.data.table import TableOptions
-
+def _file_and_options(settings: Settings) -> tuple[Path, TableOptions]:
     options = TableOptions(**{it.name: getattr(settings, it.name) for it in fields(TableOptions)})
     if shipped := SHIPPED.get(settings.source):
         return shipped.path, replace(

@@ -188,6 +188,15 @@ def test_a_mangled_file_is_read_or_refused_in_a_line(name, long):
         assert ran.status == 0 or (ran.status, ran.err.count("\n")) == (2, 1)
 
 
+def test_a_broken_file_says_what_is_wrong():
+    Path("t.arff").write_text("@relation r\n@attribute a {x,y}\n@data\nx\n5%s\n")
+    with pytest.raises(InputError, match=r"5%s not found .* line 5"):
+        load("t.arff")
+    pd.DataFrame({"a": [], "b": []}).to_excel("t.xlsx", index=False)
+    with pytest.raises(InputError, match="rows"):
+        load("t.xlsx")
+
+
 def test_formats_that_are_not_read_are_named(torch):
     Path("kites.libsvm").write_text("-1 1:3.05 3:9.64\n+1 1:5.04 3:9.36\n")
     assert "LIBSVM" in cli("run", "kites.libsvm").err

@@ -204,3 +204,14 @@ def test_a_handout_cannot_ask_about_the_repaired_network():
         file.write('[[page]]\nstep = 400\ntext = "And now?"\nchoices = ["A", "B"]\nanswer = 1')
     assert "further part" in cli("export", lesson, "--handout", "h.toml").err
     assert not Path("h.toml").exists()
+
+
+def test_a_whole_class_is_marked_as_each_learner_is_alone():
+    lesson = teachers_lesson()
+    kinds = [HEAD + ANSWER, HEAD + REPAIR + CURE, "not a hand-in"]
+    Path("in").mkdir()
+    for learner in range(21):
+        Path(f"in/{learner:02}.toml").write_text(kinds[learner % 3])
+    together = cli("grade", lesson, "in", "--json").out.splitlines()
+    alone = [cli("grade", lesson, f"in/{it}.toml", "--json").out.strip() for it in (18, 19, 20)]
+    assert (len(together), together[18:]) == (21, alone)

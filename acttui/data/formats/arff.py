@@ -32,7 +32,10 @@ def from_arff(text: str) -> TableText:
         if len(names) * (len(lines) - start) > MAX_CELLS:
             raise InputError(f"it holds more than the limit of {MAX_CELLS:,} cells")
         body = delimited(each_on_its_own_line(document["data"]))
-    except (arff.ArffException, ValueError, IndexError, TypeError, csv.Error) as error:
+    except arff.ArffException as error:  # its own str() fails on a cell with % in it
+        cause = error.message.replace("line %d", f"line {error.line}")
+        raise InputError(f"not readable ARFF: {cause}") from None
+    except (ValueError, IndexError, TypeError, csv.Error) as error:
         raise InputError(f"not readable ARFF: {error}") from None
     nominal = tuple(name for name, kind in document["attributes"] if isinstance(kind, list))
     contents = b"\n" * (start - 1) + delimited([names]) + body

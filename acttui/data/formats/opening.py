@@ -16,6 +16,7 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".data", ".dat", ".txt")
 SUFFIXES = (*TEXT_SUFFIXES, ".arff", ".parquet", ".xlsx", ".xlsm", ".xls")
 _ABOUT_THE_DATA = re.compile(r"(?i)readme|licen[cs]e|description|dictionary|names|submission|info")
 _LIBSVM = re.compile(rb"[-+\d.]+( +(qid:)?\d+:[-+\d.eE]+){2}")
+_BROKEN_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
 
 def open_table(
@@ -27,7 +28,7 @@ def open_table(
             return _table(contents, name, encoding, wanted)
         with zipfile.ZipFile(io.BytesIO(contents)) as archive:
             return _from_archive(archive, encoding, wanted, to_train_on)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
+    except _BROKEN_ARCHIVE as error:
         raise InputError(f"the archive cannot be read ({error})") from None
 
 

@@ -30,6 +30,7 @@ def from_parquet(contents: bytes) -> TableText:
         for batch in file.iter_batches(
             _ROWS_AT_ONCE, columns=[it for it in names if it not in nested]
         ):
+            batch.validate(full=True)
             columns = [
                 pa.nulls(len(batch), "string") if it in nested else batch[it] for it in names
             ]

@@ -42,7 +42,7 @@ def from_workbook(contents: bytes, wanted: str | None) -> TableText:
         sheets = {name: sheet_named(name) for name in ([] if wanted else shown)}
         sizes = {name: it.height * it.width for name, it in sheets.items() if it.height > 1}
         likely = [name for name, size in sizes.items() if _MUCH_LARGER * size > max(sizes.values())]
-        name = choose("sheet", [it.name for it in kinds], likely, wanted)
+        name = choose("sheet", [it.name for it in kinds], likely or shown, wanted)
         sheet = sheets.get(name) or sheet_named(name)
         rows = sheet.to_python()
     except CalamineError as error:

@@ -1,0 +1,33 @@
+"""A pool of processes that train."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+from acttui.crew import partner
+
+T = TypeVar("T")
+
+
+def training_pool(cores: int, receive: Callable[[T], None], shared: T) -> ProcessPoolExecutor:
+    """Each process starts by calling `receive(shared)`."""
+    return ProcessPoolExecutor(cores, initializer=_join, initargs=(receive, shared))
+
+
+def _join(receive: Callable[[T], None], shared: T) -> None:
+    """Signals are for the parent, which this process does not outlive."""
+    partner.is_wanted = False  # the other cores have runs of their own
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_the_parent, daemon=True).start()
+    receive(shared)
+
+
+def _exit_with_the_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
