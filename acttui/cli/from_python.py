@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from acttui.arrays import Array
 from acttui.errors import InputError
 from acttui.protocol.kinds import show_value
 from acttui.scenario.file import load_scenario
@@ -22,12 +23,27 @@ from acttui.train.sources import GIVEN_FOLDER
 Named = Scenario | str | os.PathLike[str] | None
 
 
+def _as_array(values: Any) -> Array:
+    if hasattr(values, "detach"):  # a tensor
+        values = values.detach().cpu()
+    return np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+
+
+def _for_arrow(frame: Any) -> Any:
+    if hasattr(frame, "to_arrow"):  # Polars
+        return frame.to_arrow()
+    if not hasattr(frame, "select_dtypes"):
+        return frame
+    # A column of pandas may mix numbers and words, or hold objects of any kind.
+    plain = frame.select_dtypes(["number", "bool", "datetime", "datetimetz", "timedelta"])
+    as_text = frame.astype({name: "string" for name in frame if name not in plain})
+    return as_text.astype(dict.fromkeys(frame.select_dtypes("category"), "category"))
+
+
 def _write(data: Any, folder: Path, settings: dict[str, Any]) -> Path:
     is_a_pair = isinstance(data, tuple | list) and len(data) == 2
     if is_a_pair and not hasattr(data[0], "columns"):
-        x, y = (
-            it.detach().cpu().numpy() if hasattr(it, "detach") else np.asarray(it) for it in data
-        )
+        x, y = map(_as_array, data)
         np.savez(
             folder / "arrays.npz",
             x=x,
@@ -41,7 +57,7 @@ def _write(data: Any, folder: Path, settings: dict[str, Any]) -> Path:
     frame = data[0] if is_a_pair else data
     if not (hasattr(frame, "columns") or isinstance(frame, dict)):
         raise InputError("`data` must be a DataFrame, a dict of columns, or a pair (x, y)")
-    table = pa.table(frame.reset_index(drop=True) if hasattr(frame, "reset_index") else frame)
+    table = pa.table(_for_arrow(frame))
     if is_a_pair:
         settings["target"] = name = str(getattr(data[1], "name", None) or "target")
         table = table.append_column(name, pa.array(np.asarray(data[1]).ravel(), from_pandas=True))

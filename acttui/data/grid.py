@@ -22,6 +22,7 @@ from acttui.errors import InputError
 from acttui.text import counted
 
 _CELLS_AT_ONCE = 500_000
+_NEARLY_ALL = 0.8
 
 Record = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
@@ -200,6 +201,14 @@ def _tidied_rows(
     dropped["notes under the table"] = len(notes)
     blocks.append([*map(Cells.of, zip(*rows, strict=True))])
     return [*map(Cells.joined, zip(*blocks, strict=True))], np.array(numbers)
+
+
+def holds_only_notes(grid: Grid, index: int) -> bool:
+    """Is the column nearly empty, and without a name where others have one?"""
+    if grid.outline.names[index] or not grid.outline.has_header:
+        return False
+    rows = np.arange(len(grid.lines))
+    return len(grid.columns[index].rows_with("", rows)) > _NEARLY_ALL * len(rows)
 
 
 def is_totals_label(cell: str) -> bool:

@@ -56,6 +56,7 @@ class KnownTable:
         progress(f"reading {path.name}", 0)
         table = self._open(path, labelled)
         outline, self._places = self._find_outline(table)
+        self._dialect = replace(fitted.dialect, table=table.chosen)
         if labelled and options.target:
             self._take_as_target(options.target, outline)
         if labelled:
@@ -106,6 +107,7 @@ class KnownTable:
             lambda *_: replace(inputs, x=inputs.x[labelled]),
             target,
             dropped=self.grid.dropped | unlabelled,
+            dialect=self._dialect,
             lines=self.grid.lines[labelled],
         )
 

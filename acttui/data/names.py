@@ -26,7 +26,7 @@ def header_cell(name: str, index: int) -> str:
 
 
 def loose(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_]+", " ", name).strip(" '").casefold()
 
 
 def find_columns(asked: Iterable[str], header: list[str]) -> list[int]:

@@ -127,7 +127,8 @@ def prepare_as(
     parts = _split(source, y, fitted.task, split, options.validation_fraction, sides)
     if not len(parts.train):
         raise InputError("every row was held out before, so none is left to train on")
-    fitted = replace(fitted, columns=inputs.columns or fitted.columns)
+    dialect = replace(fitted.dialect, table=source.dialect.table)
+    fitted = replace(fitted, columns=inputs.columns or fitted.columns, dialect=dialect)
     if earlier or not test_is_unseen:
         fitted = replace(fitted, split=None)
     data = _dataset(fitted, rows[np.concatenate(parts)], inputs.x, parts, source)

@@ -14,7 +14,7 @@ from acttui.data.columns import ColumnReader, Numbers, Words
 from acttui.data.dataset import Inputs, Progress, Source, Target
 from acttui.data.encode import Encoded, check_cells, encode, gap_note
 from acttui.data.formats.opening import open_table
-from acttui.data.grid import ends_in_footer, find_outline, read_grid
+from acttui.data.grid import ends_in_footer, find_outline, holds_only_notes, read_grid
 from acttui.data.names import distinct_names, find_columns, loose
 from acttui.data.preprocessing import Column, Dialect, Task
 from acttui.data.separators import with_separators
@@ -50,10 +50,16 @@ class TableFitter:
             return set(find_columns(names, outline.names))
 
         self._ignored, self._numeric = find(options.ignore), find(options.numeric)
-        self._nested = {at for at, name in enumerate(outline.names) if name in table.nested}
+        asked_for = self._numeric | find(options.categorical)
+        self._unusable = {
+            at: "lists or other nested values" if name in table.nested else "unnamed, nearly empty"
+            for at, name in enumerate(outline.names)
+            if name in table.nested or (at not in asked_for and holds_only_notes(self.grid, at))
+        }
+        self._last = max(set(range(len(self.names))) - set(self._unusable), default=0)
         self.target = find((options.target,)).pop() if options.target else self.evident_target()
         self._target_note = ""
-        if not options.target and self.target != len(self.names) - 1:
+        if not options.target and self.target != self._last:
             self._target_note = "by its name; `target` picks another"
         coded = {at for at, name in enumerate(outline.names) if name in table.categorical}
         self.as_words = find(options.categorical) | (coded - self._numeric)
@@ -67,7 +73,7 @@ class TableFitter:
 
     def evident_target(self) -> int:
         """The last column, unless just one other is named as a target is."""
-        names, last = [loose(name) for name in self.names], len(self.names) - 1
+        names, last = [loose(name) for name in self.names], self._last
         named = [
             at
             for at, name in enumerate(names)
@@ -187,8 +193,7 @@ class TableFitter:
         name = self.names[index]
         if index == self.target:
             return Column(name, "target", self._target_note, decimal=target_mark), None
-        if index in self._ignored | self._nested:
-            why = "ignored" if index in self._ignored else "lists or other nested values"
+        if why := "ignored" if index in self._ignored else self._unusable.get(index):
             return Column(name, "left out", why), None
         cells = self.read(index)
         if isinstance(cells, Numbers) and self.differs_only_in_spelling(index, cells):

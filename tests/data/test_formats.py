@@ -286,3 +286,48 @@ def test_python_hands_over_frames_and_arrays():
         acttui.replay(data=(X, Y[:9]))
     with pytest.raises(InputError, match="a pair"):
         acttui.replay(data=X)
+
+
+def plots():
+    rows = pd.DataFrame(np.random.default_rng(1).normal(size=(40, 2)).round(3), columns=["a", "b"])
+    rows.insert(0, "site", np.repeat(["north", "south"], 20))
+    rows["ripe"] = rows.a > 0
+    rows.to_csv("plots.csv", index=False)
+    return rows
+
+
+def test_an_index_is_never_the_target_and_merged_cells_hold_for_their_rows():
+    indexed = plots().set_index(["site", "a"])
+    indexed.to_parquet("t.parquet")
+    indexed.to_excel("t.xlsx")
+    assert load("t.parquet").sha256 == load("t.xlsx").sha256 == load("plots.csv").sha256
+    assert acttui.replay(data=indexed, steps=5).test_loss == replayed("plots.csv")
+
+
+def test_notes_beside_a_table_are_left_out():
+    with pd.ExcelWriter("t.xlsx") as book:
+        plots().to_excel(book, sheet_name="train", index=False)
+        plots().to_excel(book, sheet_name="test", index=False)
+        book.sheets["train"]["H3"], book.sheets["train"]["I3"] = "mean", 1.2
+    assert replayed("t.xlsx") == replayed("plots.csv")
+
+
+def test_a_duration_is_the_same_in_any_unit():
+    for unit in ("s", "ns"):
+        waited = pd.to_timedelta(np.arange(40) ** 2, "s").as_unit(unit)
+        plots().assign(a=waited).to_parquet(f"{unit}.parquet")
+    plots().assign(a=np.arange(40) ** 2).to_csv("t.csv", index=False)
+    assert load("s.parquet").sha256 == load("ns.parquet").sha256 == load("t.csv").sha256
+
+
+def test_a_frame_with_mixed_and_odd_columns_is_read_as_its_csv_is():
+    rows = plots()
+    rows["a"] = ["?", *rows.a[1:]]
+    rows["b"] = pd.cut(rows.b, 3)
+    rows.insert(0, "day", pd.period_range("2020-01-01", periods=40))
+    rows.to_csv("t.csv", index=False)
+    assert acttui.replay(data=rows, steps=5).test_loss == replayed("t.csv")
+
+
+def replayed(path):
+    return acttui.replay(data=path, steps=5).test_loss

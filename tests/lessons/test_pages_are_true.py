@@ -81,7 +81,11 @@ def test_under_random_keys_every_figure_is_the_replays_at_that_page(name):
             assert text.split() == with_figures(page.text, then).split()
             checked.add(frame.card.page - 1)
 
-        desk.on_frame = check
+        def read_and_check(read=desk.subject.read):
+            check(frame := read())  # at once, as a key may turn the page before the frame is shown
+            return frame
+
+        desk.subject.read = read_and_check
         for _ in range(60):
             key = rng.choice(KEYS)
             # On the last page enter would end the lesson, and keys may be waiting for a seek.

@@ -38,7 +38,7 @@ def test_keys_change_the_screen_and_the_weights():
         ):
             terminal.press(key, shown)
             terminal.wait_steps(30)
-        terminal.press(DOWN + DOWN + "o", r"optimizer sgd +↑↓ layer 2")
+        terminal.press(DOWN + DOWN + "o", r"optimizer adamw +↑↓ layer 2")
         terminal.press(" ", "paused")
         step = terminal.step()
         terminal.idle(0.3)
@@ -52,7 +52,7 @@ def test_keys_change_the_screen_and_the_weights():
         {"alpha": 0.03},
         {"init": "xavier"},
         {"lr": 0.01},
-        {"layer": 2, "optimizer": "sgd"},
+        {"layer": 2, "optimizer": "adamw"},
     ]
     replayed = api.replay("run.toml")
     saved = runs.result(weights="w.safetensors", activation="leaky_relu", alpha=0.03, steps=0)
@@ -75,7 +75,7 @@ def test_it_opens_learning_and_invites_an_experiment_that_works():
 def test_dialogs():
     with acttui("run", "--paused") as terminal:
         terminal.wait_for("paused")
-        terminal.press(":activation=elx\x7fu lr=3e-2\ro", r"activation elu.*lr 0.03.*sgd")
+        terminal.press(":activation=elx\x7fu lr=3e-2\ro", r"activation elu.*lr 0.03.*adamw")
         terminal.press(":lr=-1\r", "lr must be")
         terminal.press("f\r", "C elu")
         terminal.press(DOWN + "\r", "Going on with leaky_relu")
@@ -273,7 +273,7 @@ def test_a_stalled_terminal_does_not_stop_training():
 def test_a_lesson_played_by_its_keys():
     with acttui("learn", size=(80, 24)) as terminal:
         terminal.wait_for("Extra linear layers don't help")
-        terminal.press("\r", "This is XOR")
+        terminal.press("\r", "On the right is XOR")
         terminal.press("\r", "No better than a coin")
         terminal.press("\t\t\t\r", r"You predicted it(.|\n)*loss stops at 0.693")
         terminal.press("\r", "Press a to switch")

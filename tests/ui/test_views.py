@@ -8,7 +8,9 @@ import pytest
 import acttui
 from acttui.draw.canvas import INK, PAPER
 from acttui.draw.palette import DEFAULT, Palette
+from acttui.errors import InputError
 from acttui.protocol import commands as c
+from acttui.protocol.commands import Nudge
 from acttui.ui.appearance import LIGHT, palette_for
 from acttui.ui.views import VIEWS
 from tests.export.test_exports import hostile_table
@@ -222,3 +224,10 @@ def test_the_flow_view_shows_gradients_that_are_under_its_axis():
     text = Bench(runs.scenario(hidden=[8] * 4, init_bias=-9)).text("flow", (80, 24))
     assert "5 layers at 0" in text
     assert "▼" in text
+
+
+def test_a_network_with_no_hidden_layer_refuses_the_keys_for_one():
+    bench = Bench(runs.scenario(source="xor", hidden=[]))
+    for setting in ("activation", "alpha"):
+        with pytest.raises(InputError, match="no hidden layer"):
+            bench.subject.commands[Nudge](Nudge(setting, 1, None))

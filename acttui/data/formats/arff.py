@@ -10,11 +10,13 @@ from acttui.data.dataset import MAX_CELLS
 from acttui.data.formats.text import TableText, as_typed, delimited
 from acttui.errors import InputError
 
+_COMMENT_AFTER_A_ROW = re.compile(r"""(?m)[ \t]%[^'"%\n]*$""")
 _TAKEN_AS_TEXT = re.compile(r"(?im)^([ \t]*@attribute\s+(?:'[^']*'|\S+)\s+)(date|integer)\b.*")
 """The library knows no dates, and would cut off a fraction in a column of integers."""
 
 
 def from_arff(text: str) -> TableText:
+    text = _COMMENT_AFTER_A_ROW.sub("", text)
     lines = [line.strip() for line in text.split("\n")]
     start = next((at for at, line in enumerate(lines, 1) if line.lower().startswith("@data")), 0)
 

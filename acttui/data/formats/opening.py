@@ -25,7 +25,7 @@ def open_table(
     contents, name = read_bytes(path, MAX_BYTES), path.name.lower().removesuffix(".gz")
     try:
         if not name.endswith(".zip"):
-            return _table(contents, name, encoding, wanted)
+            return _table(contents, name, encoding, wanted, to_train_on)
         with zipfile.ZipFile(io.BytesIO(contents)) as archive:
             return _from_archive(archive, encoding, wanted, to_train_on)
     except _BROKEN_ARCHIVE as error:
@@ -49,7 +49,7 @@ def _from_archive(
     with about(name):
         if entry.file_size > MAX_BYTES:
             raise InputError(f"it unpacks to more than the limit of {MAX_BYTES // 10**6:,} MB")
-        table = _table(archive.read(entry), name.lower(), encoding, sheet)
+        table = _table(archive.read(entry), name.lower(), encoding, sheet, to_train_on)
     return (
         replace(table, chosen=name + (table.chosen and f":{table.chosen}"))
         if len(tables) > 1
@@ -57,11 +57,13 @@ def _from_archive(
     )
 
 
-def _table(contents: bytes, name: str, encoding: str | None, sheet: str | None) -> TableText:
+def _table(
+    contents: bytes, name: str, encoding: str | None, sheet: str | None, to_train_on: bool
+) -> TableText:
     if name.endswith((".xlsx", ".xlsm", ".xls")):
         from acttui.data.formats.workbook import from_workbook
 
-        return from_workbook(contents, sheet)
+        return from_workbook(contents, sheet, to_train_on)
     if sheet:
         raise InputError("`table` chooses a sheet of a workbook, or a file in a zip")
     if name.endswith(".parquet"):

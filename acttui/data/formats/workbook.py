@@ -4,8 +4,15 @@ import io
 import re
 import zipfile
 from functools import partial
+from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from acttui.data.dataset import MAX_BYTES, MAX_CELLS
 from acttui.data.formats.text import TableText, as_typed, choose, delimited
@@ -32,19 +39,30 @@ def _check_size(contents: bytes) -> None:
                 raise InputError(f"a sheet reaches over more than the limit of {MAX_CELLS:,} cells")
 
 
-def from_workbook(contents: bytes, wanted: str | None) -> TableText:
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged downwards holds for each of its rows. One merged across is a title."""
+    rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
+    for (first, column), (last, _) in sheet.merged_cell_ranges:
+        if first >= top and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : max(last - top + 1, 0)]:
+                row[column - left] = rows[first - top][column - left]
+    return rows
+
+
+def from_workbook(contents: bytes, wanted: str | None, to_train_on: bool) -> TableText:
     _check_size(contents)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(contents))
-        sheet_named = partial(book.get_sheet_by_name, load_merged_cells=False)
+        sheet_named = partial(book.get_sheet_by_name, load_merged_cells=True)
         kinds = [it for it in book.sheets_metadata if it.typ == SheetTypeEnum.WorkSheet]
         shown = [it.name for it in kinds if it.visible == SheetVisibleEnum.Visible]
         sheets = {name: sheet_named(name) for name in ([] if wanted else shown)}
         sizes = {name: it.height * it.width for name, it in sheets.items() if it.height > 1}
         likely = [name for name, size in sizes.items() if _MUCH_LARGER * size > max(sizes.values())]
+        likely = [it for it in likely if to_train_on and "train" in it.lower()] or likely
         name = choose("sheet", [it.name for it in kinds], likely or shown, wanted)
         sheet = sheets.get(name) or sheet_named(name)
-        rows = sheet.to_python()
+        rows = _rows(sheet)
     except CalamineError as error:
         raise InputError(f"not a readable workbook ({error})") from None
     above = b"\n" * (sheet.start[0] if sheet.start else 0)  # so that lines are the sheet's rows

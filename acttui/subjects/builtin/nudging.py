@@ -16,6 +16,8 @@ def nudged(nudge: Nudge, in_force: InForce, reading: Reading) -> Any:
         return _next_alpha(nudge.direction, chosen, in_force, reading)
     values = in_force.values(control.name)
     own = values[chosen.start : chosen.stop] if control.scope == "layer" else values
+    if not own:
+        raise InputError(f"the network has no hidden layer, so no {control.name}")
     if control.kind.choices:
         return control.stepped(own[0], nudge.direction)
     furthest = max(own) if nudge.direction > 0 else min(own)  # so that no layer goes the other way
