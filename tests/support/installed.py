@@ -16,6 +16,6 @@ with tempfile.TemporaryDirectory() as home:
     with Terminal([program]) as terminal:
         terminal.wait_for(r"Loss ─ train \d")
         terminal.press("L", "Extra linear layers")
-        terminal.press("\r", "This is XOR")
+        terminal.press("\r", "On the right is XOR")
         assert terminal.quit() == 0
 print("The installed copy replays, exports and draws.")
