@@ -11,7 +11,7 @@ import pytest
 
 import acttui
 from acttui import InputError
-from acttui.data.formats import opening, parquet, workbook
+from acttui.data.formats import limits, opening
 from tests.support import runs
 from tests.support.cli import cli
 
@@ -168,7 +168,7 @@ def test_the_limits_hold_for_what_is_unpacked(monkeypatch):
     zipped("t.zip", **{"t.csv": rows.to_csv()})
     rows.to_parquet("t.parquet")
     rows.to_excel("t.xlsx")
-    for module in (opening, parquet, workbook):
+    for module in (opening, limits):
         monkeypatch.setattr(module, "MAX_BYTES", 100_000)
     for name in ("t.zip", "t.parquet", "t.xlsx"):
         with pytest.raises(InputError, match="unpacks to more than the limit"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import arff
 
-from acttui.data.dataset import MAX_CELLS
+from acttui.data.formats.limits import check_cell_count
 from acttui.data.formats.text import TableText, as_typed, delimited
 from acttui.errors import InputError
 
@@ -31,8 +31,7 @@ def from_arff(text: str) -> TableText:
     try:
         document = arff.loads(_TAKEN_AS_TEXT.sub(r"\1string", text), return_type=arff.DENSE_GEN)
         names = [name for name, _ in document["attributes"]]
-        if len(names) * (len(lines) - start) > MAX_CELLS:
-            raise InputError(f"it holds more than the limit of {MAX_CELLS:,} cells")
+        check_cell_count(len(names) * (len(lines) - start))
         body = delimited(each_on_its_own_line(document["data"]))
     except arff.ArffException as error:  # its own str() fails on a cell with % in it
         cause = error.message.replace("line %d", f"line {error.line}")

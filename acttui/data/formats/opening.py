@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from acttui.data.dataset import MAX_BYTES
+from acttui.data.formats.limits import check_unpacked_size
 from acttui.data.formats.text import TableText, choose
 from acttui.errors import InputError, about
 from acttui.files import as_utf_8, read_bytes
@@ -47,8 +48,7 @@ def _from_archive(
     name = choose("file", names, [*map(str, likely)], wanted)
     entry = next(it for it in archive.infolist() if str(PurePosixPath(it.filename)) == name)
     with about(name):
-        if entry.file_size > MAX_BYTES:
-            raise InputError(f"it unpacks to more than the limit of {MAX_BYTES // 10**6:,} MB")
+        check_unpacked_size(entry.file_size)
         table = _table(archive.read(entry), name.lower(), encoding, sheet, to_train_on)
     return (
         replace(table, chosen=name + (table.chosen and f":{table.chosen}"))

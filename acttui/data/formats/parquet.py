@@ -5,7 +5,7 @@ import io
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
-from acttui.data.dataset import MAX_BYTES, MAX_CELLS
+from acttui.data.formats.limits import check_cell_count, check_unpacked_size
 from acttui.data.formats.text import TableText
 from acttui.errors import InputError
 
@@ -30,11 +30,8 @@ def from_parquet(contents: bytes) -> TableText:
     try:
         file = parquet.ParquetFile(pa.BufferReader(contents))
         schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
-        if file.metadata.num_rows * len(schema) > MAX_CELLS:
-            raise InputError(f"it holds more than the limit of {MAX_CELLS:,} cells")
-        too_large = InputError(f"it unpacks to more than the limit of {MAX_BYTES // 10**6:,} MB")
-        if sum(group.total_byte_size for group in groups) > MAX_BYTES:
-            raise too_large
+        check_cell_count(file.metadata.num_rows * len(schema))
+        check_unpacked_size(sum(group.total_byte_size for group in groups))
         from_pandas = schema.pandas_metadata or {}
         fields = [it for it in schema if not it.name.startswith("__index_level_")]
         # pandas stores its index last, where it would be taken for the target.
@@ -52,8 +49,7 @@ def from_parquet(contents: bytes) -> TableText:
             ]
             options = csv.WriteOptions(include_header=not text.tell())
             csv.write_csv(pa.record_batch(columns, names), text, options)
-            if text.tell() > MAX_BYTES:
-                raise too_large
+            check_unpacked_size(text.tell())
         described = from_pandas.get("columns", ())
         coded = (
             *(it.name for it in fields if pa.types.is_dictionary(it.type)),

@@ -14,7 +14,8 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from acttui.data.dataset import MAX_BYTES, MAX_CELLS
+from acttui.data.dataset import MAX_CELLS
+from acttui.data.formats.limits import check_unpacked_size
 from acttui.data.formats.text import TableText, as_typed, choose, delimited
 from acttui.errors import InputError
 
@@ -26,8 +27,7 @@ def _check_size(contents: bytes) -> None:
     if not contents.startswith(b"PK"):  # the old format is too small to matter
         return
     with zipfile.ZipFile(io.BytesIO(contents)) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-            raise InputError(f"it unpacks to more than the limit of {MAX_BYTES // 10**6:,} MB")
+        check_unpacked_size(sum(entry.file_size for entry in archive.infolist()))
         for sheet in (archive.read(it) for it in archive.namelist() if "worksheets/" in it):
             columns = set(re.findall(rb'c r="([A-Z]{2,3})\d+"[^>/]*>', sheet))
             width = max(
