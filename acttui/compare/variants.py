@@ -15,6 +15,7 @@ from acttui.protocol.kinds import show_value
 from acttui.scenario.in_force import no_alpha
 from acttui.scenario.result import Result
 from acttui.scenario.scenario import Scenario
+from acttui.train.length import planned
 from acttui.train.limits import count_parameters, layer_sizes
 from acttui.train.replay import scenario_data
 from acttui.train.sources import data_key
@@ -115,7 +116,7 @@ def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]], seeds: int) -> l
         with about(_label(values) or None):
             varied = replace(scenario.with_settings(values), recorded=None)
             data = shared_data(varied)
-            varied = varied.on(data)
+            varied = planned(varied, data)
             layers = Trainer(varied, data).in_force.layers
         has_alpha |= any(layer.alpha is not None for layer in layers)
         sizes, rows = layer_sizes(varied.settings, data), len(data.train)
@@ -137,7 +138,8 @@ def plan(scenario: Scenario, vary: list[tuple[str, list[Any]]], seeds: int) -> l
         )
     if "alpha" in names and not has_alpha:
         raise no_alpha(layers[0].activation)
-    if len({it.scenario.settings.validation_share for it in variants}) > 1:  # on other rows
+    shares = {(it.ranked_on, it.scenario.settings.validation_share) for it in variants}
+    if len(shares) > 1:  # their validation rows differ
         variants = [replace(variant, ranked_on=variant.scored_on) for variant in variants]
     if len({variant.loss_scale for variant in variants}) == 1:
         variants = [replace(variant, loss_scale=1.0) for variant in variants]

@@ -26,6 +26,7 @@ from acttui.data.preprocessing import Preprocessing, Split, Task
 from acttui.data.split import (
     DEFAULT_SEED,
     DEFAULT_TEST_FRACTION,
+    FEW_ROWS,
     FEWEST_VALIDATION_ROWS,
     split_rows,
 )
@@ -55,6 +56,7 @@ class PrepareOptions:
     task: str
     test_fraction: float
     validation_fraction: float
+    may_keep_few_rows_whole: bool
     target_range: tuple[float, float]
     """What the output can reach. Scaling must not carry the target out of it."""
     standardize: bool
@@ -69,7 +71,7 @@ def fit_and_prepare(source: Source, options: PrepareOptions, progress: Progress)
     regression = task == "regression"
     y = source.target.values.astype(np.float64) if regression else codes
     split = Split(options.seed, options.test_fraction, _checksum(y))
-    parts = _split(source, y, task, split, options.validation_fraction)
+    parts = _split(source, y, task, split, options)
     train = parts.train
     inputs = source.inputs(train, task)
     if options.features and inputs.x.shape[1] != 2:
@@ -124,7 +126,7 @@ def prepare_as(
 
     rows = _scaled_rows(fitted, inputs.x, y, np.arange(len(y)), options.dtype, progress)
     sides = _sides_in(earlier, rows) if earlier else None
-    parts = _split(source, y, fitted.task, split, options.validation_fraction, sides)
+    parts = _split(source, y, fitted.task, split, options, sides)
     if not len(parts.train):
         raise InputError("every row was held out before, so none is left to train on")
     dialect = replace(fitted.dialect, table=source.dialect.table)
@@ -167,7 +169,7 @@ def _split(
     y: Array,
     task: Task,
     split: Split,
-    validation: float,
+    options: PrepareOptions,
     sides: Array | None = None,
 ) -> Parts:
     """`sides` says which part some rows were in before."""
@@ -187,8 +189,11 @@ def _split(
     rest, test = split_rows(
         codes, split.fraction, split.seed, for_the_test if split.fraction else None
     )
-    if validation:
-        kept, held = split_rows(codes[rest], validation, split.seed, for_validation[rest])
+    is_too_few = task == "regression" and len(rest) < FEW_ROWS and not own
+    if options.validation_fraction and not (is_too_few and options.may_keep_few_rows_whole):
+        kept, held = split_rows(
+            codes[rest], options.validation_fraction, split.seed, for_validation[rest]
+        )
         if len(held) >= FEWEST_VALIDATION_ROWS:
             return Parts(rest[kept], rest[held], test)
     return Parts(rest, rest[:0], test)

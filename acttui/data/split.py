@@ -6,6 +6,8 @@ from acttui.arrays import Array
 
 DEFAULT_SEED, DEFAULT_TEST_FRACTION, DEFAULT_VALIDATION_FRACTION = 0, 0.2, 0.15
 FEWEST_VALIDATION_ROWS = 6
+FEW_ROWS = 120
+"""Under this many, not counting the test rows, a regression does better to train on all."""
 
 
 def split_rows(

@@ -36,6 +36,7 @@ class LossUse(Struct, frozen=True):
     target_quantiles: tuple[float, ...]
     """A hundred and one of them."""
     is_negative: bool
+    crossed_shapes: str
 
 
 class Untrained(Struct, frozen=True):
@@ -69,6 +70,13 @@ class Overflow(Struct, frozen=True):
     in_words: str = ""
 
 
+class LargeInputs(Struct, frozen=True):
+    layer: int
+    taken_by: str
+    spread: float
+    """From row to row, as the first z and the weights that gave it imply."""
+
+
 class Spike(Struct, frozen=True):
     """A sudden rise in the loss."""
 
@@ -85,10 +93,12 @@ class Program(Struct, frozen=True):
     backward_at: str = ""
     rate: float | None = None
     highest_rate: float = 0.0
+    """Of the program's own."""
     rate_scale: float = 1.0
     """What the user has multiplied the program's own rate by."""
     highest_scale: float = 1.0
-    recent_loss: float = math.nan
+    has_just_fallen: bool = False
+    large_inputs: LargeInputs | None = None
     is_never_stepped: bool = False
     knows_guessing: bool = False
     """Is the baseline the loss of guessing, and not merely the first loss?"""
@@ -139,20 +149,21 @@ def wrong_head(case: Evidence, program: Program) -> Verdict:
     for use in program.losses:
         head, at = f"the {use.head} at {use.head_source}", f"{use.function} at {use.source}"
         remove = [in_words(f"remove {head}")]
+        on_raw_scores = [in_words(f"use cross_entropy on the raw scores, at {use.source}")]
+        if use.crossed_shapes:
+            message = (
+                f"{at} sets shape {use.crossed_shapes}, so every output is compared with every "
+                "target, and their mean is the best that it can learn"
+            )
+            return None, message, [in_words(f"give the two one shape, at {use.source}")]
         if use.function in _APPLIES_ITS_OWN and use.head in ("softmax", "sigmoid"):
             own = _APPLIES_ITS_OWN[use.function]
             return None, f"{at} applies a {own} of its own, to what {head} has squashed", remove
         if use.function == "nll_loss" and use.head in ("softmax", "sigmoid", "linear"):
             given = "raw scores" if use.head == "linear" else f"the output of {head}"
-            advice = f"use cross_entropy on the raw scores, at {use.source}"
-            return None, f"{at} takes log-probabilities, but is given {given}", [in_words(advice)]
+            return None, f"{at} takes log-probabilities, but is given {given}", on_raw_scores
         if use.function == "nll_loss" and use.is_negative:
-            advice = f"use cross_entropy on the raw scores, at {use.source}"
-            return (
-                None,
-                f"{at} is below zero, so it is not given log-probabilities",
-                [in_words(advice)],
-            )
+            return None, f"{at} is below zero, so it is not given log-probabilities", on_raw_scores
         if use.function in _DISTANCES and use.head in _RANGES:
             low, high = _RANGES[use.head]
             targets = use.target_quantiles
@@ -178,9 +189,7 @@ def no_gradient(case: Evidence, program: Program) -> Verdict:
     made = f" made at {first.source}" if first.source else ""
     freeze = "set requires_grad=False on what is meant to be frozen"
     if first.why == "cleared":
-        advice = (
-            f"move zero_grad() from between backward, at {first.source}, and step() to before both"
-        )
+        advice = f"call zero_grad() before the backward at {first.source}, and not after it"
         return None, "The gradients are cleared before the optimizer gets them", [in_words(advice)]
     if first.why == "no backward":
         advice = f"call loss.backward() before each step of the optimizer made {program.rate_place}"
@@ -219,11 +228,12 @@ def _rate_remedies(program: Program, direction: Literal[-1, 1]) -> list[Remedy]:
     verb = "raise" if direction > 0 else "lower"
     now = "" if program.rate is None else f", now {number(program.rate)},"
     edit = in_words(f"{verb} the rate{now} {program.rate_place}")
+    own = None if program.rate is None else program.rate / program.rate_scale
     if (program.rate_scale - 1) * direction < 0:
         edit = in_words(f"undo your ×{number(program.rate_scale)} on the rate {program.rate_place}")
-    elif direction > 0 and program.rate is not None and program.rate < program.highest_rate / 100:
-        fall = f"from {number(program.highest_rate)} to {number(program.rate)}"
-        edit = in_words(f"slow the scheduler, which has taken the rate {program.rate_place} {fall}")
+    elif direction > 0 and own is not None and own < program.highest_rate / 100:
+        fall = f"{program.rate_place} from {number(program.highest_rate)} to {number(own)}"
+        return [in_words(f"slow the scheduler, which has taken the rate {fall}")]
     return [edit, Remedy("{} tries that now", (Nudge("lr", direction),))]
 
 
@@ -273,15 +283,32 @@ def rate_too_low(case: Evidence, program: Program) -> Verdict:
     return None, message, _rate_remedies(program, 1)
 
 
-def not_learning(case: Evidence, program: Program) -> Verdict:
-    guessing = case.reading.baseline_loss
-    loss = min(case.reading.train.loss, program.recent_loss)
-    is_stuck = program.knows_guessing and case.stalled and case.step >= _STEPS_TO_GIVE_UP
-    if not (is_stuck and loss >= 0.985 * guessing):
+def _is_stuck_at_guessing(case: Evidence, program: Program) -> bool:
+    is_stuck = program.knows_guessing and case.step >= _STEPS_TO_GIVE_UP
+    is_level = case.stalled or case.unexplained < 1.03  # the batches' noise can look like a fall
+    return is_stuck and is_level and case.unexplained >= 0.97 and not program.has_just_fallen
+
+
+def unscaled_inputs(case: Evidence, program: Program) -> Verdict:
+    large = program.large_inputs
+    is_lagging = program.knows_guessing and case.step >= _STEPS_TO_GIVE_UP
+    if not (large and is_lagging and case.unexplained > 0.8):
         return None
     return (
+        large.layer,
+        f"The fit is poor, and the data is not scaled: the inputs of {large.taken_by} "
+        f"vary by about {number(large.spread, 1)}, and weights are usually drawn for 1",
+        [in_words("scale each input to a mean of 0 and a spread of 1")],
+    )
+
+
+def not_learning(case: Evidence, program: Program) -> Verdict:
+    if not _is_stuck_at_guessing(case, program):
+        return None
+    loss, guessing = case.reading.train.loss, case.reading.baseline_loss
+    return (
         None,
-        f"No better than guessing: the loss is about {number(loss)}, guessing's is about "
+        f"Little or no better than guessing: the loss is about {number(loss)}, guessing's is about "
         f"{number(guessing)}, and no cause was found",
         [
             in_words(
@@ -301,6 +328,7 @@ PROGRAM_CHECKS: dict[str, Callable[[Evidence, Program], Verdict]] = {
         stale_gradients,
         rate_too_high,
         rate_too_low,
+        unscaled_inputs,
         not_learning,
     )
 }
@@ -317,7 +345,7 @@ def diagnose_program(case: Evidence, program: Program, too_early: bool) -> list[
     findings: list[Finding] = []
     for kind, check in PROGRAM_CHECKS.items():
         # Small or zero gradients that have another cause would otherwise be named twice.
-        if kind == "not_learning" and (of_the_network or findings):
+        if kind in ("unscaled_inputs", "not_learning") and (of_the_network or findings):
             continue
         if kind == "rate_too_low" and (is_stopped or findings):
             continue

@@ -7,7 +7,7 @@ from functools import partial
 from .link import CLOSELY_VARIABLE, LAST_STEP_VARIABLE, SOCKET_VARIABLE, Link
 
 
-def from_environment() -> None:
+def from_environment(late: bool = False) -> None:
     if SOCKET_VARIABLE not in os.environ:
         return
     check_versions()
@@ -17,7 +17,7 @@ def from_environment() -> None:
     last_step = int(os.environ.get(LAST_STEP_VARIABLE, 0)) or None
     connect = partial(Link.to, os.environ[SOCKET_VARIABLE])
     probe = Probe(connect, CLOSELY_VARIABLE in os.environ, last_step)
-    probe.install()
+    probe.install(late)
 
 
 def check_versions() -> None:

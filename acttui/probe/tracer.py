@@ -113,7 +113,7 @@ class Tracer:
         this_pass = self.trace.current or self.trace.begin_pass()
         if len(this_pass.losses) < _LOSSES_A_PASS:
             value = result if not is_by_hand and is_plain_mean(call.options) else None
-            this_pass.losses.append(loss_call(name, places.line(), tag.head, target, value))
+            this_pass.losses.append(loss_call(name, places.line(), tag.head, output, target, value))
             this_pass.note_output(result)
 
     def enter(self, place: Place, args: Arguments) -> None:

@@ -24,9 +24,11 @@ class Patient:
         self._branch = cursor.branch
         self.here = Start(cursor.position, 0)
         self.afresh = Start(None, 1.25 if has_learned else 0.5)
-        self.backs = list(self._before_changes())
+        self.must_start_afresh = run.scenario.is_length_chosen and run.is_at_its_last_step
+        """On few rows, only a new run has its length chosen so that it stops in time."""
+        self.backs = [] if self.must_start_afresh else list(self._before_changes())
         self._checkpoints: dict[Position, Checkpoint] = {cursor.position: cursor.checkpoint()}
-        self._loaded = {data_key(run.scenario.settings): run.data}
+        self._loaded = {data_key(run.scenario.as_asked().settings): run.data}
 
     def _before_changes(self) -> Iterator[Start]:
         """The last few gestures, each undone with all that came after it."""
@@ -85,7 +87,10 @@ class Patient:
             if settings.steps is not None and settings.steps < step:
                 longer = until(step, settings, (), data, settings.keeps_best)
                 scenario = replace(scenario, settings=longer)
-            return BranchingRun(scenario, data, start), Position(step, 0)
+            fresh = BranchingRun(scenario, data, start)
+            if fresh.scenario.is_length_chosen:
+                step = fresh.scenario.settings.last_step
+            return fresh, Position(step, 0)
         branch = run.timeline.fork(self._branch, place, self._events(cure), only=True)
         run.cursor.go_to(self._checkpoints[place], branch)
         return run, branch.after_events(step)

@@ -3,7 +3,6 @@
 Each round is run in heats. After each, the trials that are furthest behind drop out.
 """
 
-import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
@@ -83,14 +82,15 @@ class Search:
 
     def _first_cures(self) -> Iterator[Cure]:
         patient, moves = self.patient, self._moves
-        starts = [patient.afresh] if self._has_diverged else [patient.here, patient.afresh]
+        can_go_on = not (self._has_diverged or patient.must_start_afresh)
+        starts = [patient.here, patient.afresh] if can_go_on else [patient.afresh]
         for start in (*starts, *patient.backs):
             yield self._cure(start)
         for start in (*starts, *patient.backs[:1]):
             yield self._cure(start, *moves.advised)
         for move in moves.optional:
             yield from (self._cure(start, move) for start in starts)
-        if (revive := {"revive": "redo"}) in moves.others:
+        if (revive := {"revive": "redo"}) in moves.others and not patient.must_start_afresh:
             yield self._cure(patient.here, *moves.advised, revive)
 
     def _built_on(self, trials: list[Trial]) -> Iterator[Cure]:
@@ -109,7 +109,7 @@ class Search:
         is_new = all(
             (it.cure.start, it.cure.values) != (cure.start, cure.values) for it in self.trials
         )
-        is_a_rerun = not (cure.start.place or cure.moves or self.patient.backs)
+        is_a_rerun = not (cure.start.place or cure.moves or self.patient.run.cursor.made)
         if cure.is_possible and is_new and not is_a_rerun:
             with suppress(InputError):  # such as a network that would be too large
                 self.trials.append(
@@ -174,4 +174,4 @@ class Search:
 
 
 def _behind(trial: Trial) -> tuple[bool, float]:
-    return trial.is_harmed, trial.loss if trial.loss == trial.loss else math.inf
+    return trial.is_harmed, trial.loss

@@ -38,7 +38,7 @@ class Trial:
         self.steps = 0
         self.curve: list[tuple[int, float]] = []
         """Steps since it began, and the batch loss over that of guessing."""
-        self.loss = self.score = self.skill = math.nan
+        self.loss, self.score, self.skill = math.inf, math.nan, math.nan
         self.judged_on = "validation" if len(trainer.data.validation) else "training"
         self.findings: list[Finding] = []
         self.is_improving = True
@@ -93,7 +93,7 @@ class Trial:
         if only_if_it_works and not (works or (is_sound and not self.works)):
             return
         fit = case.reading.validation if case.reading.validation.rows else case.reading.train
-        loss = fit.loss / fit.guess_loss if not case.divergence else math.inf
+        loss = math.inf if case.divergence or math.isnan(fit.loss) else fit.loss / fit.guess_loss
         self.is_improving = not loss > 0.97 * self.loss
         self.loss, self.score, self.skill = loss, fit.score, fit.skill
         self.findings, self.is_sound, self.works = findings, is_sound, works

@@ -23,7 +23,7 @@ def in_order(search: Search) -> list[Trial]:
     """What worked, from the smallest; then the rest, from the nearest."""
     winner = search.winner
     worked = sorted((it for it in search.trials if it.works), key=lambda it: it.cost)
-    others = sorted(search.trials, key=lambda it: it.loss if it.loss == it.loss else float("inf"))
+    others = sorted(search.trials, key=lambda it: it.loss)
     return list(dict.fromkeys([*filter(None, [winner]), *worked, *others]))
 
 
@@ -41,4 +41,6 @@ def verdict(search: Search) -> str:
     if winner.shown_step < winner.last_step:
         steps += f", and at its best at step {winner.shown_step:,}"
     so_far = " so far" if search.was_stopped else ""
-    return f"The smallest cure{so_far}, of {tried}: {cure.label}, for {steps}."
+    is_length_open = search.patient.run.scenario.is_length_chosen and not cure.start.place
+    length = "" if is_length_open else f", for {steps}"
+    return f"The smallest cure{so_far}, of {tried}: {cure.label}{length}."

@@ -17,10 +17,9 @@ def result_lines(result: Result, ending: str = "finished") -> Iterator[str]:
     if ending == "finished":
         verdict = "PASS " if result.passed else "FAIL "
     status = "diverged" if result.status == "diverged" else ending
-    yield (
-        f"{verdict}{result.scenario}: {status} at step {result.step:,} "
-        f"({result.train_seconds:.2f} s of training)"
-    )
+    # One that is stopped may have been resumed or rewound, so its time is not that of its steps.
+    took = "" if ending == "stopped" else f" ({result.train_seconds:.2f} s of training)"
+    yield f"{verdict}{result.scenario}: {status} at step {result.step:,}{took}"
     for line in (*data_lines(result.data), *column_lines(result.data.columns)):
         yield f"  {line}"
 

@@ -76,6 +76,8 @@ class Scenario:
     origin: str = ""
     """Its file or name as the user gave it, for messages."""
     file: str = ""
+    is_length_chosen: bool = False
+    """Were its `steps` left out, and chosen by cross-validation?"""
 
     def with_settings(self, values: Mapping[str, Any]) -> "Scenario":
         """A checked copy with other settings. Paths are relative to the working folder."""
@@ -96,6 +98,12 @@ class Scenario:
         """With the settings that depend on the data worked out."""
         settings = self.settings.on_data(len(data.train), is_regression=not data.summary.classes)
         return self if settings == self.settings else replace(self, settings=settings).validated()
+
+    def as_asked(self) -> "Scenario":
+        """Without a length that was chosen for it, which other settings would not share."""
+        if not self.is_length_chosen:
+            return self
+        return replace(self, settings=replace(self.settings, steps=None), is_length_chosen=False)
 
     def validated(self) -> "Scenario":
         """Refuse, before any training, what would go wrong partway."""

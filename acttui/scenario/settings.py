@@ -218,6 +218,11 @@ class Settings:
         return self.keep == "best"
 
     @property
+    def leaves_the_choice(self) -> bool:
+        """Is it for acttui to say how the best step is found?"""
+        return self.keeps_best and self.keep is None and self.validation_fraction is None
+
+    @property
     def validation_share(self) -> float:
         if self.validation_fraction is None:
             return DEFAULT_VALIDATION_FRACTION if self.keeps_best else 0.0

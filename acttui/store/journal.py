@@ -83,7 +83,7 @@ def journal_bytes(live: BranchingRun, position: Position, lesson: Bookmark | Non
         acttui=acttui.__version__,
         saved_at=time.time(),
         name=live.scenario.name,
-        scenario=to_document(replace(live.scenario, recorded=None)),
+        scenario=to_document(replace(live.scenario.as_asked(), recorded=None)),
         data_sha256=live.data.sha256,
         sizes=live.cursor.sizes,
         branch=live.cursor.branch.number,

@@ -13,6 +13,7 @@ from acttui.scenario.settings import Settings
 from acttui.timeline.cursor import Cursor
 from acttui.timeline.timeline import Branch, Checkpoint
 from acttui.train.judge import judged, make_result
+from acttui.train.length import planned
 from acttui.train.measure import Scoring
 from acttui.train.replay import Outcome
 from acttui.train.trainer import Position, before_events
@@ -27,7 +28,7 @@ _ABOUT_ONE_SOURCE = (
 class BranchingRun:
     def __init__(self, scenario: Scenario, data: Dataset, start: Named | None = None) -> None:
         """`start` takes the place of the scenario's weights file."""
-        scenario = scenario.on(data)
+        scenario = planned(scenario, data, start)
         self.scenario, self.data, self.cursor = scenario, data, Cursor(scenario, data, start)
         self.timeline, self.start = self.cursor.timeline, self.cursor.start
         self.futures: list[Cursor] = []
@@ -80,7 +81,7 @@ class BranchingRun:
         now = {name: getattr(in_force.layers[0], name) for name in LAYER_KEYS}
         for name in HIDDEN_KEYS:
             now[name] = as_one_setting(in_force.values(name) or [getattr(in_force.shared, name)])
-        return replace(in_force.shared, **now)
+        return replace(in_force.shared, **now, steps=self.scenario.as_asked().settings.steps)
 
     def edited(self, values: dict[str, Any]) -> Scenario:
         """A fresh scenario like this run as it is now, but for `values`. None clears one."""

@@ -42,6 +42,8 @@ class Case:
     """No more steps are to come, so none can be waited for."""
     is_kept: bool = False
     """These are the best weights, and the run went on past them."""
+    stops_in_time: bool = False
+    """More steps have been tried on parts of the rows, and did no better."""
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -82,7 +84,7 @@ class Case:
 
     def has_had(self, steps: int) -> bool:
         """That many steps, or a third as many if there will be no more."""
-        return self.age >= (steps / 3 if self.is_final else steps)
+        return self.stops_in_time or self.age >= (steps / 3 if self.is_final else steps)
 
     @property
     def has_started(self) -> bool:

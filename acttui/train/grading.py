@@ -15,6 +15,7 @@ from acttui.scenario.hand_in import HandIn, Repair, read_hand_in
 from acttui.scenario.lessons import parts_of, questions, repairs
 from acttui.scenario.scenario import Scenario
 from acttui.train.judge import judged, make_result
+from acttui.train.length import planned
 from acttui.train.repairs import as_scenario, meets
 from acttui.train.replay import scenario_data
 from acttui.train.trainer import Position, Trainer, after_events
@@ -94,7 +95,7 @@ class Grader:
         for repair in work.repair:
             name, data = self.names["repair", repair.part, repair.number], self._data[repair.part]
             with about(name):
-                part = self._parts[repair.part - 1].on(data)
+                part = planned(self._parts[repair.part - 1], data)
                 points[name] = _word(_works(part, data, repair, deadline))
         return points
 

@@ -38,6 +38,7 @@ def case_of(trainer: Trainer, reading: Reading, member: int = 0, is_final: bool 
         best=trainer.checks.best(member, step, loss_now),
         overridden=frozenset(given.union(*(event.values for event in trainer.events_made))),
         is_final=is_final,
+        stops_in_time=trainer.is_length_chosen and step == trainer.initial.shared.steps,
     )
 
 

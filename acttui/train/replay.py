@@ -14,6 +14,7 @@ from acttui.scenario.result import Checked, Result
 from acttui.scenario.scenario import Scenario
 from acttui.train.case import Case
 from acttui.train.judge import conclude, differences, fingerprint, judged, make_result
+from acttui.train.length import planned, why_so_long
 from acttui.train.limits import blas_threads
 from acttui.train.measure import slice_rows
 from acttui.train.sources import load_as_format_1, load_data
@@ -58,7 +59,7 @@ class Replay:
         curves: bool = False,
         trainer: Trainer | None = None,
     ) -> None:
-        self._scenario = scenario = scenario.on(data)
+        self._scenario = scenario = planned(scenario, data)
         self._curves = curves
         self.trainer = trainer = trainer or Trainer(scenario, data, seeds)
         hidden = scenario.settings.hidden
@@ -148,7 +149,10 @@ class Replay:
 
     def _finish(self, member: int) -> None:
         result = conclude(self._look(member, is_final=True), self._scenario, self._checked[member])
-        recorded = self._scenario.recorded
+        result, recorded = (
+            replace(result, notes=why_so_long(self._scenario)),
+            self._scenario.recorded,
+        )
         if recorded and result.seed == self._scenario.settings.seed:
             result = replace(result, notes=differences(recorded, fingerprint(self.trainer, result)))
         self._results[member] = result

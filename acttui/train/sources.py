@@ -31,6 +31,7 @@ def data_key(settings: Settings) -> tuple[object, ...]:
     return (
         *named,
         settings.validation_share,
+        settings.leaves_the_choice,
         OUTPUT_RANGES[settings.output],
         settings.dtype,
         settings.weights,
@@ -166,6 +167,7 @@ def _options(settings: Settings) -> PrepareOptions:
         task=settings.task,
         test_fraction=settings.test_fraction,
         validation_fraction=settings.validation_share,
+        may_keep_few_rows_whole=settings.leaves_the_choice,
         target_range=OUTPUT_RANGES[settings.output],
         standardize=settings.standardize is not False,
         features=settings.features,

@@ -78,6 +78,7 @@ class Trainer:
         self.made, self.losses = 0, BatchLosses(len(self.seeds))
         self.checks, self.keeps_best = Checks(), settings.keeps_best and len(data.validation) > 0
         self.validator = Validator(data, settings.batch_size) if len(data.validation) else None
+        self.is_length_chosen = scenario.is_length_chosen
         self.diverged: dict[int, Divergence] = {}
         self._last_finite: dict[int, Network] = {}
         self._loop: UpdateLoop | None = None

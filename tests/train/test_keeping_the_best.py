@@ -10,6 +10,7 @@ import acttui
 from acttui.protocol import commands as c
 from acttui.protocol.probes import Curves
 from acttui.scenario.weights_file import read_weights
+from acttui.store.reopen import reopen
 from acttui.store.runs import find_run
 from acttui.train.measure import trace
 from tests.support import runs
@@ -164,3 +165,38 @@ def test_the_curves_of_a_large_set_come_from_many_rows():
     step, loss = next(it for it in zip(curve.steps, curve.test, strict=True) if it[1] > 0)
     assert step < 600
     assert loss == pytest.approx(runs.result(**settings, steps=int(step)).test_loss, rel=1e-5)
+
+
+def few_rows(name, noise, rows=45):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (rows, 4))
+    y = np.sin(2 * x[:, 0]) if not noise else x[:, 0] + noise * rng.normal(size=rows)
+    np.savez(name, x=x if noise else x[:, :1], y=y)
+    return name
+
+
+def test_a_regression_on_few_rows_stops_early_only_if_they_are_noisy():
+    noisy, clean = (runs.result(source=few_rows("d.npz", noise)) for noise in (1, 0))
+    assert (noisy.data.train_rows, noisy.data.validation_rows) == (36, 0)
+    assert noisy.step < 200 < clean.step
+    assert (f"stop at step {noisy.step}" in noisy.notes[0], clean.test_r2 > 0.95) == (True, True)
+    memorized = runs.result(source=few_rows("d.npz", 1), keep="last")
+    assert noisy.test_loss < 0.7 * memorized.test_loss
+
+
+def test_a_chosen_length_is_the_same_everywhere_and_is_not_handed_on():
+    source = few_rows("d.npz", 1)
+    alone = runs.result(source=source, seed=1)
+    assert cli("compare", source, "--seeds", 2, "--json").objects[1]["step"] == alone.step
+    saved = runs.saved(source=source, seed=1, hidden=[32, 32], at=0)
+    assert f"stopped at step {alone.step}" in cli("resume").out
+    assert cli("export", "latest", "--scenario", "r.toml").status == 0
+    assert acttui.replay("r.toml").weights_sha256 == alone.weights_sha256
+    assert reopen(saved).run.edited({"source": "digits"}).settings.steps is None
+
+
+def test_a_cure_on_few_rows_stops_in_time_too():
+    source = few_rows("d.npz", 1)
+    after = cli("fix", source, "--set", "lr=1e-7", "--json", "--out", "m.toml").objects[0]["after"]
+    assert after["step"] < 200
+    assert acttui.replay("m.toml").weights_sha256 == after["weights_sha256"]

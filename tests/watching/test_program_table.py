@@ -41,6 +41,21 @@ def times(factor, data):
     return data[0] * factor, data[1]
 
 
+def with_an_income(data):
+    x, y = data
+    x[:, -1] = 2000 * x[:, -1]
+    return x, y
+
+
+def shuffled(data):
+    return data[0], data[1][torch.randperm(len(data[1]))]
+
+
+def crossed_mse(output, target):
+    with pytest.warns(UserWarning, match="broadcasting"):
+        return F.mse_loss(output, target[:, 0])
+
+
 def head_only():
     model = cnn()
     train(model, images(), held=list(model[-1].parameters()))
@@ -151,6 +166,18 @@ SICK = {
     "mlp: sigmoid on a regression": (
         "wrong_head",
         lambda: train(mlp(outputs=1, head=[nn.Sigmoid()]), curve(), loss=nn.MSELoss()),
+    ),
+    "mlp: a column against a row": (
+        "wrong_head",
+        lambda: train(mlp(outputs=1), curve(), 20, loss=crossed_mse),
+    ),
+    "mlp: shuffled targets": (
+        "not_learning",
+        lambda: train(mlp(outputs=1), shuffled(curve()), 400, lr=1e-4, loss=F.mse_loss),
+    ),
+    "mlp: one huge input": (
+        "unscaled_inputs",
+        lambda: train(mlp(outputs=1), with_an_income(curve()), 320, lr=1e-3, loss=F.mse_loss),
     ),
     "mlp: a plain list": ("no_gradient", lambda: train(models.InAPlainList(), points())),
     "mlp: never cleared": ("stale_gradients", lambda: train(mlp(), points(), clears=False)),

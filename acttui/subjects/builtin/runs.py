@@ -36,6 +36,7 @@ from acttui.subjects.builtin.repairing import Repairing
 from acttui.subjects.subject import Ask, Commands, Pulse, Reply, Subject
 from acttui.text import listing, printable
 from acttui.timeline.branching_run import BranchingRun
+from acttui.train.length import why_so_long
 from acttui.train.replay import Outcome, scenario_data
 from acttui.train.sources import data_key
 from acttui.train.trainer import START
@@ -71,6 +72,7 @@ class Runs(Subject):
         self.live = live
         self._protected += protected_paths([live.run.scenario])
         notes = what_was_read(live.run.data.summary) if read else []
+        notes += why_so_long(live.run.scenario)
         self.info = run_info(live.run, [before, *notes, after], self._protected)
         self.probes = dict.fromkeys(ANSWERS, live.answer)
         on_the_run: Commands = {
@@ -96,7 +98,7 @@ class Runs(Subject):
     def _load(self, scenario: Scenario, like: BranchingRun | None = None) -> BranchingRun:
         """It keeps the data and weights of the run that it is `like`, wherever their files are."""
         if like:
-            before, now = like.scenario.settings, scenario.settings
+            before, now = like.scenario.as_asked().settings, scenario.settings
             weights_fit = like.start is None or before.hidden == now.hidden
             if weights_fit and data_key(before) == data_key(now):
                 return BranchingRun(scenario, like.data, like.start)

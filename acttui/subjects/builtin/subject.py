@@ -37,6 +37,7 @@ from acttui.subjects.server import DashboardGoneError, Server, loading_screen, s
 from acttui.subjects.subject import Pulse, Reply
 from acttui.text import printable
 from acttui.timeline.branching_run import BranchingRun
+from acttui.train.length import planned
 from acttui.train.trainer import START
 
 
@@ -134,7 +135,7 @@ class BuiltIn(Runs):
             self._show(self.live, f"Resumed without its lesson: {error}.", read=False)
             return
         run = self.live.run
-        lesson.scenario = lesson.scenario.on(run.data)
+        lesson.scenario = planned(lesson.scenario, run.data)
         if to_document(lesson.scenario) == to_document(run.scenario):
             run.scenario, run.trunk.is_fixed = lesson.scenario, True
         lesson.take_up()

@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 from acttui.errors import InputError
+from acttui.probe import start
 from acttui.probe.link import Link
 from acttui.store.watched import WatchedFolder
 from acttui.subjects.pytorch import background
@@ -28,7 +29,8 @@ class _InThisProcess:
 
 
 def _probe_from_outside() -> "Probe | None":
-    return getattr(sys.modules.get("_acttui_probe.start"), "probe", None)
+    homes = map(sys.modules.get, ("_acttui_probe.start", "acttui.probe.start"))
+    return next(filter(None, (getattr(home, "probe", None) for home in homes)), None)
 
 
 def _arm(end: socket.socket, closely: bool) -> "Probe":
@@ -50,17 +52,17 @@ def _check_torch() -> None:
     check_platform()
     if not find_spec("torch"):
         raise InputError("there is nothing to watch: PyTorch is not installed")
-    from acttui.probe.start import check_versions
-
-    check_versions()
+    start.check_versions()
 
 
 def watch() -> str:
     """Start watching this process, for `acttui attach`. Gives the run's id.
 
-    Under `acttui watch` or `acttui check` it does nothing, and gives no id.
+    Under `acttui watch` or `acttui check` it reports to those, and gives no id.
     """
     _check_torch()
+    if not _probe_from_outside():  # its launcher may have kept the probe out
+        start.from_environment(late=True)
     if _probe_from_outside() or _InThisProcess.run_id:
         return _InThisProcess.run_id
     folder, (ours, theirs) = WatchedFolder.new(), socket.socketpair()

@@ -1,12 +1,15 @@
 """From all that the probe has reported to a reading and the findings."""
 
+import math
 from collections.abc import Iterator
 
+import numpy as np
 from msgspec.structs import replace
 
 from acttui.observe.diagnosis import Evidence
 from acttui.observe.program_checks import (
     PROGRAM_CHECKS,
+    LargeInputs,
     Overflow,
     Program,
     Untrained,
@@ -24,7 +27,7 @@ from acttui.text import number
 
 FEWEST_STEPS = 5
 _LOOKS_UNTIL_IDLE, _STEPS_FOR_ALL_FINDINGS = 40, 50
-_SPIKE_STEPS = 5
+_SPIKE_STEPS, _LARGE_SPREAD = 5, 20
 _SKIPPED_STEPS = 20  # that a scaler may need to find its scale
 
 
@@ -39,6 +42,7 @@ class Examiner:
         self._rate_rose_at, self._samples_actions = 0, False
         self._highest_rate, self._highest_scale = 0.0, 1.0
         self.not_finite: NotFinite | None = None
+        self._large_inputs: LargeInputs | None = None
 
     def note_training(self, training: Training) -> None:
         if training.leads > max(self.training.leads, 1):
@@ -67,9 +71,21 @@ class Examiner:
             site.last_look = self._looks
             if is_new and site.has_a_sample:
                 self.sites.append(site)
+                self._notice_large_inputs(site)
         if look.sites or look.weights or not all(site.name for site in self.sites):
             weights = {number: it.news for number, it in self.weights.weights.items()}
             name_sites(self.sites, weights, self.models)
+
+    def _notice_large_inputs(self, site: SiteLog) -> None:
+        """The spread of z is that of the inputs times the length of a unit's weights."""
+        weight = self.producer(site)
+        if site.news.follows != -1 or len(weight.news.shape) < 2 or not weight.sample.any():
+            return
+        length = math.sqrt(np.square(weight.sample).mean() * math.prod(weight.news.shape[1:]))
+        if (spread := site.spread / length) > _LARGE_SPREAD:
+            made_at = f" ({weight.news.made_at})" if weight.news.made_at else ""
+            taken_by = layer_in_words(weight.news) + made_at
+            self._large_inputs = LargeInputs(len(self.sites), taken_by, spread)
 
     @property
     def models(self) -> set[str]:
@@ -167,8 +183,9 @@ class Examiner:
             rate=training.rate_in_force,
             rate_scale=training.rate_scale,
             highest_scale=self._highest_scale,
-            recent_loss=self.losses.recent,
-            highest_rate=self._highest_rate * training.rate_scale,
+            has_just_fallen=self.losses.has_just_fallen,
+            large_inputs=self._large_inputs,
+            highest_rate=self._highest_rate,
             is_never_stepped=bool(training.optimizers) and not training.leads,
             knows_guessing=knows_guessing,
             fall=self.losses.fall,

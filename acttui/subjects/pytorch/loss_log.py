@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, deque
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,51 +15,64 @@ from acttui.subjects.pytorch.reports import LossCall, Numbers
 _RECENT_STEPS, _TARGETS_KEPT, _MOST_FUNCTIONS, _MOST_CLASSES = 20, 4096, 16, 200_000
 
 
-def _entropy(shares: Array) -> Array:
-    terms: Array = -shares * np.log(np.maximum(shares, 1e-30))
-    return terms
+def _surprise(chances: Array) -> Array:
+    surprise: Array = -np.log(np.maximum(chances, 1e-30))
+    return surprise
+
+
+class _Batch(NamedTuple):
+    step: int
+    loss: float
+    targets: Array
 
 
 class _Function:
     """One call of a loss function in the program."""
 
     def __init__(self, call: LossCall) -> None:
-        self.call, self.values = call, deque[tuple[int, float]](maxlen=8)
+        self.call, self.batches = call, deque[_Batch](maxlen=8)
         self._classes: Counter[float] = Counter()
         self.targets = np.empty((0, call.columns))
 
     def add(self, call: LossCall, numbers: Numbers, step: int) -> None:
         targets = numbers[call.targets].reshape(-1, call.columns)
-        earlier = self.targets if self.targets.shape[1] == call.columns else targets[:0]
+        if self.targets.shape[1] != call.columns:
+            self.targets = targets[:0]
+            self.batches.clear()
         self.call = call
-        self.targets = np.concatenate([targets, earlier])[: _TARGETS_KEPT // call.columns]
+        self.targets = np.concatenate([targets, self.targets])[: _TARGETS_KEPT // call.columns]
         if call.are_classes and len(self._classes) < _MOST_CLASSES:
             self._classes.update(targets[targets >= 0].tolist())
         if call.value:
-            self.values.append((step, float(numbers[call.value][0])))
+            self.batches.append(_Batch(step, float(numbers[call.value][0]), targets))
 
-    def guessing(self) -> float:
-        """The loss of ignoring the inputs; 0 if that is not known."""
-        name, targets = self.call.name, self.targets
+    def guessing(self, targets: Array) -> float:
+        """The loss on these targets of ignoring the inputs; 0 if that is not known."""
+        name, seen = self.call.name, self.targets
         if name in ("cross_entropy", "nll_loss") and self.call.are_classes:
-            counts = np.array(list(self._classes.values()), np.float64)
-            return float(_entropy(counts / counts.sum()).sum())
+            counts = np.array([self._classes[it] or 1 for it in targets[targets >= 0].tolist()])
+            return float(_surprise(counts / self._classes.total()).mean()) if len(counts) else 0.0
         if name.startswith("binary_cross_entropy"):
-            ones = targets.mean(0)
-            return float((_entropy(ones) + _entropy(1 - ones)).mean())
+            ones = seen.mean(0)
+            return float((targets * _surprise(ones) + (1 - targets) * _surprise(1 - ones)).mean())
         # Values picked out of the output are as a rule a reinforcement learner's, and move.
         if name == "mse_loss" and self.call.head:
-            return float(targets.var(0).mean())
+            return float(np.square(targets - seen.mean(0)).mean())
         if name == "l1_loss" and self.call.head:
-            return float(np.abs(targets - np.median(targets, 0)).mean())
+            return float(np.abs(targets - np.median(seen, 0)).mean())
         return 0.0
 
     def use(self) -> LossUse:
         call = self.call
         quantiles = np.quantile(np.nan_to_num(self.targets), np.linspace(0, 1, 101)).tolist()
-        is_negative = any(value < 0 for _, value in self.values)
         return LossUse(
-            call.name, call.source, call.head, call.head_source, tuple(quantiles), is_negative
+            function=call.name,
+            source=call.source,
+            head=call.head,
+            head_source=call.head_source,
+            target_quantiles=tuple(quantiles),
+            is_negative=any(batch.loss < 0 for batch in self.batches),
+            crossed_shapes=call.crossed_shapes,
         )
 
 
@@ -141,19 +155,32 @@ class LossLog:
         return 1 - self.recent / start if start > 0 else 0.0
 
     @property
+    def has_just_fallen(self) -> bool:
+        """Are the latest steps' losses clearly under those that came before them?"""
+        _, _, means = self.batches.series()
+        before, latest = means[len(means) // 2 :], np.array(self._recent)
+        if len(latest) < 2 or not len(before):
+            return False
+        return bool(latest.mean() + 3 * latest.std() / math.sqrt(len(latest)) < before.mean())
+
+    @property
     def is_stalled(self) -> bool:
         return self._descent.gain() < STALLED
 
     def against_guessing(self, step: int) -> tuple[float, float] | None:
-        """The loss function's own value of late, and guessing's, if it is the only one."""
+        """The loss function's own value of late, and guessing's, if it is the only one.
+
+        Both are on the same batches, as one batch differs from the next by more than they may.
+        """
         functions = [it for it in self._functions.values() if it.call.name != "sub"]
-        if len(functions) != 1 or self._has_been_negative or not functions[0].values:
+        if len(functions) != 1 or self._has_been_negative or not functions[0].batches:
             return None
-        values = functions[0].values
-        since = step - 0.3 * (step - self._changed_at)
-        lately = [value for at, value in values if at >= since] or [values[-1][1]]
-        guessing = functions[0].guessing()
-        return (float(np.mean(lately)), guessing) if guessing > 0 else None
+        function, since = functions[0], step - 0.3 * (step - self._changed_at)
+        lately = [it for it in function.batches if it.step >= since] or [function.batches[-1]]
+        guessing = float(np.mean([function.guessing(batch.targets) for batch in lately]))
+        return (
+            (float(np.mean([batch.loss for batch in lately])), guessing) if guessing > 0 else None
+        )
 
     def against_the_start(self) -> tuple[float, float]:
         """A stand-in: a network starts out about as good as guessing."""

@@ -28,7 +28,8 @@ def remedies_for(
             )
         if kind == "dead_units":
             edits.append(in_words(f"use leaky_relu in place of {activation}"))
-            edits.append(Remedy("{} revives them now", (Steer({"revive": "redo"}),)))
+            # It comes first, as no edit brings back the units of the run that is going on.
+            edits.insert(0, Remedy("{} revives them now", (Steer({"revive": "redo"}),)))
         return edits
     if kind == "symmetric_units":
         return [in_words(f"draw the weights of {layer} at random, not as a constant")]

@@ -88,6 +88,7 @@ class LossCall(Struct, frozen=True):
     targets: Span
     columns: int
     are_classes: bool
+    crossed_shapes: str
 
 
 class Look(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """The verdict on a watched program, as data and as lines to print."""
 
+import math
 import signal
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -71,7 +72,7 @@ def why_too_little(record: Record) -> str:
     if not record.step:
         return (
             "No training step was seen: no optimizer step, and no call of backward without one. "
-            "Python's -I, -E and -S keep acttui out."
+            "A launcher that replaces PYTHONPATH keeps acttui out, as do Python's -I, -E and -S."
         )
     if record.step < FEWEST_STEPS:
         return f"Only {counted(record.step, 'step')} seen, and a verdict takes {FEWEST_STEPS}."
@@ -130,7 +131,7 @@ def ending(record: Record) -> str:
 
 def summary_lines(record: Record, verdict: bool = False) -> Iterator[str]:
     result = result_of(record)
-    loss = f", with a last loss of {number(result.loss)}" if record.loss == record.loss else ""
+    loss = "" if math.isnan(record.loss) else f", with a last loss of {number(result.loss)}"
     yield f"{result.status.upper() + ' ' if verdict else ''}{record.command} {ending(record)}{loss}"
     if result.layers:
         yield from _layer_table(result)
@@ -157,23 +158,15 @@ def _last_words(lines: list[str]) -> list[str]:
 
 
 def _layer_table(result: CheckResult) -> list[str]:
-    heading = [
-        "layer",
-        "source",
-        "activation",
-        "units",
-        "dead",
-        "saturated",
-        "rows",
-        "gradient",
-    ]
+    counts = ["units", "dead", "inactive", "saturated"]
+    heading = ["layer", "source", "activation", *counts, "rows", "gradient"]
     blamed = {finding.layer for finding in result.findings}
     by_need = sorted(result.layers, key=lambda it: (it.name not in blamed, -it.dead / it.units))
     shown = {layer.name for layer in by_need[:_MOST_LISTED]}
     rows = [
         [
             *(it.name, it.source, it.activation),
-            *(f"{count:,}" for count in (it.units, it.dead, it.saturated, it.rows_seen)),
+            *(f"{getattr(it, name):,}" for name in (*counts, "rows_seen")),
             number(it.grad_norm, 2),
         ]
         for it in result.layers

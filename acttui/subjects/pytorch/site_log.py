@@ -119,6 +119,11 @@ class SiteLog:
         """(rows, units), the latest first."""
         return np.concatenate([sample for _, sample in reversed(self._samples)])
 
+    @property
+    def spread(self) -> float:
+        """Of a unit's z from row to row."""
+        return float(np.sqrt(self._pool().var(0, dtype=np.float64).mean()))
+
     def inputs(self) -> Array:
         values = self._pool().ravel()
         return values[:: len(values) // _VALUES_KEPT | 1].copy()

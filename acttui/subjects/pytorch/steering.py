@@ -21,7 +21,7 @@ from acttui.text import counted, listing, number
 
 SWAPS = tuple(name for name in ACTIVATIONS if name not in ("prelu", "sine", "linear"))
 _OWN = "own"
-_MOST_MARKS = 1000
+_MOST_MARKS, _LARGEST_SCALE = 1000, 1e9
 _POSITIVE = Kind("float", "a number from 1e-12 to 1e6", 1e-12, 1e6)
 CONTROLS = Controls(
     [
@@ -132,6 +132,8 @@ class Steering:
         if training.rate is None or ("lr" in values and not training.rate):
             raise InputError(f"the {training.optimizer} has no rate of its own to scale just now")
         scale = values["lr"] / training.rate if "lr" in values else values["lr_scale"]
+        if scale > _LARGEST_SCALE:
+            raise InputError(f"the program has taken its own rate down to {number(training.rate)}")
 
         def carry_out() -> str:
             self.rate_scale = scale
