@@ -23,9 +23,9 @@ def about(place: object) -> Iterator[None]:
         raise InputError(f"{prefix}{error.strerror or error}") from None
 
 
-def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
+def unknown(what: str, name: str, known: Iterable[str], meant: str | None = None) -> InputError:
     """Refuse a name, offering the nearest known one."""
     names = list(known)
-    nearest = get_close_matches(name[:100].lower(), names, n=1, cutoff=0.55)
+    nearest = [meant] if meant else get_close_matches(name[:100].lower(), names, n=1, cutoff=0.55)
     fix = f"did you mean {quoted(nearest[0])}?" if nearest else f"choose from {listing(names, 20)}"
     return InputError(f"unknown {what} {quoted(name)}; {fix}")

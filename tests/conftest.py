@@ -1,11 +1,18 @@
+import getpass
 import importlib.util
 import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
 # Each test process gets one core's worth of work; a second BLAS thread would only fight it.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Hundreds of processes are started, and each would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 collect_ignore_glob = [] if os.name == "posix" else ["terminal/*"]
 
@@ -13,6 +20,11 @@ collect_ignore_glob = [] if os.name == "posix" else ["terminal/*"]
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the stress tests at full length")
     parser.addoption("--no-skips", action="store_true", help="fail tests whose tools are missing")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return (os.cpu_count() or 1) + 1  # tests on a terminal spend much of their time waiting
 
 
 @pytest.fixture(autouse=True)
@@ -53,3 +65,28 @@ def needs(request):
 def torch(needs):
     needs(importlib.util.find_spec("torch"), 'PyTorch: pip install ".[torch]"')
     return importlib.import_module("torch")
+
+
+@pytest.fixture
+def ssh(needs, tmp_path):
+    """Gives the command that logs in through a throwaway sshd, which needs no port."""
+    sshd = shutil.which("sshd", path=os.environ["PATH"] + ":/usr/sbin")
+    ready = sshd and shutil.which("tmux") and (os.geteuid() or Path("/run/sshd").is_dir())
+    needs(ready, "openssh-server and tmux")
+    for key in ("host", "user"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    Path("sshd_config").write_text(
+        f"HostKey {tmp_path}/host\nAuthorizedKeysFile {tmp_path}/user.pub\n"
+        "StrictModes no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
+    )
+    Path("known_hosts").write_text(f"server {Path('host.pub').read_text()}")
+    server = shlex.join([sshd, "-i", "-f", str(tmp_path / "sshd_config")])
+    options = (f"ProxyCommand={server}", "UserKnownHostsFile=known_hosts", "BatchMode=yes")
+    client = ["ssh", "-t", "-F", "none", "-i", "user", *(f"-o{option}" for option in options)]
+    variables = [f"{name}={os.environ[name]}" for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME")]
+
+    def command(*remote):
+        there = shlex.join(["env", "LANG=C.UTF-8", *variables, *remote])
+        return [*client, f"{getpass.getuser()}@server", f"cd {shlex.quote(str(tmp_path))}; {there}"]
+
+    return command

@@ -58,6 +58,9 @@ def print_ranking(order: list[Variant]) -> None:
     print_table(rows, left=(0, 1, 2))
     if any(it.loss_scale != 1 for it in order):
         say("The variants scale the target differently, so losses are in its own units.")
+    for name in first.values:
+        if steps := [it.step for it in first.scenario.events if name in it.values]:
+            say(f"An event sets {name} at step {steps[0]:,}, in every variant alike.")
     if first.values.keys() & {"source", "target", "task"}:
         say("The variants learn different things, so their losses are not comparable.")
 

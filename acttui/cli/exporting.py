@@ -7,7 +7,7 @@ from acttui.cli.arguments import run_or_scenario
 from acttui.cli.outcomes import allowed_exports, outcome_at, outcome_of, write_files
 from acttui.cli.report import say, warn
 from acttui.protocol.kinds import whole
-from acttui.scenario.lessons import load_lesson
+from acttui.scenario.lessons import load_lesson, parts_of
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import MAX_STEPS, SETTINGS
 from acttui.writing import is_stream
@@ -45,8 +45,12 @@ def export_run(
     write_files(outcome, exports, quietly)
 
 
-def export_handout(lesson: str, path: Path, force: bool) -> None:
-    from acttui.export.handout import write_handout
+def export_handout(name: str, path: Path, force: bool) -> None:
+    from acttui.export.handout import doubts_about, write_handout
 
-    for written in write_handout(load_lesson(lesson), path, force):
+    lesson = load_lesson(name)
+    for written in write_handout(lesson, path, force):
         say(f"Wrote {written}")
+    for part in parts_of(lesson):
+        for doubt in doubts_about(part):
+            warn(doubt)

@@ -86,8 +86,8 @@ def _changes(winner: Trial) -> list[dict[str, Any]]:
     return changes or [{"setting": "steps", "value": winner.last_step, "step": step}]
 
 
-def _as_json(before: Outcome, after: Outcome, search: Search | None) -> str:
-    tried = [
+def _tried(search: Search) -> list[dict[str, Any]]:
+    return [
         {
             "label": trial.cure.label,
             "settings": trial.cure.values,
@@ -98,9 +98,12 @@ def _as_json(before: Outcome, after: Outcome, search: Search | None) -> str:
             "score": finite(trial.score),
             "outcome": outcome_of(trial, search),
         }
-        for trial in (in_order(search) if search else ())
-        if search
+        for trial in in_order(search)
     ]
+
+
+def _as_json(before: Outcome, after: Outcome, search: Search | None) -> str:
+    tried = _tried(search) if search else []
     changes = _changes(search.winner) if search and search.winner else []
     document = {"before": before.result, "after": after.result, "changes": changes, "tried": tried}
     return msgspec.json.encode(document).decode() + "\n"

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import PurePath
 
-from acttui.cli.report import print_table, say, say_all
+from acttui.cli.report import print_table, say
 from acttui.data.catalogue import BUILT_IN
 from acttui.draw.canvas import clipped
 from acttui.errors import InputError, about
@@ -120,7 +120,9 @@ def print_runs() -> None:
         print_table(rows, indent=0, left=range(5))
     watched = _watched_rows(unreadable)
     if watched:
-        say_all(["", "Watched programs; `acttui attach` opens one:"][len(rows) == 1 :])
+        if len(rows) > 1:
+            say()
+        say("Watched programs; `acttui attach` opens one:")
         heading = ["id", "name", "saved", "program", "state", "step", "MB"]
         print_table([heading, *watched], indent=0, left=range(5))
     for line in unreadable:

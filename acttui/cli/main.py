@@ -11,6 +11,23 @@ from typer import Argument, Option
 
 import acttui
 from acttui.cli.interrupts import handling_signals
+from acttui.cli.options import (
+    Data,
+    Epochs,
+    Force,
+    Fps,
+    Jobs,
+    Json,
+    Paused,
+    Record,
+    SaveWeights,
+    Sets,
+    Speed,
+    Steps,
+    Target,
+    example,
+    text_option,
+)
 from acttui.environment import OUR_THREAD_LIMIT
 from acttui.errors import InputError
 from acttui.text import printable
@@ -22,40 +39,6 @@ app = typer.Typer(
 )
 runs_app = typer.Typer(rich_markup_mode=None)
 app.add_typer(runs_app, name="runs")
-
-
-def example(*lines: str) -> str:
-    return "\b\nExample:\n" + "\n".join(f"  acttui {line}".rstrip() for line in lines)
-
-
-def _text(metavar: str, help: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = Option(metavar=metavar, help=help)
-    return option
-
-
-Sets = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")
-]
-Data = Annotated[
-    str | None, _text("NAME|PATH", "A built-in set, a table, an .npz file or an IDX folder.")
-]
-Target = Annotated[
-    str | None, _text("COLUMN", "The column to predict; by default one so named, or the last.")
-]
-Steps = Annotated[str | None, _text("N", "Updates to make.")]
-Epochs = Annotated[str | None, _text("N", "Passes over the training rows, in place of --steps.")]
-Speed = Annotated[str | None, _text("N|max", "Steps a second.")]
-Fps = Annotated[float, Option(min=1, max=60, help="Most frames a second.")]
-Paused = Annotated[bool, Option("--paused", help="Start paused.")]
-Record = Annotated[Path | None, _text("FILE.toml", "On quitting, write the run as a scenario.")]
-SaveWeights = Annotated[Path | None, _text("FILE", "Write the final weights as safetensors.")]
-Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
-Json = Annotated[
-    bool, Option("--json", help="Print one JSON object for each run, and nothing else.")
-]
-Jobs = Annotated[
-    int | None, Option(min=1, metavar="N", help="Processes to use; by default one a core.")
-]
 
 
 def _assignments(sets: list[str] | None, **flags: str | None) -> list[str]:
@@ -86,18 +69,20 @@ def run(
     data: Data = None,
     target: Target = None,
     hidden: Annotated[
-        str | None, _text("32,32", "Hidden widths; 32x8 is eight layers of 32.")
+        str | None, text_option("32,32", "Hidden widths; 32x8 is eight layers of 32.")
     ] = None,
     activation: Annotated[
-        str | None, _text("NAME|FORMULA", "See `acttui list`; or 'max(z, 0)**2'.")
+        str | None, text_option("NAME|FORMULA", "See `acttui list`; or 'max(z, 0)**2'.")
     ] = None,
-    alpha: Annotated[str | None, _text("X", "α of leaky_relu, prelu, elu or a formula.")] = None,
-    init: Annotated[str | None, _text("NAME", "See `acttui list`.")] = None,
-    lr: Annotated[str | None, _text("X", "Learning rate.")] = None,
+    alpha: Annotated[
+        str | None, text_option("X", "α of leaky_relu, prelu, elu or a formula.")
+    ] = None,
+    init: Annotated[str | None, text_option("NAME", "See `acttui list`.")] = None,
+    lr: Annotated[str | None, text_option("X", "Learning rate.")] = None,
     optimizer: Annotated[
-        str | None, _text("NAME", "sgd, momentum, rmsprop, adam or adamw.")
+        str | None, text_option("NAME", "sgd, momentum, rmsprop, adam or adamw.")
     ] = None,
-    seed: Annotated[str | None, _text("N", "Draws the weights and the batch order.")] = None,
+    seed: Annotated[str | None, text_option("N", "Draws the weights and the batch order.")] = None,
     steps: Steps = None,
     epochs: Epochs = None,
     sets: Sets = None,
@@ -166,7 +151,7 @@ def check(
     as_json: Annotated[
         bool, Option("--json", help="Print the result as JSON, and the program's output on stderr.")
     ] = False,
-    junit: Annotated[Path | None, _text("FILE", "Write a JUnit XML report.")] = None,
+    junit: Annotated[Path | None, text_option("FILE", "Write a JUnit XML report.")] = None,
     force: Force = False,
 ) -> None:
     """Run your own PyTorch program with no terminal, and say what is wrong with it.
@@ -191,8 +176,8 @@ def replay(
         Option(min=1, metavar="N", help="Count the seeds on which each expectation holds."),
     ] = None,
     as_json: Json = False,
-    junit: Annotated[Path | None, _text("FILE", "Write a JUnit XML report.")] = None,
-    metrics: Annotated[Path | None, _text("FILE.csv", "Write the curves.")] = None,
+    junit: Annotated[Path | None, text_option("FILE", "Write a JUnit XML report.")] = None,
+    metrics: Annotated[Path | None, text_option("FILE.csv", "Write the curves.")] = None,
     save_weights: SaveWeights = None,
     jobs: Jobs = None,
     force: Force = False,
@@ -215,7 +200,7 @@ def compare(
         str | None, Argument(help="A scenario, a data file or a built-in set.")
     ] = None,
     vary: Annotated[
-        list[str] | None, _text("KEY=A,B", "Values to compare; repeat for a grid.")
+        list[str] | None, text_option("KEY=A,B", "Values to compare; repeat for a grid.")
     ] = None,
     seeds: Annotated[
         int, Option(min=1, metavar="N", help="Run each variant on seeds 0 to N-1.")
@@ -226,9 +211,9 @@ def compare(
     epochs: Epochs = None,
     sets: Sets = None,
     as_json: Json = False,
-    csv: Annotated[Path | None, _text("FILE", "Write a row for each run.")] = None,
+    csv: Annotated[Path | None, text_option("FILE", "Write a row for each run.")] = None,
     figure: Annotated[
-        Path | None, _text("FILE", "Write the median curves as PNG, SVG or PDF.")
+        Path | None, text_option("FILE", "Write the median curves as PNG, SVG or PDF.")
     ] = None,
     jobs: Jobs = None,
     force: Force = False,
@@ -254,7 +239,9 @@ def fix(
     as_json: Annotated[
         bool, Option("--json", help="Print one JSON object, and nothing else.")
     ] = False,
-    out: Annotated[Path | None, _text("FILE.toml", "Write a scenario of the repaired run.")] = None,
+    out: Annotated[
+        Path | None, text_option("FILE.toml", "Write a scenario of the repaired run.")
+    ] = None,
     force: Force = False,
 ) -> None:
     """Race the remedies for a run that will not learn, and report the smallest that works.
@@ -272,7 +259,8 @@ def fix(
 def learn(
     lesson: Annotated[str | None, Argument(help="A lesson's number, name or file.")] = None,
     hand_in: Annotated[
-        Path | None, _text("FILE.toml", "Keep your answers and repairs in this file, as you go.")
+        Path | None,
+        text_option("FILE.toml", "Keep your answers and repairs in this file, as you go."),
     ] = None,
     fps: Fps = 15,
 ) -> None:
@@ -289,7 +277,7 @@ def grade(
     as_json: Annotated[
         bool, Option("--json", help="Print one JSON object for each hand-in, and nothing else.")
     ] = False,
-    csv: Annotated[Path | None, _text("FILE", "Write a row for each hand-in.")] = None,
+    csv: Annotated[Path | None, text_option("FILE", "Write a row for each hand-in.")] = None,
     force: Force = False,
 ) -> None:
     """Mark hand-ins. Each repair is replayed."""
@@ -304,7 +292,7 @@ def resume(
         str | None, Argument(help="A saved run's id or name; by default the latest.")
     ] = None,
     data: Annotated[
-        str | None, _text("PATH", "Train on from its weights with these rows, as a new run.")
+        str | None, text_option("PATH", "Train on from its weights with these rows, as a new run.")
     ] = None,
     sets: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="With --data, any setting.")
@@ -352,23 +340,31 @@ def export(
         str, Argument(metavar="RUN_OR_SCENARIO", help="A saved run, `latest`, or a scenario.")
     ],
     out: Annotated[
-        Path | None, _text("FOLDER", "Write the weights, script, metrics and scenario here.")
+        Path | None, text_option("FOLDER", "Write the weights, script, metrics and scenario here.")
     ] = None,
     weights: Annotated[
-        Path | None, _text("FILE", "Weights, preprocessing and class names.")
+        Path | None, text_option("FILE", "Weights, preprocessing and class names.")
     ] = None,
     script: Annotated[
-        Path | None, _text("FILE.py", "A PyTorch script, with its weights beside it.")
+        Path | None, text_option("FILE.py", "A PyTorch script, with its weights beside it.")
     ] = None,
-    metrics: Annotated[Path | None, _text("FILE.csv", "The curves.")] = None,
-    figure: Annotated[Path | None, _text("FILE", "A figure for slides: PNG, SVG or PDF.")] = None,
-    tensorboard: Annotated[Path | None, _text("FOLDER", "TensorBoard events.")] = None,
-    scenario: Annotated[Path | None, _text("FILE.toml", "A scenario that replays the run.")] = None,
+    metrics: Annotated[Path | None, text_option("FILE.csv", "The curves.")] = None,
+    figure: Annotated[
+        Path | None, text_option("FILE", "A figure for slides: PNG, SVG or PDF.")
+    ] = None,
+    tensorboard: Annotated[Path | None, text_option("FOLDER", "TensorBoard events.")] = None,
+    scenario: Annotated[
+        Path | None, text_option("FILE.toml", "A scenario that replays the run.")
+    ] = None,
     test: Annotated[
-        Path | None, _text("FILE.toml", "The same, with expectations from its figures.")
+        Path | None, text_option("FILE.toml", "The same, with expectations from its figures.")
     ] = None,
-    handout: Annotated[Path | None, _text("FILE.toml", "A lesson without its answers.")] = None,
-    step: Annotated[str | None, _text("N|best", "Write the run as it was at that step.")] = None,
+    handout: Annotated[
+        Path | None, text_option("FILE.toml", "A lesson without its answers.")
+    ] = None,
+    step: Annotated[
+        str | None, text_option("N|best", "Write the run as it was at that step.")
+    ] = None,
     sets: Sets = None,
     force: Force = False,
 ) -> None:

@@ -12,6 +12,7 @@ from acttui.cli.outcomes import outcome_of
 from acttui.cli.progress import progress_bar
 from acttui.cli.report import put, warn
 from acttui.data.catalogue import SHIPPED
+from acttui.data.formats.opening import has_several_tables
 from acttui.data.table_options import TableOptions
 from acttui.errors import InputError, about
 from acttui.scenario.settings import SETTINGS
@@ -26,6 +27,8 @@ def print_predictions(what: str, rows: str, assignments: list[str]) -> None:
     reading = {name: value for name, value in values.items() if name in _ABOUT_THE_ROWS}
     if not names_data(what):  # a scenario or a run knows how to read its own data
         values = {name: value for name, value in values.items() if name not in reading}
+    elif not has_several_tables(Path(rows)):
+        reading.pop("table", None)
     with about(rows):
         if rows not in SHIPPED:
             Path(rows).stat()  # before any training

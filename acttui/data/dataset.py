@@ -128,6 +128,11 @@ class Dataset:
     def parts(self) -> dict[str, Rows]:
         return {"train": self.train, "validation": self.validation, "test": self.test}
 
+    @property
+    def shown(self) -> Rows:
+        """The rows to take examples from: the test rows, if there are any."""
+        return self.test if len(self.test) else self.train
+
     @cached_property
     def audit(self) -> Audit:
         return Audit(self.preprocessing, self.train.x, self.train.targets)

@@ -228,13 +228,14 @@ def ends_in_footer(grid: Grid) -> bool:
         return False
     if is_totals_label(last[0]) or (last[0] and len(last) > 2 and 2 * filled(last) < len(last)):
         return True
-    if all(read_number(cell, ".") is not None for cell in last):
+    if len(grid.lines) <= 10 or all(read_number(cell, ".") is not None for cell in last):
         return False
-    for column in grid.columns[1:9] if len(grid.lines) > 10 else ():
-        if (read_number(column.text(-1), ".") or 0) > 0 and (
-            numbers := column.numbers()
-        ) is not None:
-            values, total = numbers[:-1], float(numbers[-1])
-            if total > 2 * values.max() > 0 and math.isclose(total, values.sum(), rel_tol=1e-3):
-                return True
-    return False
+    return any(map(_ends_in_its_sum, grid.columns[1:9]))
+
+
+def _ends_in_its_sum(column: Cells) -> bool:
+    total = read_number(column.text(-1), ".") or 0
+    if total <= 0 or (numbers := column.numbers()) is None:
+        return False
+    values = numbers[:-1]
+    return bool(total > 2 * values.max() > 0) and math.isclose(total, values.sum(), rel_tol=1e-3)

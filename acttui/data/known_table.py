@@ -277,7 +277,11 @@ class KnownTable:
         found = self._named_in(header)
         lacking = [quoted(self._columns[at].name) for at in self._inputs if at not in found]
         has = listing([quoted(name) for name in distinct_names(header)])
-        return InputError(f"the network was trained on {listing(lacking)}, and the file has {has}")
+        target = quoted(self._columns[self._target].name)
+        return InputError(
+            f"the network was trained on {listing(lacking)} to predict {target}, "
+            f"and the file has {has}"
+        )
 
     def _ends_in_note(self, grid: Grid) -> bool:
         """Every row gets a prediction, so only a last one that cannot be data is left out."""

@@ -13,7 +13,8 @@ import numpy as np
 
 from acttui.arrays import Array
 from acttui.data.array_sets import array_source, joined
-from acttui.data.dataset import MAX_BYTES, Inputs, Source
+from acttui.data.dataset import Inputs, Source
+from acttui.data.formats.limits import check_unpacked_size
 from acttui.errors import InputError, unknown
 from acttui.text import listing
 
@@ -72,8 +73,7 @@ def _names(arrays: Any, target: str | None, labelled: bool) -> dict[str, list[st
 def read_parts(path: Path, target: str | None, labelled: bool) -> dict[str, list[Array]]:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"the arrays are over the limit of {MAX_BYTES // 10**6:,} MB")
+            check_unpacked_size(sum(entry.file_size for entry in archive.infolist()))
         with np.load(path, allow_pickle=False) as arrays:
             named = _names(arrays, target, labelled)
             return {part: [np.asarray(arrays[it]) for it in names] for part, names in named.items()}

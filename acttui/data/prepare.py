@@ -126,6 +126,7 @@ def prepare_as(
 
     rows = _scaled_rows(fitted, inputs.x, y, np.arange(len(y)), options.dtype, progress)
     sides = _sides_in(earlier, rows) if earlier else None
+    options = replace(options, may_keep_few_rows_whole=False)  # the weights have seen any fold
     parts = _split(source, y, fitted.task, split, options, sides)
     if not len(parts.train):
         raise InputError("every row was held out before, so none is left to train on")

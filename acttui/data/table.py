@@ -66,8 +66,10 @@ class TableFitter:
         if self.target in self._ignored:
             name = quoted(self.names[self.target])
             raise InputError(f"column {name} is both the target and ignored")
-        for index in self._numeric & self.as_words:
-            raise InputError(f"column {quoted(self.names[index])} is both numeric and categorical")
+        if both := self._numeric & self.as_words:
+            raise InputError(
+                f"column {quoted(self.names[min(both)])} is both numeric and categorical"
+            )
         skipped = self._ignored | self.as_words
         self.reader = ColumnReader(self.grid, options.decimal, self._missing, skipped)
 

@@ -96,8 +96,10 @@ class Chart:
         dim = area.palette.dim
         for value in self._y_ticks:
             area.right(self.GUTTER - 1, self.row(value), tick_label(value), dim)
+        if not x_labels:
+            return
         free = 0
-        for value in x.ticks(max(self.plot.width // 10 + 1, 4)) if x_labels else ():
+        for value in x.ticks(max(self.plot.width // 10 + 1, 4)):
             label = tick_label(value)
             start = min(self.GUTTER + self.column(value) - len(label) // 2, area.width - len(label))
             if start >= free:
@@ -154,8 +156,9 @@ class Chart:
     def grid(self) -> None:
         """Faint rules at the ticks, where the terminal can make them faint."""
         palette = self.plot.palette
-        for value in self._y_ticks if palette.depth == "full" else ():
-            self.horizontal(value, palette.faded(palette.faint, 0.45))
+        if palette.depth == "full":
+            for value in self._y_ticks:
+                self.horizontal(value, palette.faded(palette.faint, 0.45))
 
     def vertical(self, x: float, ink: int, glyph: str = "┊") -> None:
         _behind(self.plot.part(self.column(x), 0, 1), glyph, ink)

@@ -33,7 +33,8 @@ def one_to_a_cell(text: str) -> str:
             letters.append(letter)
         elif letters and _is_a_mark(letter) and len(letters[-1]) <= _MOST_MARKS:
             letters[-1] += letter
-    return "".join(_code_for(it) + chr(WIDE_TAIL) * is_wide(ord(it[0])) for it in letters)
+    tails = (chr(WIDE_TAIL) if is_wide(ord(it[0])) else "" for it in letters)
+    return "".join(_code_for(it) + tail for it, tail in zip(letters, tails, strict=True))
 
 
 def is_wide(code: int) -> bool:

@@ -52,6 +52,11 @@ def meter(area: Area, share: float, ink: int) -> None:
     area.text(x, 0, track * (area.width - x), area.palette.faded(area.palette.faint, 0.6))
 
 
+def size_meter(area: Area, size: float, ink: int) -> None:
+    """On a log scale from 1e-7 to 100."""
+    meter(area, (math.log10(size) + 7) / 9 if size > 0 else 0, ink)
+
+
 def add_dots(area: Area, patterns: Array, ink: Array | int, *, merge: bool = True) -> None:
     """Braille patterns over what is there. A cell has one ink: the last to draw in it."""
     glyphs = area.cells[GLYPH]

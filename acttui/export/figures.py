@@ -41,7 +41,13 @@ def _slide(output: Output, title: str) -> Iterator[Any]:
 
 
 def _log_axis(axes: Any) -> None:
+    """With round numbers between the powers of ten, where it spans only a few of those."""
+    from matplotlib.ticker import LogLocator
+
     axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    if high < 300 * low:
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 10 * low else "all"))
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_formatter("")
 

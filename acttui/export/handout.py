@@ -1,6 +1,7 @@
 """A lesson without its answers, to give to learners."""
 
 import shutil
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from acttui.guard import Guard, Output
 from acttui.scenario.file import lesson_document
 from acttui.scenario.lessons import parts_of, repairs
 from acttui.scenario.scenario import Page, Scenario
+from acttui.text import listing
+from acttui.train.replay import Replay, scenario_data
 from acttui.train.sources import input_files
 
 
@@ -50,6 +53,17 @@ def without_answers(part: Scenario) -> Scenario:
         recorded=None,
         is_handout=True,
     )
+
+
+def doubts_about(part: Scenario) -> Iterator[str]:
+    """What its teacher should know before giving it out."""
+    steps = [part.pages[at].step for at in repairs(part)]
+    model_answer = {name for it in part.events if it.step in steps for name in it.values}
+    if locked := sorted(model_answer.intersection(part.lock)):
+        yield f"{part.origin}: the model repair changes {listing(locked)}, which is locked"
+    if model_answer:
+        for failure in Replay(part, scenario_data(part)).run()[0].failures:
+            yield f"{part.origin}: with the model repair, {failure}"
 
 
 def write_handout(lesson: Scenario, path: Path, force: bool) -> list[Path]:

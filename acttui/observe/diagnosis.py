@@ -114,6 +114,13 @@ def dead_units(case: Evidence) -> Verdict:
     index, layer, share = case.worst(lambda layer: layer.dead / layer.units)
     if not case.too_many(share):
         return _silent_rows(case)
+    if layer.dead == layer.units and layer.signal and layer.rows_seen is None:
+        return (
+            index,
+            f"No gradient passes layer {layer.name}: its outputs vary, but the slope of "
+            f"{layer.activation} is 0 on every row",
+            [do("{} has a slope to learn by", Steer({"activation": "relu"}))],
+        )
     if case.has_low_biases:
         remedies = [_raise_the_biases(case)]
     elif len(case.reading.layers) == 1:

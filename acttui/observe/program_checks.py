@@ -97,7 +97,7 @@ class Program(Struct, frozen=True):
     rate_scale: float = 1.0
     """What the user has multiplied the program's own rate by."""
     highest_scale: float = 1.0
-    has_just_fallen: bool = False
+    beats_guessing: bool = False
     large_inputs: LargeInputs | None = None
     is_never_stepped: bool = False
     knows_guessing: bool = False
@@ -284,15 +284,16 @@ def rate_too_low(case: Evidence, program: Program) -> Verdict:
 
 
 def _is_stuck_at_guessing(case: Evidence, program: Program) -> bool:
-    is_stuck = program.knows_guessing and case.step >= _STEPS_TO_GIVE_UP
-    is_level = case.stalled or case.unexplained < 1.03  # the batches' noise can look like a fall
-    return is_stuck and is_level and case.unexplained >= 0.97 and not program.has_just_fallen
+    if not program.knows_guessing or program.beats_guessing or case.step < _STEPS_TO_GIVE_UP:
+        return False
+    # At guessing's own level, what looks like a fall is the batches' noise.
+    return abs(case.unexplained - 1) < 0.03 or (case.stalled and case.unexplained >= 0.95)
 
 
 def unscaled_inputs(case: Evidence, program: Program) -> Verdict:
     large = program.large_inputs
     is_lagging = program.knows_guessing and case.step >= _STEPS_TO_GIVE_UP
-    if not (large and is_lagging and case.unexplained > 0.8):
+    if not (large and is_lagging and case.unexplained > 0.5):
         return None
     return (
         large.layer,

@@ -27,6 +27,7 @@ from .patches import Function, Patches
 
 _STEPS_TO_TAKE_THE_LEAD = 20
 _MOST_BACKWARDS_A_STEP = 1024
+_LEAP = 3
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Observer(Protocol):
     def before_update(self, optimizer: Optimizer) -> None: ...
     def after_update(self, optimizer: Optimizer) -> None: ...
     def loss_not_finite(self, loss: Tensor) -> None: ...
+    def loss_shot_up(self) -> None: ...
     def attend(self) -> None: ...
     def fail(self) -> None: ...
 
@@ -68,6 +70,7 @@ class Clock:
         self._lead: weakref.ref[Optimizer] | None = None
         self._loss: float | Tensor | None = None
         self._last_loss: float | Tensor = 0.0
+        self._usual_below = 0.0
         self._scaled: tuple[weakref.ref[Tensor], Tensor] | None = None
         self._in_backward = self._has_closure_run = False
         self._is_routine = False
@@ -180,7 +183,7 @@ class Clock:
             if type(loss) is not Tensor or not loss.is_cpu or loss.ndim:
                 return unusual(loss)
             value = loss.item()
-            if value - value:  # it is not finite
+            if not abs(value) < self._usual_below:  # which NaN is not
                 return unusual(loss)
             self._loss, self.backwards, self._is_routine = value, 1, False
             self._in_backward = True
@@ -241,6 +244,9 @@ class Clock:
             value = shown.item().real
             if not math.isfinite(value):
                 self._observer.loss_not_finite(loss)
+            elif abs(value) >= self._usual_below:
+                self._usual_below = _LEAP * abs(value) or math.ulp(0)
+                self._observer.loss_shot_up()
         elif shown.is_meta:
             return
         else:  # reading it now would stall the device

@@ -180,12 +180,12 @@ class Compiled:
         self._impure_frames += has_effects
         self._pure_frames += not has_effects
 
-    def _frames(self) -> tuple[int, int]:
-        """How many have been compiled with no side effect, and how many have been tried."""
+    def _frames(self) -> tuple[int, int, int]:
+        """How many have been compiled with no side effect, judged, and tried."""
         from torch._dynamo.utils import counters
 
         judged = self._pure_frames + self._impure_frames
-        return self._pure_frames, max(counters["frames"]["total"], judged)
+        return self._pure_frames, judged, counters["frames"]["total"]
 
     def _call(
         self, compiled: Function, eager: Any, verdict: _Verdict, args: Any, options: Any
@@ -193,7 +193,7 @@ class Compiled:
         tap = self._tap
         if self._depth or tap.trace.in_shadow:
             return (eager if tap.trace.in_shadow else compiled)(*args, **options)
-        pure, tried = self._frames()
+        before = self._frames()
         is_wanted = tap.is_open and tap.is_this_threads() and tap.wants_a_pass()
         had_mode = tap.set_mode(False)
         tap.lift()
@@ -203,11 +203,13 @@ class Compiled:
         finally:
             self._depth -= 1
             tap.put_back()
-        pure_now, tried_now = self._frames()
-        if tried_now > tried:
-            verdict.is_pure = verdict.is_pure is not False and pure_now - pure == tried_now - tried
+        now = self._frames()
+        # Under `fullgraph`, torch does not count its tries.
+        pure, judged, tried = (count - earlier for count, earlier in zip(now, before, strict=True))
+        if judged or tried:
+            verdict.is_pure = verdict.is_pure is not False and pure == max(judged, tried)
         elif verdict.is_pure is None:  # its code was compiled for another call
-            verdict.is_pure = pure_now == tried_now > 0 and not self._was_there_before
+            verdict.is_pure = now[0] == max(now) > 0 and not self._was_there_before
             verdict.is_pure |= _is_all_torchs_own(getattr(eager, "__self__", eager))
         if is_wanted and tap.is_open:
             tap.guarded(self._look, eager, verdict, args, options, result)

@@ -144,8 +144,12 @@ class Probe:
         if self._is_armed and is_the_first and self._traces_back < _MOST_TRACES_BACK:
             self._traces_back += 1
             self.reporter.news["not_finite"] = {"step": step} | trace_back(loss, self._names)
-            self._schedule.owe_a_frame()
-            self.clock.wake_step = 0
+            self.loss_shot_up()
+
+    def loss_shot_up(self) -> None:
+        """However little time there is for frames, the next step gets one."""
+        self._schedule.owe_a_frame()
+        self.clock.wake_step = 0
 
     def attend(self) -> None:
         clock = self.clock

@@ -20,7 +20,9 @@ class RateScale:
 
     def apply(self, optimizer: Optimizer) -> None:
         self.restore()
-        for group in optimizer.param_groups if self.factor != 1 else ():
+        if self.factor == 1:
+            return
+        for group in optimizer.param_groups:
             if (rate := group.get("lr")) is not None:
                 group["lr"] = rate * self.factor
                 self._changed.append((group, rate, group["lr"]))

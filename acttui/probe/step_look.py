@@ -20,6 +20,7 @@ from .trace import Trace
 from .tracer import Tracer
 
 _CLEARINGS_WITH_NO_STEP, _EARLY_STEPS = 3, 3
+_MOST_LOSS_CALLS = 16
 _BY_HAND = 0  # in place of an optimizer's identity
 
 
@@ -150,7 +151,7 @@ class StepLook:
                 continue
             self._models |= done.models
             trace.unseen |= done.unseen
-            self._loss_calls += done.losses
+            self._loss_calls = [*self._loss_calls, *done.losses][-_MOST_LOSS_CALLS:]
             for glimpse in done.glimpses:
                 site = glimpse.site
                 site.is_settled = not goes_on
@@ -203,7 +204,7 @@ class StepLook:
             "sites": [it for site in seen if (it := self._news_of(site, parcel))],
             "sightings": [self._sighting(site, parcel) for site in seen],
             "weights": self._gradients.news(self._holders),
-            "loss_calls": [call.description(parcel) for call in self._loss_calls[:16]],
+            "loss_calls": [call.description(parcel) for call in self._loss_calls],
             "unseen": list(trace.unseen)[self._unseen_told :],
             "were_cleared": [parcel.add(it) for it in self._were_cleared],
             "samples_actions": trace.samples_actions,

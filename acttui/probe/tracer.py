@@ -15,7 +15,6 @@ from .layer_finder import LayerFinder, SameOptimizer
 from .losses import LINEAR, Head, is_plain_mean, loss_call
 from .names import Place
 from .operations import Kind, Operation
-from .schedule import Look
 from .site_finder import CUSTOM, SiteFinder, swapped
 from .sites import Site
 from .tags import Operand, Tag, axis_after, follows_of, is_plain, tensors_in
@@ -65,7 +64,7 @@ class Tracer:
         )
         if op.cuts_gradient and tensor.requires_grad and not tag.producer.cut_at:
             tag.producer.cut_at = places.line()
-        if self.trace.look is Look.FRAME and isinstance(result, Tensor):
+        if self.trace.look and isinstance(result, Tensor):
             self._note_loss(call, result)
         for output in tensors_in(result):
             if is_plain(output):

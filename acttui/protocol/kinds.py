@@ -26,6 +26,8 @@ class Kind:
     most_items: int | None = None
     takes_formulas: bool = False
     """Besides its choices. It is for the subject to read those."""
+    also_called: tuple[tuple[str, str], ...] = ()
+    """Other names that people know a choice by, each with that choice."""
 
     def checked(self, name: str, value: object, typed: bool = False) -> Any:
         """The value in its own type. What was `typed` may give a number as text."""
@@ -36,7 +38,8 @@ class Kind:
             raise InputError(f"{name} must be {self.wants}, not {shown}") from None
         for item in result if isinstance(result, tuple) else [result]:
             if self.choices and item not in self.choices and not self.is_a_formula(item):
-                raise unknown(name, item, self.choices)
+                meant = dict(self.also_called).get(item.lower())
+                raise unknown(name, item, self.choices, meant)
         return result
 
     def is_a_formula(self, text: str) -> bool:
@@ -58,6 +61,9 @@ class Kind:
             items = [*map(_tidy_number, items)]
         is_one = self.shape == "one or list" and len(items) == 1 and not in_brackets
         return self.checked(name, items[0] if is_one else items, True)
+
+
+NUMBER = Kind("float", "a number from -1e30 to 1e30", -1e30, 1e30)
 
 
 def whole(low: int, high: int) -> Kind:

@@ -133,8 +133,8 @@ def _settings(table: dict[str, Any], section: str) -> dict[str, Any]:
 def read_event(table: object, number: int) -> Event:
     with about(f"event {number}"):
         values = dict(_table(table))
-        for key in values.keys() - {"step", "layer", "note", "edit", *CONTROLS}:
-            raise unknown("key", key, ["step", "layer", "note", "edit", *CHANGEABLE])
+        if strange := values.keys() - {"step", "layer", "note", "edit", *CONTROLS}:
+            raise unknown("key", min(strange), ["step", "layer", "note", "edit", *CHANGEABLE])
         if "step" not in values:
             raise InputError("give the `step` at which it applies")
         step = whole(0, MAX_STEPS).checked("step", values.pop("step"))
@@ -151,8 +151,8 @@ def read_event(table: object, number: int) -> Event:
 def _record(table: object, kind: type[T], place: str) -> T:
     with about(place):
         known = kind.__annotations__
-        for key in _table(table).keys() - known:
-            raise unknown("key", key, known)
+        if strange := _table(table).keys() - known:
+            raise unknown("key", min(strange), known)
     return converted(table, kind, place)
 
 

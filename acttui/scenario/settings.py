@@ -18,7 +18,7 @@ from acttui.net.layers.squashed import OUTPUT_RANGES
 from acttui.net.optimizers import OPTIMIZERS
 from acttui.net.schedules import SCHEDULES, rate_factor
 from acttui.protocol.controls import Badge, Control, ControlKey, Controls, Scope
-from acttui.protocol.kinds import Kind, one_of, whole
+from acttui.protocol.kinds import NUMBER, Kind, one_of, whole
 from acttui.text import listing
 
 MAX_STEPS = 1_000_000_000
@@ -28,7 +28,6 @@ DEFAULT_STEPS = 3000
 TEXT = Kind("str", "text", low=1)
 _NAMES = Kind("str", "a list of names", shape="list")
 FLAG = Kind("bool", "true or false")
-_NUMBER = Kind("float", "a number from -1e30 to 1e30", -1e30, 1e30)
 _AMOUNT = Kind("float", "a finite number, 0 or more", 0, sys.float_info.max)
 _SHARE = Kind("float", "a number from 0 to 0.95", 0, 0.95)
 _SEED = whole(0, 2**63 - 1)
@@ -43,6 +42,7 @@ _ACTIVATION = replace(
     wants="a name or a formula in z, or a list of them",
     shape="one or list",
     takes_formulas=True,
+    also_called=(("swish", "silu"), ("logistic", "sigmoid"), ("identity", "linear")),
 )
 _EPOCHS = Kind("float", "a number from 0 to 1,000,000", 0, 1e6)
 _FEATURES = replace(one_of(FEATURES), wants=f"a list from {listing(list(FEATURES))}", shape="list")
@@ -115,7 +115,7 @@ class Settings:
         keys=_keys("a", "next activation", "A", "previous activation"),
         badge=Badge(1, "activation", label_goes=2))
     alpha: float | tuple[float, ...] | None = _is(
-        None, "model", _each(_NUMBER), "α of leaky_relu, prelu, elu or a formula", "layer",
+        None, "model", _each(NUMBER), "α of leaky_relu, prelu, elu or a formula", "layer",
         aliases=("α",),
         keys=_keys("]", "α up", "[", "α down"), ladder=_ALPHAS,
         badge=Badge(2, "α", is_measured=True))
@@ -140,10 +140,10 @@ class Settings:
         keys=_keys("i", "next init; redraws weights", "I", "previous init"),
         badge=Badge(3, "init", label_goes=3))
     init_gain: float = _is(
-        1.0, "model", _NUMBER, "multiplies the drawn weights", "layer", redraws=True,
+        1.0, "model", NUMBER, "multiplies the drawn weights", "layer", redraws=True,
         badge=Badge(6, "gain", only_if_unusual=True), form_place=11)
     init_bias: float = _is(
-        0.0, "model", _NUMBER, "hidden layers' starting bias", "layer", redraws=True,
+        0.0, "model", NUMBER, "hidden layers' starting bias", "layer", redraws=True,
         badge=Badge(7, "bias", only_if_unusual=True), form_place=12)
     weights: str | None = _is(None, "model", TEXT, "a safetensors file to start from")
     refit: bool = _is(
@@ -220,7 +220,8 @@ class Settings:
     @property
     def leaves_the_choice(self) -> bool:
         """Is it for acttui to say how the best step is found?"""
-        return self.keeps_best and self.keep is None and self.validation_fraction is None
+        is_unsaid = self.keep is None and self.validation_fraction is None
+        return self.keeps_best and is_unsaid and not self.weights
 
     @property
     def validation_share(self) -> float:

@@ -17,6 +17,7 @@ from acttui.scenario.weights_file import read_weights
 from acttui.text import listing, quoted
 
 _MOST_KINDS_OF_LAYER, _MOST_LAYERS_TO_ORDER = 8, 16
+_UNITS_TO_TELL_BY = 16
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Modules:
 
 
 def _check_it_follows_a_linear(norm: Module, linears: list[Module]) -> None:
-    """Only a `Sequential`'s keys tell where a norm is."""
+    """A `Sequential`'s keys tell where a norm is. Other keys do not."""
     if found := re.fullmatch(r"(.*\.|)(\d{1,9})", norm.name):
         beside = {it.name for it in linears if it.name.startswith(found[1])}
         if beside and f"{found[1]}{int(found[2]) - 1}" not in beside:
@@ -94,6 +95,18 @@ def _check_it_follows_a_linear(norm: Module, linears: list[Module]) -> None:
                 f"the norm {quoted(norm.name)} does not come straight after a linear layer, "
                 "which is the only place for one here"
             )
+    else:
+        _check_it_follows_no_rectifier(norm)
+
+
+def _check_it_follows_no_rectifier(norm: Module) -> None:
+    """What a linear layer gives has means of both signs."""
+    means = norm.tensors.get("running_mean", np.zeros(0))
+    if means.size >= _UNITS_TO_TELL_BY and means.min() >= 0 < means.max():
+        raise InputError(
+            f"the norm {quoted(norm.name)} has seen no negative mean, so it seems to come after "
+            "an activation; here a norm can only come before one"
+        )
 
 
 def _by_its_numbers(name: str) -> list[tuple[str, int]]:

@@ -7,7 +7,11 @@ from acttui.data.dataset import Dataset
 from acttui.errors import InputError
 from acttui.net.layers.base import Named
 from acttui.scenario.changes import Event
-from acttui.scenario.in_force import HIDDEN_KEYS, LAYER_KEYS, as_one_setting
+from acttui.scenario.in_force import (
+    HIDDEN_KEYS,
+    LAYER_KEYS,
+    as_one_setting,
+)
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import Settings
 from acttui.timeline.cursor import Cursor
@@ -20,7 +24,7 @@ from acttui.train.trainer import Position, before_events
 
 MAX_FUTURES = 6
 _ABOUT_ONE_SOURCE = (
-    *("target", "ignore", "categorical", "numeric", "header", "encoding", "table"),
+    *("target", "ignore", "categorical", "numeric", "missing", "header", "encoding", "table"),
     *("task", "classes", "features"),
 )
 
@@ -88,15 +92,13 @@ class BranchingRun:
         settings = self.settings_now()
         cleared = [name for name, value in values.items() if value is None]
         if "source" in values:
-            cleared += _ABOUT_ONE_SOURCE
+            cleared += [*_ABOUT_ONE_SOURCE, "output"]
         if "activation" in values:
             cleared.append("alpha")
         if values.keys() & {"source", "hidden", "features", "classes"}:
             cleared += ["weights", "refit"]
-        if "source" in values:
-            cleared.append("output")
-        for name in HIDDEN_KEYS if "hidden" in values else ():
-            if isinstance(each := getattr(settings, name), tuple):
+        for name in HIDDEN_KEYS:
+            if "hidden" in values and isinstance(each := getattr(settings, name), tuple):
                 settings = replace(settings, **{name: each[0]})
         settings = replace(settings, **{name: getattr(Settings(), name) for name in cleared})
         given = {name: value for name, value in values.items() if value is not None}

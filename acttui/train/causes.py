@@ -69,7 +69,9 @@ def _harm_done(case: Case, far: FarValues) -> str | None:
 
 
 def outliers(case: Case, found: set[str]) -> Verdict:
-    for far in case.data.far_values if case.has_started else ():
+    if not case.has_started:
+        return None
+    for far in case.data.far_values:
         if harm := _harm_done(case, far):
             (value,), (low, high) = spell_numbers(np.array([far.furthest])), map(number, far.usual)
             others = f", with {counted(far.count - 1, 'other far value')}" if far.count > 1 else ""

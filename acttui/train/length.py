@@ -29,7 +29,8 @@ def planned(scenario: Scenario, data: Dataset, start: Named | None = None) -> Sc
     """With every setting that depends on the data worked out."""
     scenario = scenario.on(data)
     settings = scenario.settings
-    if not _is_left_to_folds(scenario, data):
+    has_seen_the_rows = start is not None and not settings.refit
+    if has_seen_the_rows or not _is_left_to_folds(scenario, data):
         return scenario
     with blas_threads(settings.threads):
         steps = _best_steps(scenario, data, start)

@@ -9,6 +9,7 @@ from acttui.errors import InputError
 from acttui.scenario.changes import Event
 from acttui.scenario.file import event_table, read_event
 from acttui.scenario.hand_in import Repair
+from acttui.scenario.lessons import repairs
 from acttui.scenario.result import Expectation, Result
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import CHANGEABLE, SETTINGS, Settings
@@ -45,9 +46,12 @@ def as_scenario(part: Scenario, repair: Repair, data: Dataset) -> Scenario:
         raise InputError(f"it has over {_MOST_EVENTS:,} changes")
     events = [read_event(table, number) for number, table in enumerate(repair.event, 1)]
     events.sort(key=lambda event: event.step)
+    set_at = part.pages[repairs(part)[repair.number - 1]].step
+    before = [it for it in part.events if it.step < set_at]
+    own_changes = [it for it in events if not (it.step > set_at and it in part.events)]
     for name in part.lock:
-        theirs, ours = (_changes_to(name, it, repair.steps) for it in (events, part.events))
-        if theirs == ours[: len(theirs)] != ours:
+        theirs, ours = _changes_to(name, own_changes), _changes_to(name, before)
+        if theirs == ours[: len(theirs)] != ours or any(at > repair.steps for at, *_ in ours):
             raise InputError(f"{name} is locked, and it does without the lesson's own change to it")
         if name in repair.settings or theirs != ours:
             raise InputError(f"it changes {name}, which is locked")
@@ -65,9 +69,8 @@ def as_scenario(part: Scenario, repair: Repair, data: Dataset) -> Scenario:
     return scenario
 
 
-def _changes_to(name: str, events: Sequence[Event], steps: int) -> list[object]:
-    touching = (it for it in events if name in it.values and it.step <= steps)
-    return [(it.step, it.layer, it.values[name]) for it in touching]
+def _changes_to(name: str, events: Sequence[Event]) -> list[tuple[int, int | None, object]]:
+    return [(it.step, it.layer, it.values[name]) for it in events if name in it.values]
 
 
 def _work(scenario: Scenario, data: Dataset) -> float:

@@ -25,6 +25,10 @@ GIVEN_FOLDER = "acttui-given-"
 """How the temporary folder for data that Python has handed over begins."""
 
 
+def is_given(file: Path) -> bool:
+    return file.parent.name.startswith(GIVEN_FOLDER)
+
+
 def data_key(settings: Settings) -> tuple[object, ...]:
     """Equal for settings that give the same data."""
     named = [getattr(settings, name) for name in DATA_KEYS if name != "validation_fraction"]
@@ -71,7 +75,7 @@ def still_gives(settings: Settings, data: Dataset) -> bool:
     """Would loading under these settings give this very data?"""
     with suppress(InputError, OSError):
         files = input_files(settings)  # a pipe is read only once, and a temporary file goes
-        if not all(it.is_file() and not it.parent.name.startswith(GIVEN_FOLDER) for it in files):
+        if not all(it.is_file() and not is_given(it) for it in files):
             return False
         if _stamp(settings) == data.stamp:
             return True
@@ -191,6 +195,8 @@ def _read(settings: Settings, fitted: Preprocessing | None, progress: Progress) 
         source = _generate(settings)
     else:
         path, options = _file_and_options(settings)
+        if not fitted and (is_idx(path) or path.suffix.lower() == ".npz"):
+            _check_none_is_about_a_table(settings)
         if is_idx(path):
             source = read_idx_set(path, progress)
         elif path.suffix.lower() == ".npz":
@@ -206,6 +212,12 @@ def _read(settings: Settings, fitted: Preprocessing | None, progress: Progress) 
     if fitted and any(column.categories for column in fitted.columns):
         raise InputError("the weights were trained on a table with words, and this is no table")
     return source
+
+
+def _check_none_is_about_a_table(settings: Settings) -> None:
+    for name in ("table", "ignore", "categorical", "numeric", "missing"):
+        if getattr(settings, name):
+            raise InputError(f"`{name}` is for a table, and this data is arrays")
 
 
 def _generate(settings: Settings) -> Source:

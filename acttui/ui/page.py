@@ -35,16 +35,16 @@ def draw_page(area: Area, context: Context, notice: Notice | None) -> None:
     rest, tabs = rest.cut_bottom(1)
     if card := context.frame.card:
         rest = draw_lesson(rest, card)
-    body, messages = rest.cut_bottom(_message_lines(area, context))
+    body, messages = rest.cut_bottom(_message_lines(area, context, notice))
     draw_header(header, context)
     VIEWS[context.chosen.shown_view(context.frame)].draw(body, context)
     draw_messages(messages, context, notice)
     _draw_tabs(tabs, context)
 
 
-def _message_lines(screen: Area, context: Context) -> int:
+def _message_lines(screen: Area, context: Context, notice: Notice | None) -> int:
     if context.chosen.zoom or (context.frame.card and screen.height < 30):
-        return 1
+        return 2 if notice and notice.is_error else 1
     return 4 if screen.height >= 44 else 2 if context.frame.card else 3
 
 

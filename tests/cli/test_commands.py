@@ -213,3 +213,10 @@ def test_regression_losses_are_ranked_in_the_same_units():
 def test_a_folder_does_not_hide_a_shipped_scenario():
     Path("linear-collapse").mkdir()
     assert cli("run", "linear-collapse").status == 0
+
+
+def test_what_would_be_ignored_or_mistaken_is_named():
+    assert "did you mean 'silu'" in cli("run", "--activation", "swish").err
+    assert "`ignore` is for a table" in cli("run", "digits", "--set", "ignore=3").err
+    compared = cli("compare", "dead-relu", "--vary", "lr=0.01,0.02", "--seeds", 1)
+    assert "An event sets lr at step" in compared.out

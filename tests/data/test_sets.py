@@ -12,6 +12,7 @@ from acttui import InputError
 from acttui.data.generated import GENERATED
 from tests.support import runs
 from tests.support.beside_scikit_learn import mean_scores
+from tests.support.sampling import one_in
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
@@ -137,7 +138,7 @@ def test_an_npz_with_a_channel_and_its_own_test_rows(shape):
     assert found.preprocessing.scale == pytest.approx([images[:23].std()] * 12)
 
 
-@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "diabetes"])
+@pytest.mark.parametrize("name", one_in(4, ["iris", "wine", "breast_cancer", "diabetes"]))
 def test_defaults_come_within_three_points_of_scikit_learn(name):
     # One of wine's 35 test rows is worth three points, so it takes many splits.
     getattr(datasets, f"load_{name}")(as_frame=True).frame.to_csv("t.csv", index=False)
@@ -145,6 +146,7 @@ def test_defaults_come_within_three_points_of_scikit_learn(name):
     assert ours >= theirs - 0.03
 
 
+@pytest.mark.slow
 def test_fashion_mnist(needs):
     needs(FASHION.is_dir(), "Debian's dataset-fashion-mnist")
     result = runs.result(

@@ -1,11 +1,13 @@
 import csv
 import json
+import re
 import runpy
 import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 from safetensors import safe_open
@@ -165,3 +167,9 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setattr(formats, "find_spec", lambda name: None)
     ran = cli("export", "dead-relu", "--figure", "f.png")
     assert (ran.status, 'pip install ".[figures]"' in ran.err) == (2, True)
+
+
+def test_a_loss_that_spans_under_a_power_of_ten_has_numbers_on_its_axis():
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        cli("export", "moons", "--set", "steps=15", "--figure", "f.svg")
+    assert {"0.4", "0.5"} <= set(re.findall(r">([\d.]+)</text>", Path("f.svg").read_text()))

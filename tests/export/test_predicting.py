@@ -201,7 +201,7 @@ def test_new_rows_as_people_bring_them(text):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("span,fabric\n1.5,paper", "trained on 'cloth', and the file has 'span', 'fabric'"),
+        ("span,fabric\n1.5,paper", "'cloth' to predict 'flight', and the file has 'span'"),
         ("width,fabric\n1.5,paper", "trained on 'span', 'cloth'"),
         ("span,cloth\n1.5,paper\nwide,silk", "line 3: 'wide' in column 'span' is not a number"),
         ("span;cloth\n1.500;paper", "fraction or thousands"),

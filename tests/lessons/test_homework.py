@@ -215,3 +215,33 @@ def test_a_whole_class_is_marked_as_each_learner_is_alone():
     together = cli("grade", lesson, "in", "--json").out.splitlines()
     alone = [cli("grade", lesson, f"in/{it}.toml", "--json").out.strip() for it in (18, 19, 20)]
     assert (len(together), together[18:]) == (21, alone)
+
+
+def with_the_rate_as_the_damage():
+    lesson = teachers_lesson()
+    text = Path("teacher/two.toml").read_text().replace("init_bias = -9\n", "")
+    Path("teacher/two.toml").write_text(text + "[[event]]\nstep = 50\nlr = 9\n")
+    return lesson
+
+
+def test_stopping_short_of_damage_to_a_locked_setting_is_no_repair():
+    Path("ada.toml").write_text(HEAD + REPAIR.replace("300", "49"))
+    (row,) = cli("grade", with_the_rate_as_the_damage(), "ada.toml", "--json").objects
+    assert (row["score"], "lr is locked" in row["note"]) == (0, True)
+
+
+def test_a_model_repair_that_breaks_a_lock_costs_the_learners_nothing_and_is_told_of():
+    lesson, second = teachers_lesson(), Path("teacher/two.toml")
+    second.write_text(second.read_text().replace("init_bias = 0.125", "lr = 1e-9"))
+    told = cli("export", lesson, "--handout", "h.toml").err
+    assert "changes lr, which is locked" in told
+    assert "with the model repair, train_accuracy" in told
+    Path("ada.toml").write_text(HEAD + REPAIR + CURE)
+    assert cli("grade", lesson, "ada.toml", "--json").objects[0]["score"] == 1
+
+
+def test_a_handout_with_no_hand_in_says_so_and_offers_no_locked_race():
+    cli("export", teachers_lesson(), "--handout", "h.toml")
+    info = taking("h-2.toml").subject.info
+    assert "--hand-in" in info.greeting
+    assert not [line for line in info.what_ifs if line.startswith("lr=")]

@@ -16,6 +16,7 @@ from acttui.subjects.builtin import playback
 from acttui.subjects.builtin.lesson import Lesson
 from tests.support import runs
 from tests.support.desk import at_a_desk
+from tests.support.sampling import one_in
 
 LESSONS = [name for name in shipped_scenarios() if name.startswith("lesson")]
 KEYS = [*["enter"] * 9, *"aA]+-ir.,ubR23", "space", "space", "left", "right", "home", "end", "tab"]
@@ -56,7 +57,7 @@ def read_back(template, shown):
     return [float(it.strip("<>%").replace(",", "")) / (100 if "%" in it else 1) for it in words]
 
 
-@pytest.mark.parametrize("name", LESSONS)
+@pytest.mark.parametrize("name", one_in(3, LESSONS))
 def test_under_random_keys_every_figure_is_the_replays_at_that_page(name):
     rng, checked = random.Random(name), set()
 

@@ -83,6 +83,7 @@ def test_adam_is_the_first_remedy_for_deep_sigmoids_and_works():
     assert cli("replay", "s.toml", "--json", *options).objects[0]["test_accuracy"] > 0.95
 
 
+@pytest.mark.slow
 def test_following_the_advice_mostly_mends_the_run():
     unmended = []
     for name, (_, plan) in SICK.items():
@@ -138,3 +139,8 @@ def test_the_yardstick_is_a_fit_that_leaves_each_row_out():
     predicted = cross_val_predict(Ridge(2.5), x, y, cv=LeaveOneOut())
     assert data.audit.yardstick.method == "a linear fit"
     assert data.audit.yardstick.score == pytest.approx(r2_score(y, predicted), abs=1e-3)
+
+
+def test_a_step_function_is_blamed_for_its_slope():
+    (finding,) = runs.result(activation="1 if z > 0 else 0", steps=50).findings
+    assert "the slope of 1 if z > 0 else 0 is 0 on every row" in finding.message

@@ -2,9 +2,12 @@
 
 from functools import cache
 
+import pytest
+
 from tests.support.runs import on_seeds
 from tests.support.setups import HEALTHY, SICK
 
+pytestmark = pytest.mark.slow
 SEEDS = range(100, 110)
 
 

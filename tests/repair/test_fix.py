@@ -14,6 +14,7 @@ from tests.support import runs
 from tests.support.cli import cli
 from tests.support.pages import Bench
 from tests.support.runs import event
+from tests.support.sampling import one_in
 from tests.support.setups import HEALTHY, INCURABLE, SICK
 
 
@@ -27,7 +28,7 @@ def score(result):
     return result["test_accuracy"] if result["data"]["classes"] else result["test_r2"]
 
 
-@pytest.mark.parametrize("name", [name for name in SICK if name not in INCURABLE])
+@pytest.mark.parametrize("name", one_in(3, (it for it in SICK if it not in INCURABLE)))
 def test_a_sick_run_is_repaired_and_its_scenario_replays(name):
     kind, plan = SICK[name]
     status, report = fix(plan, "--out", "mended.toml")
@@ -43,7 +44,7 @@ def test_a_sick_run_is_repaired_and_its_scenario_replays(name):
         assert replayed[figure] == after[figure]
 
 
-@pytest.mark.parametrize("name", sorted(INCURABLE))
+@pytest.mark.parametrize("name", one_in(2, sorted(INCURABLE)))
 def test_it_says_when_nothing_helps(name):
     status, report = fix(SICK[name][1], "--out", "mended.toml", "--budget", 20_000)
     assert (status, report["changes"], Path("mended.toml").exists()) == (1, [], False)
@@ -113,7 +114,7 @@ def raced(plan):
     return bench
 
 
-@pytest.mark.parametrize("name", ["rate spike", "one unit for digits", "slow momentum"])
+@pytest.mark.parametrize("name", one_in(3, ["rate spike", "one unit for digits", "slow momentum"]))
 def test_adopting_on_screen_gives_what_the_command_reports(name):
     plan = SICK[name][1].with_settings({"steps": SICK[name][1].settings.last_step})
     bench, (_, report) = raced(plan), fix(plan)

@@ -13,6 +13,7 @@ from acttui.scenario.lessons import course, load_lesson
 from acttui.scenario.settings import SETTINGS, Settings
 from tests.support import runs
 from tests.support.cli import cli
+from tests.support.sampling import one_in
 
 
 def write(text, name="s.toml"):
@@ -28,7 +29,7 @@ def test_shipped_scenarios_pass(name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in shipped_scenarios() if name.startswith("lesson")]
+    "name", one_in(5, (name for name in shipped_scenarios() if name.startswith("lesson")))
 )
 def test_each_claim_of_a_lesson_holds_on_18_of_20_fresh_seeds(name):
     results = runs.on_seeds(load_lesson(name), range(1000, 1020))

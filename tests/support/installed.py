@@ -1,14 +1,20 @@
-"""python -m tests.support.installed PATH/TO/acttui: tries an installed copy in an empty folder."""
+"""python -m tests.support.installed PATH/TO/acttui: tries an installed copy in an empty folder.
+
+The program that it watches runs in this Python, which has PyTorch.
+"""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 from tests.support.terminal import Terminal
 
 with tempfile.TemporaryDirectory() as home:
     program = sys.argv[1]
+    shutil.copy(Path(__file__).parents[1] / "watching/program.py", Path(home, "train.py"))
     os.chdir(home)
     os.environ |= {"XDG_STATE_HOME": home, "XDG_CONFIG_HOME": home}
     for arguments in ("replay dead-relu lesson-2-relu-solves-xor", "export penguins", "list"):
@@ -18,4 +24,7 @@ with tempfile.TemporaryDirectory() as home:
         terminal.press("L", "Extra linear layers")
         terminal.press("\r", "On the right is XOR")
         assert terminal.quit() == 0
-print("The installed copy replays, exports and draws.")
+    with Terminal([program, "watch", "--", sys.executable, "train.py", "--bias", "-9"]) as terminal:
+        terminal.wait_for("finished(.|\n)*32 of 32 units dead")
+        assert terminal.quit() == 0
+print("The installed copy replays, exports, draws, teaches and watches.")

@@ -90,6 +90,12 @@ class Terminal:
             os.close(self._slave)
             self._master = None
 
+    def cut(self):
+        """Kill the program alone, and leave what it has started to its own fate."""
+        self.process.kill()
+        self.process.wait()
+        self._family.clear()
+
     def send(self, keys):
         self._up.append((time.monotonic() + self._delay, keys.encode()))
         self._deliver_keys()

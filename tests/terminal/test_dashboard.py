@@ -327,7 +327,8 @@ def test_a_comparison_notices_a_killed_process(needs):
     needs(usable_cores() > 1, "two cores")
     with acttui("compare", "xor", "--steps", "10000000") as terminal:
         terminal.wait_for("of 10 runs")
-        max(terminal.family(), key=lambda process: process.pid).kill()
+        childless = (process for process in terminal.family() if not process.children())
+        max(childless, key=lambda process: process.cpu_times().user).kill()
         assert terminal.wait_exit() == 2
         assert "was killed" in terminal.after_exit
 

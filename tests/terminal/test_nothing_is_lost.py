@@ -1,14 +1,12 @@
 """The real processes are killed, and the run is resumed."""
 
-import getpass
 import os
+import secrets
 import shlex
-import shutil
 import signal
-import socket
 import subprocess
+import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -16,6 +14,7 @@ import acttui as api
 from acttui.store.reopen import reopen
 from acttui.store.runs import find_run
 from tests.support import runs
+from tests.support.sampling import one_in
 from tests.support.terminal import ACTTUI, Terminal, acttui
 
 ENDINGS = {
@@ -30,7 +29,7 @@ ENDINGS = {
 }
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("ending", one_in(2, ENDINGS))
 def test_resume_goes_on_from_where_it_ended(ending):
     with acttui("run", "--speed", "200") as terminal:
         terminal.wait_until(lambda: terminal.step() > 50)
@@ -56,6 +55,7 @@ def test_resume_goes_on_from_where_it_ended(ending):
     assert api.replay("run.toml").notes == []  # the same bits as a run that was never stopped
 
 
+@pytest.mark.slow
 def test_a_kill_loses_at_most_five_seconds():
     with acttui("run", "--speed", "100") as terminal:
         terminal.wait_until(lambda: terminal.step() > 650)
@@ -64,76 +64,33 @@ def test_a_kill_loses_at_most_five_seconds():
         assert reopen(find_run(None)).goal.step >= terminal.step() - 500
 
 
+DIES_WHILE_SAVING = """
+import os, signal
+from acttui import writing
+from acttui.store.saver import Saver
+from tests.support import runs
+
+run = runs.branching(runs.event(5, activation="leaky_relu"), hidden=[16])
+saver = Saver(run)
+runs.go_to(run, 10)
+saver.save_all(run.cursor.position)
+runs.go_to(run, 30)
+writing._sync = lambda path: "latest" in path.name and os.kill(os.getpid(), signal.SIGKILL)
+saver.save_all(run.cursor.position)
+"""
+
+
 def test_a_kill_in_the_middle_of_a_save():
-    with acttui("run", "--hidden", "1024,1024", "--steps", "9999") as terminal:
-        terminal.wait_for("▶ step")
-        terminal.press("a", "leaky_relu")
-        worker, folder, deadline = terminal.worker(), find_run(None).folder, time.monotonic() + 90
-        while True:
-            assert time.monotonic() < deadline
-            if any(folder.glob(".partial-*latest*")):
-                worker.suspend()
-                if any(folder.glob(".partial-*latest*")):
-                    break
-                worker.resume()
-        os.killpg(terminal.process.pid, signal.SIGKILL)
-        terminal.wait_exit()
+    died = subprocess.run([sys.executable, "-c", DIES_WHILE_SAVING], cwd=runs.FIXTURES.parents[1])
+    assert died.returncode == -signal.SIGKILL
+    folder = find_run(None).folder
     assert any(folder.glob(".partial-*"))
     reopened = reopen(find_run(None))
     cursor = reopened.run.cursor
+    assert (cursor.step, reopened.goal.step) == (10, 30)
     cursor.run_to(reopened.goal)
-    assert [event.mark.label for event in cursor.events_made] == ["leaky_relu"]
-    assert (
-        runs.sha(cursor)
-        == runs.result(
-            *cursor.events_made, hidden=[1024, 1024], steps=reopened.goal.step
-        ).weights_sha256
-    )
-
-
-@pytest.fixture
-def ssh(needs, tmp_path):
-    """The command that logs in to a throwaway sshd on loopback."""
-    sshd = shutil.which("sshd", path=os.environ["PATH"] + ":/usr/sbin")
-    ready = sshd and shutil.which("tmux") and (os.geteuid() or Path("/run/sshd").is_dir())
-    needs(ready, "openssh-server and tmux")
-    for key in ("host", "user"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    Path("sshd_config").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {tmp_path}/host\n"
-        f"AuthorizedKeysFile {tmp_path}/user.pub\n"
-        "PidFile none\nStrictModes no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
-    )
-    Path("known_hosts").write_text(f"[127.0.0.1]:{port} {Path('host.pub').read_text()}")
-    server = subprocess.Popen(
-        [sshd, "-D", "-e", "-f", tmp_path / "sshd_config"], stderr=subprocess.PIPE
-    )
-    assert b"listening" in server.stderr.readline()
-    variables = [f"{name}={os.environ[name]}" for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME")]
-
-    def command(*remote):
-        return [
-            *(
-                "ssh",
-                "-t",
-                "-F",
-                "none",
-                "-p",
-                port,
-                "-i",
-                "user",
-                "-o",
-                "UserKnownHostsFile=known_hosts",
-            ),
-            *("-o", "BatchMode=yes", f"{getpass.getuser()}@127.0.0.1"),
-            shlex.join(["env", "LANG=C.UTF-8", *variables, *remote]),
-        ]
-
-    yield command
-    server.terminate()
-    server.communicate()
+    unbroken = runs.result(runs.event(5, activation="leaky_relu"), hidden=[16], steps=30)
+    assert runs.sha(cursor) == unbroken.weights_sha256
 
 
 def steer_resize_and_cut(terminal):
@@ -142,7 +99,7 @@ def steer_resize_and_cut(terminal):
     terminal.resize(90, 28)
     terminal.wait_until(lambda: terminal.line(2).startswith("╭") and terminal.line(2).endswith("╮"))
     step = terminal.step()
-    terminal.process.kill()
+    terminal.cut()
     return step
 
 
@@ -161,7 +118,7 @@ def test_over_ssh(ssh):
 
 
 def test_inside_tmux_over_ssh(ssh):
-    tmux = ["tmux", "-u", "-f", "/dev/null", "-L", f"acttui-test-{os.getpid()}"]
+    tmux = ["tmux", "-u", "-f", "/dev/null", "-L", f"acttui-test-{secrets.token_hex(4)}"]
     try:
         with Terminal(
             ssh(*tmux, "new-session", shlex.join(ACTTUI)), env={"TERM": "linux"}

@@ -1,6 +1,7 @@
 """Weights from elsewhere, and whole networks through acttui's own files."""
 
 import runpy
+from collections import OrderedDict
 
 import numpy as np
 import pandas as pd
@@ -136,3 +137,13 @@ def test_a_network_is_the_same_through_every_file(torch, name):
     assert np.array(cli("predict", "latest", "rows.csv").predictions, float) == pytest.approx(
         predicted
     )
+
+
+def test_a_batch_norm_after_the_relu_is_refused_under_any_name(torch):
+    nn = torch.nn
+    parts = {"fc1": nn.Linear(64, 32), "act": nn.ReLU(), "bn": nn.BatchNorm1d(32)}
+    model = nn.Sequential(OrderedDict(parts | {"fc2": nn.Linear(32, 10)}))
+    model(torch.randn(50, 64))
+    save_file({key: it.numpy() for key, it in model.state_dict().items()}, "w.safetensors")
+    with pytest.raises(acttui.InputError, match="seems to come after an activation"):
+        runs.result(**FOREIGN)

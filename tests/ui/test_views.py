@@ -231,3 +231,10 @@ def test_a_network_with_no_hidden_layer_refuses_the_keys_for_one():
     for setting in ("activation", "alpha"):
         with pytest.raises(InputError, match="no hidden layer"):
             bench.subject.commands[Nudge](Nudge(setting, 1, None))
+
+
+@pytest.mark.parametrize("setting", ["residual", "learn_alpha"])
+def test_a_change_that_would_do_nothing_is_refused(setting):
+    bench = Bench(runs.scenario(hidden=[8, 4]))
+    bench.do(c.Steer({setting: True}))
+    assert (bench.notices[-1].is_error, bench.frame.made) == (True, 0)

@@ -26,9 +26,8 @@ model[0].bias.data += options.bias
 if options.compile:
     model.compile(backend="aot_eager")
 if "RANK" in os.environ:
-    torch.distributed.init_process_group(
-        "gloo", f"file://{Path.cwd()}/{os.getppid()}", rank=rank, world_size=2
-    )
+    meeting_place = Path(os.environ["MEETING_PLACE"]).absolute()
+    torch.distributed.init_process_group("gloo", f"file://{meeting_place}", rank=rank, world_size=2)
     model = nn.parallel.DistributedDataParallel(model)
 torch.manual_seed(rank)
 x = torch.randn(640, 8)

@@ -17,7 +17,7 @@ import pytest
 
 from acttui.store.watched import WatchedFolder
 from tests.support.cli import cli
-from tests.support.terminal import ACTTUI, DOWN, END, HOME, LEFT, acttui
+from tests.support.terminal import ACTTUI, DOWN, END, HOME, LEFT, Terminal, acttui
 from tests.terminal.test_stress import ESCAPE, poke
 
 
@@ -101,9 +101,12 @@ def test_a_program_that_never_trains_is_unseen():
     assert "No training step was seen" in result["notes"][0]
 
 
-def test_two_ranks_end_as_they_do_alone():
+@pytest.mark.slow
+def test_two_ranks_end_as_they_do_alone(monkeypatch):
     both = "sh", "-c", "RANK=1 python train.py & RANK=0 python train.py; wait"
+    monkeypatch.setenv("MEETING_PLACE", "alone")
     run(*both)
+    monkeypatch.setenv("MEETING_PLACE", "checked")
     alone = ending(0), ending(1)
     checked = run(*ACTTUI, "check", "--json", "--", *both)
     result = json.loads(checked.stdout)
@@ -186,6 +189,7 @@ def test_see_steer_lose_the_link_while_paused_come_back_and_stop():
     assert not Path("ended-0").exists()
 
 
+@pytest.mark.slow
 def test_random_keys_harm_neither_the_dashboard_nor_the_program(long):
     rng = random.Random(0)
     with acttui("watch", "train.py", "--bias", "-1.5", "--until", "enough") as terminal:
@@ -244,6 +248,33 @@ def test_a_paused_program_goes_on_when_acttui_is_killed():
         time.sleep(0.05)
     assert ending()
     assert "was killed" in cli("attach").out
+
+
+def test_a_watched_run_outlives_its_ssh_connection(ssh):
+    program = sys.executable, "train.py", "--bias", "-9", "--until", "enough"
+    with Terminal(ssh(*ACTTUI, "watch", "--", *program)) as terminal:
+        terminal.wait_for("32 of 32 units dead")
+        terminal.press("-", "own lr × 0.3")
+        step = terminal.step()
+        terminal.cut()
+    with Terminal(ssh(*ACTTUI, "attach")) as terminal:
+        terminal.wait_for("own lr × 0.3")
+        terminal.wait_until(lambda: terminal.step() > step + 20)
+        Path("enough").touch()
+        terminal.wait_for("finished")
+        assert terminal.quit() == 0
+        assert "multiply the rate by 0.3" in terminal.after_exit
+    assert ending()
+
+
+def test_a_program_whose_launcher_keeps_the_probe_out_can_let_it_in():
+    script = Path("train.py").read_text()
+    Path("train.py").write_text(
+        script.replace("\nparser = ", "\nimport acttui\nacttui.watch()\nparser = ")
+    )
+    checked = run(*ACTTUI, "check", "--json", "--", "python", "-E", "train.py")
+    assert (checked.returncode, json.loads(checked.stdout)["step"]) == (0, 40)
+    assert WatchedFolder.all() == []
 
 
 def test_a_program_can_ask_to_be_watched():

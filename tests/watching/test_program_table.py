@@ -173,7 +173,7 @@ SICK = {
     ),
     "mlp: shuffled targets": (
         "not_learning",
-        lambda: train(mlp(outputs=1), shuffled(curve()), 400, lr=1e-4, loss=F.mse_loss),
+        lambda: train(mlp(outputs=1), shuffled(curve(20_000)), 400, lr=1e-4, loss=F.mse_loss),
     ),
     "mlp: one huge input": (
         "unscaled_inputs",
@@ -258,3 +258,10 @@ def test_a_healthy_program_gets_none(name, long):
         run = checked(HEALTHY[name], seed)
         assert run.result.status == "healthy", run
         assert run.result.layers
+
+
+def test_a_wild_step_is_seen_even_with_no_time_for_frames(monkeypatch):
+    for name in ("_CLOSE_ALLOWANCE", "_SHARE", "_LEAST_SHARE"):
+        monkeypatch.setattr(f"acttui.probe.schedule.{name}", 0)
+    kind, program = SICK["mlp: one wild step"]
+    assert checked(program, 0).result.findings[0].kind == kind

@@ -14,10 +14,16 @@ from acttui.errors import InputError, about
 from acttui.files import as_utf_8, read_bytes
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".data", ".dat", ".txt")
-SUFFIXES = (*TEXT_SUFFIXES, ".arff", ".parquet", ".xlsx", ".xlsm", ".xls")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+SUFFIXES = (*TEXT_SUFFIXES, ".arff", ".parquet", *_WORKBOOKS)
 _ABOUT_THE_DATA = re.compile(r"(?i)readme|licen[cs]e|description|dictionary|names|submission|info")
 _LIBSVM = re.compile(rb"[-+\d.]+( +(qid:)?\d+:[-+\d.eE]+){2}")
 _BROKEN_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+
+
+def has_several_tables(path: Path) -> bool:
+    """Or could have, by its kind."""
+    return path.name.lower().endswith((*_WORKBOOKS, ".zip"))
 
 
 def open_table(
@@ -41,11 +47,9 @@ def _from_archive(
     tables = [it for it in files if it.suffix.lower() in SUFFIXES]
     likely = [it for it in tables if not _ABOUT_THE_DATA.search(it.stem)] or tables
     likely = [it for it in likely if it.suffix.lower() != ".txt"] or likely
-    if to_train_on:
-        likely = [it for it in likely if "train" in it.stem.lower()] or likely
     names = [*map(str, files)]
     wanted, _, sheet = (wanted or "").partition(":")
-    name = choose("file", names, [*map(str, likely)], wanted)
+    name = choose("file", names, [*map(str, likely)], wanted, to_train_on)
     entry = next(it for it in archive.infolist() if str(PurePosixPath(it.filename)) == name)
     with about(name):
         check_unpacked_size(entry.file_size)
@@ -60,7 +64,7 @@ def _from_archive(
 def _table(
     contents: bytes, name: str, encoding: str | None, sheet: str | None, to_train_on: bool
 ) -> TableText:
-    if name.endswith((".xlsx", ".xlsm", ".xls")):
+    if name.endswith(_WORKBOOKS):
         from acttui.data.formats.workbook import from_workbook
 
         return from_workbook(contents, sheet, to_train_on)

@@ -43,8 +43,12 @@ def as_typed(value: object) -> object:
     )
 
 
-def choose(what: str, names: list[str], likely: list[str], wanted: str | None) -> str:
+def choose(
+    what: str, names: list[str], likely: list[str], wanted: str | None, to_train_on: bool
+) -> str:
     """The one that is `wanted`, or else the only one that is `likely`."""
+    if to_train_on:
+        likely = [it for it in likely if "train" in it.lower().rpartition("/")[2]] or likely
     if wanted:
         likely = [
             it

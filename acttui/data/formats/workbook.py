@@ -59,8 +59,7 @@ def from_workbook(contents: bytes, wanted: str | None, to_train_on: bool) -> Tab
         sheets = {name: sheet_named(name) for name in ([] if wanted else shown)}
         sizes = {name: it.height * it.width for name, it in sheets.items() if it.height > 1}
         likely = [name for name, size in sizes.items() if _MUCH_LARGER * size > max(sizes.values())]
-        likely = [it for it in likely if to_train_on and "train" in it.lower()] or likely
-        name = choose("sheet", [it.name for it in kinds], likely or shown, wanted)
+        name = choose("sheet", [it.name for it in kinds], likely or shown, wanted, to_train_on)
         sheet = sheets.get(name) or sheet_named(name)
         rows = _rows(sheet)
     except CalamineError as error:

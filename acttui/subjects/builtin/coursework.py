@@ -87,6 +87,10 @@ class Coursework:
                 self.problem = f"Your hand-in is not being written: {error}"
 
     @property
+    def is_homework(self) -> bool:
+        return bool(self.hand_in) or self.parts[0].is_handout
+
+    @property
     def out_of(self) -> int:
         return sum(len(questions(part)) + len(repairs(part)) for part in self.parts)
 

@@ -16,6 +16,7 @@ from acttui.scenario.lessons import course
 from acttui.scenario.settings import CHANGEABLE, CONTROLS, SETTINGS
 from acttui.text import counted, printable
 from acttui.timeline.branching_run import BranchingRun
+from acttui.train.sources import is_given
 
 _MOST_NAMES = 2000
 _WHAT_IFS = (
@@ -51,7 +52,7 @@ def run_info(run: BranchingRun, greeting: Iterable[str], protected: list[Path]) 
         greeting=printable(" ".join(filter(None, greeting))),
         is_saved=True,
         data=_data_info(run),
-        what_ifs=_WHAT_IFS,
+        what_ifs=tuple(it for it in _WHAT_IFS if it.partition("=")[0] not in scenario.lock),
         exports=tuple(exports),
         protected=tuple(map(os.fsencode, protected)),
         lessons=_lessons(),
@@ -68,9 +69,9 @@ def _shape(sizes: tuple[int, ...]) -> str:
 
 
 def _data_info(run: BranchingRun) -> DataInfo:
-    data, summary = run.data, run.data.summary
+    data, summary, source = run.data, run.data.summary, run.scenario.settings.source
     return DataInfo(
-        lines=(run.scenario.settings.source, *data_lines(summary)),
+        lines=("from Python" if is_given(Path(source)) else source, *data_lines(summary)),
         columns=tuple(
             ColumnInfo(it.name, it.use, column_use(it))
             for it in by_need_of_attention(summary.columns)

@@ -16,14 +16,10 @@ from acttui.train.measure import trace
 _VALUES_SEARCHED = 500_000
 
 
-def _examples(data: Dataset) -> Rows:
-    return data.test if len(data.test) else data.train
-
-
 def _row_at(data: Dataset, point: Point) -> Rows:
     """One that has been moved takes the target of the nearest training row."""
-    at, fitted = point.row % len(_examples(data)), data.preprocessing
-    row = _examples(data)[at : at + 1]
+    at, fitted = point.row % len(data.shown), data.preprocessing
+    row = data.shown[at : at + 1]
     if not point.moved:
         return row
     raw = fitted.unscaled(row.x)[:, : fitted.raw_width]
@@ -41,8 +37,8 @@ def example(scene: Scene, probe: Example) -> ExampleSeen:
     traced, targets = trace(scene.network, row.x), row.targets.T
     logits = traced.logits.astype(np.float64)
     return ExampleSeen(
-        row=probe.point.row % len(_examples(data)),
-        held_out=_examples(data) is data.test,
+        row=probe.point.row % len(data.shown),
+        held_out=data.shown is data.test,
         is_moved=bool(probe.point.moved),
         x=_as_given(data, row.x[0]),
         hidden=[site.y[:, 0] for site in traced.sites],

@@ -79,7 +79,7 @@ class Lesson:
                 raise InputError("in this lesson the cure is yours to find")
             case Fix() if self.hides_findings:
                 raise InputError("first make your prediction")
-        for name in (it for it in names if it in scenario.lock):
+        if name := next((it for it in names if it in scenario.lock), None):
             raise InputError(f"this lesson locks {'the weights' if name == 'edit' else name}")
 
     @property

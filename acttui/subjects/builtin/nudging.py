@@ -6,18 +6,18 @@ from acttui.errors import InputError
 from acttui.protocol.commands import Nudge
 from acttui.protocol.controls import next_rung
 from acttui.protocol.reading import Reading
-from acttui.scenario.in_force import InForce, no_alpha
+from acttui.scenario.in_force import HIDDEN_KEYS, InForce, no_alpha
 from acttui.scenario.settings import CHANGEABLE
 
 
 def nudged(nudge: Nudge, in_force: InForce, reading: Reading) -> Any:
     control, chosen = CHANGEABLE.find(nudge.setting), in_force.chosen(nudge.layer)
+    if control.name in HIDDEN_KEYS and not in_force.hidden:
+        raise InputError(f"the network has no hidden layer, so no {control.name}")
     if control.name == "alpha":
         return _next_alpha(nudge.direction, chosen, in_force, reading)
     values = in_force.values(control.name)
     own = values[chosen.start : chosen.stop] if control.scope == "layer" else values
-    if not own:
-        raise InputError(f"the network has no hidden layer, so no {control.name}")
     if control.kind.choices:
         return control.stepped(own[0], nudge.direction)
     furthest = max(own) if nudge.direction > 0 else min(own)  # so that no layer goes the other way
@@ -26,8 +26,6 @@ def nudged(nudge: Nudge, in_force: InForce, reading: Reading) -> Any:
 
 def _next_alpha(direction: int, chosen: range, in_force: InForce, reading: Reading) -> float:
     """Each activation has its own range, and PReLU moves its α by itself."""
-    if not in_force.hidden:
-        raise InputError("the network has no hidden layer, so no α")
     ranges = {at: alpha for at in chosen if (alpha := in_force.layers[at].function.alpha)}
     if not ranges:
         raise no_alpha(in_force.layers[chosen[0]].activation)

@@ -75,8 +75,7 @@ def prediction(scene: Scene, probe: Prediction) -> PredictionMap:
 
 def predicted_against_actual(scene: Scene, _: PredictedAgainstActual) -> tuple[Array, Array]:
     data = scene.run.data
-    part = data.test if len(data.test) else data.train
-    rows = part[: min(_POINTS, slice_rows(scene.network))]
+    rows = data.shown[: min(_POINTS, slice_rows(scene.network))]
     return labels_of(data, rows.targets.T), labels_of(data, trace(scene.network, rows.x).logits)
 
 

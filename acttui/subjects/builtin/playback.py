@@ -31,7 +31,6 @@ SPEEDS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, math.inf
 _STRIDE_SECONDS = 0.008  # how long a key may wait for the training loop
 _LESSON_SECONDS = 3
 _GESTURE_SECONDS = 3  # presses this close together are undone as one
-_SPENT = "The schedule has brought the rate to 0. `:` schedule=constant trains on."
 
 
 def watchable_speed(steps: int | None) -> float:
@@ -148,8 +147,11 @@ class Playback:
 
     @property
     def remark(self) -> str:
-        is_spent = all(_end_of_the_rate(it) <= it.step for it in self.run.cursors)
-        return _SPENT if is_spent else ""
+        if any(_end_of_the_rate(it) > it.step for it in self.run.cursors):
+            return ""
+        is_locked = "schedule" in self.run.scenario.lock
+        way_on = "`←` goes back" if is_locked else "`:` schedule=constant trains on"
+        return f"The schedule has brought the rate to 0. {way_on}."
 
     def _train(self, cursor: Cursor, step: int) -> None:
         goal = cursor.branch.after_events(step)
@@ -206,7 +208,7 @@ class Playback:
         if not self.run.futures:
             self.run.cursor.leave_undone_events()
         if self.remark:
-            raise InputError(_SPENT)
+            raise InputError(self.remark)
         self.goal = None
         self.restart_clock()
 

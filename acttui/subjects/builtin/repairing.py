@@ -55,7 +55,8 @@ class Repairing:
     def choose(self, index: int, is_relative: bool) -> None:
         if (chosen := self.chosen) is not None:
             listed = self._listed
-            self._chosen = listed[(index + listed.index(chosen) * is_relative) % len(listed)]
+            start = listed.index(chosen) if is_relative else 0
+            self._chosen = listed[(start + index) % len(listed)]
 
     def adopted(self) -> Trial:
         trial = self.chosen

@@ -5,6 +5,7 @@ from typing import Any
 
 from acttui.data.dataset import Dataset
 from acttui.errors import InputError
+from acttui.net.network import Network
 from acttui.observe.monitor import finding_bits
 from acttui.protocol.commands import (
     ChooseFuture,
@@ -78,7 +79,9 @@ class Steering:
             _check_there_is_one_to_revive(before, layer)
         was_wrong = self._meter.scene(cursor).findings
         branch, had_future = cursor.branch, cursor.step < cursor.branch.end.step
-        cursor.steer(Event.of(cursor.step, values, layer))
+        event = Event.of(cursor.step, values, layer)
+        _check_it_would_apply(event, cursor)
+        cursor.steer(event)
         if cursor.branch.history.last_step < cursor.step:  # or the curve would climb to the change
             cursor.branch.history.add(cursor.step, before, finding_bits(was_wrong))
         self._playback.goal = None  # only now: a change that is refused leaves the run on its way
@@ -129,6 +132,24 @@ class Steering:
             return f"Going on with {label}. The other futures stay as branches in view `5`."
         self._playback.paused = True
         return "Back where the futures parted. They stay as branches in view `5`."
+
+
+def _check_it_would_apply(event: Event, cursor: Cursor) -> None:
+    """A file may set these for layers that have no use for them. A key should not do nothing."""
+    if not (event.values.get("residual") or event.values.get("learn_alpha")):
+        return
+    in_force = cursor.checked(event)
+    network, chosen = (
+        Network(in_force.network_layers(cursor.sizes), {}),
+        in_force.chosen(event.layer),
+    )
+    if event.values.get("residual") is True and not any(
+        at + 1 in network.residuals for at in chosen
+    ):
+        raise InputError("a residual needs a hidden layer that is as wide as the one before it")
+    functions = [layer.function for layer in network.activations[chosen.start : chosen.stop]]
+    if event.values.get("learn_alpha") is True and not any(it.learns_alpha for it in functions):
+        raise InputError("learn_alpha needs a formula with alpha in it; prelu learns its own")
 
 
 def _check_there_is_one_to_revive(reading: Reading, layer: int | None) -> None:

@@ -123,7 +123,7 @@ class BuiltIn(Runs):
     def _summary(self, result: Result) -> list[str]:
         is_hidden = self.lesson and self.lesson.hides_findings
         lines = super()._summary(replace(result, findings=[]) if is_hidden else result)
-        if self._coursework and self._coursework.hand_in:
+        if self._coursework and self._coursework.is_homework:
             lines.append(self._coursework.parting_note())
         return lines
 
@@ -164,7 +164,11 @@ class BuiltIn(Runs):
 
     def _begin(self, run: BranchingRun, lesson: Lesson, speed: float | None) -> None:
         # None of its events is made until a page asks: they may be the learner's to make.
-        self._show(LiveRun(run, START, speed, paused=True))
+        is_unkept = lesson.scenario.is_handout and not lesson.must_answer
+        warning = (
+            "Nothing is being handed in: for that, add --hand-in FILE.toml." if is_unkept else ""
+        )
+        self._show(LiveRun(run, START, speed, paused=True), warning)
         self.lesson, lesson.scenario = lesson, run.scenario
         self._open_page(lesson, lesson.index)
 
@@ -197,7 +201,7 @@ class BuiltIn(Runs):
             return self._open_page(lesson, lesson.index + 1)
         if lesson.part + 1 < len(coursework.parts):
             return self._switch_to(coursework, coursework.lesson(lesson.part + 1))
-        if coursework.hand_in or lesson.scenario.is_handout:  # its locks stay on
+        if coursework.is_homework:  # its locks stay on
             return f"That was the last page. {coursework.parting_note()}"
         self.lesson = None
         return LessonOver(place_after(lesson.scenario.name))

@@ -145,6 +145,8 @@ class Examiner:
         known = self._against_guessing()
         if known is None or self.step - self._began_at < 100 or known[0] < 0.95 * known[1]:
             return ""
+        if self.losses.beats_guessing:
+            return ""
         loss, guessing = map(number, known)
         return f"The loss, about {loss}, is little or no better than guessing's, about {guessing}."
 
@@ -176,14 +178,14 @@ class Examiner:
 
     def _program(self, knows_guessing: bool) -> Program:
         training = self.training
-        is_warming_up = self._rate_rose_at > 0.8 * self.step
+        is_warming_up = self._rate_rose_at > 0.8 * self.weights.updated_at
         return Program(
             optimizer_at=training.optimizer_at,
             backward_at=training.backward_at,
             rate=training.rate_in_force,
             rate_scale=training.rate_scale,
             highest_scale=self._highest_scale,
-            has_just_fallen=self.losses.has_just_fallen,
+            beats_guessing=self.losses.beats_guessing,
             large_inputs=self._large_inputs,
             highest_rate=self._highest_rate,
             is_never_stepped=bool(training.optimizers) and not training.leads,

@@ -30,7 +30,7 @@ class _Function:
     """One call of a loss function in the program."""
 
     def __init__(self, call: LossCall) -> None:
-        self.call, self.batches = call, deque[_Batch](maxlen=8)
+        self.call, self.batches = call, deque[_Batch](maxlen=24)
         self._classes: Counter[float] = Counter()
         self.targets = np.empty((0, call.columns))
 
@@ -155,27 +155,32 @@ class LossLog:
         return 1 - self.recent / start if start > 0 else 0.0
 
     @property
-    def has_just_fallen(self) -> bool:
-        """Are the latest steps' losses clearly under those that came before them?"""
+    def beats_guessing(self) -> bool:
+        """Over every one of the latest steps, of which the batches that were seen are only a few."""
         _, _, means = self.batches.series()
-        before, latest = means[len(means) // 2 :], np.array(self._recent)
-        if len(latest) < 2 or not len(before):
+        function = self._only_function()
+        if function is None or not len(means):
             return False
-        return bool(latest.mean() + 3 * latest.std() / math.sqrt(len(latest)) < before.mean())
+        return bool(
+            means[len(means) * 7 // 8 :].mean() < 0.85 * function.guessing(function.targets)
+        )
 
     @property
     def is_stalled(self) -> bool:
         return self._descent.gain() < STALLED
+
+    def _only_function(self) -> _Function | None:
+        functions = [it for it in self._functions.values() if it.call.name != "sub"]
+        return functions[0] if len(functions) == 1 else None
 
     def against_guessing(self, step: int) -> tuple[float, float] | None:
         """The loss function's own value of late, and guessing's, if it is the only one.
 
         Both are on the same batches, as one batch differs from the next by more than they may.
         """
-        functions = [it for it in self._functions.values() if it.call.name != "sub"]
-        if len(functions) != 1 or self._has_been_negative or not functions[0].batches:
+        function, since = self._only_function(), step - 0.3 * (step - self._changed_at)
+        if function is None or self._has_been_negative or not function.batches:
             return None
-        function, since = functions[0], step - 0.3 * (step - self._changed_at)
         lately = [it for it in function.batches if it.step >= since] or [function.batches[-1]]
         guessing = float(np.mean([function.guessing(batch.targets) for batch in lately]))
         return (

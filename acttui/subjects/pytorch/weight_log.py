@@ -61,7 +61,7 @@ class Weight:
 class WeightLog:
     def __init__(self) -> None:
         self.weights: dict[int, Weight] = {}
-        self._frames = self._updated_at = self.leap_began = 0
+        self._frames = self.updated_at = self.leap_began = 0
         self.leap = 0.0
         """How far the middle layer moved between the last two frames, over its size."""
         self._is_a_matrix_unheld = self.are_cleared_too_soon = False
@@ -93,7 +93,7 @@ class WeightLog:
             if not has_an_optimizer or any(it.news.optimizer_at is not None for it in moved):
                 self._note_ratios([it.judged_ratio for it in moved if it.grad_norm != 0], step)
                 self.leap = statistics.median_low([it.leap for it in moved] or [0.0])
-                self.leap_began, self._updated_at = self._updated_at, step
+                self.leap_began, self.updated_at = self.updated_at, step
         matrices = (it for it in self.in_use() if len(it.news.shape) > 1)
         self._is_a_matrix_unheld = any(self.why_untrained(it, True) == "unheld" for it in matrices)
         for span in look.were_cleared:

@@ -7,11 +7,9 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from acttui.errors import InputError
-from acttui.protocol.kinds import Kind
+from acttui.protocol.kinds import NUMBER
 from acttui.text import counted, printable
 from acttui.ui.dialogs.dialog import Form
-
-_NUMBER = Kind("float", "a number from -1e30 to 1e30", -1e30, 1e30)
 
 
 class NumbersLine(Form[tuple[float, ...] | InputError]):
@@ -32,6 +30,6 @@ class NumbersLine(Form[tuple[float, ...] | InputError]):
             wanted = f"{counts[0]} to " if len(counts) > 1 else ""
             return InputError(f"give {wanted}{counted(counts[-1], 'number')}, not {len(words)}")
         try:
-            return tuple(_NUMBER.parsed("each", word) for word in words) or None
+            return tuple(NUMBER.parsed("each", word) for word in words) or None
         except InputError as error:
             return error

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable
+from typing import ClassVar
 
+from textual.binding import Binding, BindingType
 from textual.suggester import Suggester
 from textual.widget import Widget
 from textual.widgets import Input
@@ -41,7 +43,9 @@ class _Completer(Suggester):
 
 
 class SettingsLine(Form[Steer | GoTo | InputError]):
-    heading, hint = "Type settings", "→ completes · enter applies · esc cancels"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "recall", priority=True)]
+    heading, hint = "Type settings", "→ completes · ↑ the last line · enter applies · esc cancels"
+    _last_line = ""
 
     def __init__(
         self,
@@ -83,11 +87,16 @@ class SettingsLine(Form[Steer | GoTo | InputError]):
         is_one = len(split_at_commas(text)) == 1
         self._show_draft(text if is_one and self._is_a_formula(text) else "")
 
+    def action_recall(self) -> None:
+        field = self.query_one(Input)
+        field.value, field.cursor_position = self._last_line, len(self._last_line)
+
     def on_unmount(self) -> None:
         self._show_draft("")
 
     def answer(self) -> Steer | GoTo | InputError | None:
         line = self.query_one(Input).value
+        SettingsLine._last_line = line or self._last_line
         return self._read(line) if line.strip() else None
 
     def _number_of(self, name: str) -> int:

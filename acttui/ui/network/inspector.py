@@ -9,7 +9,7 @@ from acttui.ui.context import Context, window
 from acttui.ui.network.nodes import figure, ink_for
 from acttui.ui.network.picture import output_name
 from acttui.ui.panels.example import draw_inputs, target_text
-from acttui.ui.panels.states import state_inks
+from acttui.ui.panels.states import state_span
 
 Fact = tuple[str, float | str]
 
@@ -44,8 +44,7 @@ def _state(context: Context) -> Span:
     if not pointer.column or pointer.column == pointer.last:
         return "", context.palette.dim
     state = UnitState(reading.layers[pointer.column - 1].states[pointer.unit])
-    unsure = "?" if state >= UnitState.INACTIVE and not reading.exact else ""
-    return state.name.lower() + unsure, int(state_inks(context.palette)[state]), BOLD
+    return state_span(context.palette, state, reading.exact)
 
 
 def _facts(context: Context, seen: Passage) -> list[Fact]:

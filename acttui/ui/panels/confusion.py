@@ -35,8 +35,7 @@ class _Table:
 
 
 def _counts(context: Context) -> Array:
-    reading = context.frame.reading
-    counts = (reading.test if reading.test.rows else reading.train).confusion
+    counts = context.frame.reading.shown.confusion
     assert counts is not None
     return counts
 

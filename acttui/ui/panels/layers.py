@@ -1,13 +1,12 @@
 """A row for each hidden layer: its outputs, its dead and inactive units, and its gradient."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.draw.chart import tick_label
-from acttui.draw.marks import bars, histogram_bars, meter
+from acttui.draw.marks import bars, histogram_bars, meter, size_meter
 from acttui.protocol.probes import Curve, Curves, Outputs
 from acttui.protocol.reading import Histogram, LayerReading
 from acttui.text import number, percent
@@ -16,6 +15,7 @@ from acttui.ui.panels.fitting import fitted, grouped, short_names, worst_of
 
 _TALLEST_ROW = 6
 _MEANINGS = "inactive: fires on no row · dead: inactive, and its slope is 0"
+_UNDER_A_FORMULA = "dead, and so inactive: its slope is 0 on every row"
 
 
 def wanted_height(layers: int, available: int) -> int:
@@ -62,7 +62,8 @@ def draw_layers(area: Area, context: Context) -> None:
         span = " to ".join(dict.fromkeys(f"{rows:,}" for rows in (rows_seen[0], rows_seen[-1])))
         footer = [f"not seen to fire in {span} rows", extent]
     else:
-        footer = [extent, _MEANINGS if layers else ""]
+        has_a_formula = any(it.can_die and not it.activation.isidentifier() for it in layers)
+        footer = [extent, _UNDER_A_FORMULA if has_a_formula else _MEANINGS if layers else ""]
     pattern, names = short_names([layer.name for layer in layers])
     title = f"Layers {fitted(pattern, area.width // 3)}".strip()
     inside = area.box(title, *totals, footer=[(text, palette.dim) for text in footer])
@@ -142,8 +143,7 @@ def _draw_row(columns: _Columns, context: Context, index: int, label: str) -> No
     if layer.is_frozen:
         gradient.right(gradient.width - 1, y, "frozen", palette.dim)
         return
-    size = (math.log10(layer.grad_norm) + 7) / 9 if layer.grad_norm > 0 else 0
-    meter(gradient.part(2, y, gradient.width - 11, 1), size, palette.good)
+    size_meter(gradient.part(2, y, gradient.width - 11, 1), layer.grad_norm, palette.good)
     gradient.right(gradient.width - 1, y, context.about + number(layer.grad_norm, 2))
 
 

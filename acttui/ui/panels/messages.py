@@ -18,6 +18,7 @@ _HINTS = {
     "left": "`←→` rewind",
     "u": "`u` undo",
     "f": "`f` what if",
+    "L": "`L` lessons",
     ":": "`:` type a setting",
     "?": "`?` all keys",
 }

@@ -3,6 +3,7 @@
 import numpy as np
 
 from acttui.arrays import Array
+from acttui.draw.canvas import BOLD, Span
 from acttui.draw.palette import Palette
 from acttui.protocol.reading import UnitState
 
@@ -12,6 +13,12 @@ STATE_MARKS = {
     UnitState.SATURATED: "~",
     UnitState.DORMANT: "·",
 }
+
+
+def state_span(palette: Palette, state: UnitState, is_exact: bool) -> Span:
+    """A sample cannot prove that a unit never fires."""
+    unsure = "?" if state >= UnitState.INACTIVE and not is_exact else ""
+    return state.name.lower() + unsure, int(state_inks(palette)[state]), BOLD
 
 
 def state_inks(palette: Palette) -> Array:

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from acttui.draw.canvas import (
-    BOLD,
     GLYPH,
     PAPER,
     REVERSE,
@@ -24,7 +23,7 @@ from acttui.ui.context import Context, window
 from acttui.ui.panels.fitting import fitted
 from acttui.ui.panels.loss import mark_changes, step_scale
 from acttui.ui.panels.responses import draw_fold, draw_response, draw_responses, responses_height
-from acttui.ui.panels.states import STATE_MARKS, state_inks
+from acttui.ui.panels.states import STATE_MARKS, state_inks, state_span
 from acttui.ui.zoom import draw_panels
 
 
@@ -94,7 +93,7 @@ def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
     wide, tall = next(fits, (1, 1))
     across, ink_width = max(inside.width // wide, 1), max(wide - 1, 1)
     lines = window(-(-layer.units // across), inside.height // tall, unit // across)
-    marks = codes(" ·~○✗")
+    marks = codes("".join(STATE_MARKS.get(state, " ") for state in UnitState))
     for place, line in enumerate(lines):
         units = np.arange(line * across, min((line + 1) * across, layer.units))
         row = inside.part(0, place * tall, len(units) * wide, tall - (tall > 2 and len(lines) > 1))
@@ -118,10 +117,9 @@ def _grid(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
 
 def _detail(area: Area, context: Context, layer: LayerReading, unit: int) -> None:
     palette, state = area.palette, UnitState(layer.states[unit])
-    unsure = "?" if not context.frame.reading.exact and state >= UnitState.INACTIVE else ""
     inside = area.box(
         f"Unit {unit + 1}",
-        (state.name.lower() + unsure, int(state_inks(palette)[state]), BOLD),
+        state_span(palette, state, context.frame.reading.exact),
         footer=[("`n` `N` next, previous", palette.dim)],
     ).part(1, 0, area.width - 4)
     inside.text(0, 0, "rows it fires", palette.dim)

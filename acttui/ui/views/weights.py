@@ -1,9 +1,7 @@
 """Every matrix of a watched program, also those whose activations cannot be seen."""
 
-import math
-
 from acttui.draw.canvas import BOLD, Area, ending
-from acttui.draw.marks import meter
+from acttui.draw.marks import size_meter
 from acttui.protocol.probes import WeightRow, WeightRows
 from acttui.text import number
 from acttui.ui.context import Context, window
@@ -55,8 +53,7 @@ def _draw_figures(line: Area, row: WeightRow, ends: list[int], meter_width: int)
     )
     for value, end, ink in figures[: 1 if row.state else 2]:
         line.right(end, 0, number(value, 2))
-        share = (math.log10(value) + 7) / 9 if value > 0 else 0
-        meter(line.part(end - 8 - meter_width, 0, meter_width), share, ink)
+        size_meter(line.part(end - 8 - meter_width, 0, meter_width), value, ink)
     if row.state:
         line.right(
             ends[3], 0, row.state, *((palette.bad, BOLD) if row.is_wrong else (palette.dim, 0))
