@@ -4,6 +4,7 @@ import gzip
 import io
 import random
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ import pytest
 
 from acttui import data
 from acttui.scenario.file import shipped_scenarios
+from acttui.store.folders import state_folder
 from acttui.store.kept_data import files_claimed_by
 from tests.support import runs
 from tests.support.cli import cli
+from tests.support.homework import teachers_lesson
 
 TOKENS = [
     *(
@@ -144,3 +147,30 @@ def test_mangled_prepared_data(long):
     (path,) = files_claimed_by(runs.saved(samples=8).folder)
     command = "run --data d.safetensors --steps 2"
     survives(Path("d.safetensors"), path.read_bytes(), command, 5000 if long else 100)
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("recording.toml", "replay recording.toml --set steps=80"),
+        ("class/week-2.toml", "export class/week.toml --handout again/week.toml --force"),
+        ("weights.safetensors", "predict weights.safetensors new.csv"),
+        ("*/*/runs/*/watched.json", "attach"),
+        ("*/*/runs/*/frames.msgpack", "attach"),
+    ],
+)
+def test_mangled_files_of_each_other_kind(name, command, long):
+    shutil.copytree(runs.FIXTURES / "stored-by-0.2", ".", dirs_exist_ok=True)
+    shutil.copytree("state", state_folder())
+    (path,) = Path().glob(name)
+    survives(path, path.read_bytes(), command, 2000 if long else 40)
+
+
+def test_mangled_hand_ins_each_get_a_row(long):
+    whole, rng = (runs.FIXTURES / "stored-by-0.2/ada.toml").read_bytes(), random.Random(0)
+    Path("in").mkdir()
+    for number in range(count := 3000 if long else 15):
+        Path(f"in/{number}.toml").write_bytes(mangled(whole, rng))
+    ran = cli("grade", teachers_lesson(), "in", "--json")
+    assert (ran.status, len(ran.objects)) == (0, count)
+    assert "refused" in {row["status"] for row in ran.objects}

@@ -156,7 +156,7 @@ class LossLog:
 
     @property
     def beats_guessing(self) -> bool:
-        """Over every one of the latest steps, of which the batches that were seen are only a few."""
+        """Over all of the latest steps, of which the batches that were seen are only a few."""
         _, _, means = self.batches.series()
         function = self._only_function()
         if function is None or not len(means):
