@@ -24,6 +24,12 @@ FASHION_RUNS = {
 }
 
 
+def few_rows():
+    for name, target in (("ccard", "AVGEXP"), ("statecrime", "murder"), ("danish_data", "lrm")):
+        yield name, getattr(studies, name).load_pandas().data, target
+    yield "stackloss", studies.stackloss.load_pandas().data, "STACKLOSS"
+
+
 def tables():
     """Each with the column to predict."""
     for name in ("iris", "wine", "breast_cancer", "diabetes", "digits"):
@@ -40,6 +46,7 @@ def tables():
     schools = studies.star98.load_pandas().data
     above, below = schools.pop("NABOVE"), schools.pop("NBELOW")
     yield "star98", schools.assign(share=above / (above + below)), "share"
+    yield from few_rows()
 
 
 if __name__ == "__main__":

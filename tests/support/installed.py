@@ -1,6 +1,6 @@
-"""python -m tests.support.installed PATH/TO/acttui: tries an installed copy in an empty folder.
+"""python -m tests.support.installed ACTTUI [PYTHON]: tries an installed copy in an empty folder.
 
-The program that it watches runs in this Python, which has PyTorch.
+The program that it watches runs in that Python, or else in this one.
 """
 
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.support.terminal import Terminal
 
 with tempfile.TemporaryDirectory() as home:
-    program = sys.argv[1]
+    program, python, *_ = *sys.argv[1:], sys.executable
     shutil.copy(Path(__file__).parents[1] / "watching/program.py", Path(home, "train.py"))
     os.chdir(home)
     os.environ |= {"XDG_STATE_HOME": home, "XDG_CONFIG_HOME": home}
@@ -24,7 +24,7 @@ with tempfile.TemporaryDirectory() as home:
         terminal.press("L", "Extra linear layers")
         terminal.press("\r", "On the right is XOR")
         assert terminal.quit() == 0
-    with Terminal([program, "watch", "--", sys.executable, "train.py", "--bias", "-9"]) as terminal:
+    with Terminal([program, "watch", "--", python, "train.py", "--bias", "-9"]) as terminal:
         terminal.wait_for("finished(.|\n)*32 of 32 units dead")
         assert terminal.quit() == 0
 print("The installed copy replays, exports, draws, teaches and watches.")
