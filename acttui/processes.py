@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -15,7 +16,9 @@ T = TypeVar("T")
 
 def training_pool(cores: int, receive: Callable[[T], None], shared: T) -> ProcessPoolExecutor:
     """Each process starts by calling `receive(shared)`."""
-    return ProcessPoolExecutor(cores, initializer=_join, initargs=(receive, shared))
+    # Python's newer default starts them one by one, and then may not notice that the last has died.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+    return ProcessPoolExecutor(cores, context, _join, (receive, shared))
 
 
 def _join(receive: Callable[[T], None], shared: T) -> None:

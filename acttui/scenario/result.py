@@ -177,7 +177,7 @@ class Result:
     findings: list[FindingResult]
     expectations: list[Checked] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """How the run differs from the recording that it came from."""
+    """Such as how the run differs from the recording that it came from."""
 
     def value(self, metric: str, layer: int | None = None) -> Value:
         if metric in KINDS and not layer:
