@@ -46,21 +46,25 @@ def tables():
     schools = studies.star98.load_pandas().data
     above, below = schools.pop("NABOVE"), schools.pop("NBELOW")
     yield "star98", schools.assign(share=above / (above + below)), "share"
-    yield from few_rows()
 
 
-if __name__ == "__main__":
-    table("Test accuracy or R², in points", "table", "rows", "acttui", "scikit-learn", "lead")
+def race(title, frames):
+    table(title, "table", "rows", "acttui", "scikit-learn", "lead")
     scores = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, frame, target in tables():
+        for name, frame, target in frames:
             path = Path(folder, f"{name}.csv")
             frame.to_csv(path, index=False)
             ours, theirs = 100 * np.array(mean_scores(str(path), SPLITS, target=target))
             scores.append((ours, theirs))
             row(name, f"{len(frame):,}", f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}")
-    ours, theirs = np.mean(scores, 0)
+    return np.mean(scores, 0)
+
+
+if __name__ == "__main__":
+    ours, theirs = race("Test accuracy or R², in points", tables())
     row("mean", "", f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}")
+    race("Regressions on few rows", few_rows())
     if FASHION.is_dir():
         table("Fashion-MNIST's test images, at 256,256", "training", "seeds 0, 1 and 2")
         for name, settings in FASHION_RUNS.items():

@@ -8,7 +8,7 @@ from acttui.data.formats.opening import SUFFIXES
 from acttui.data.idx import is_idx
 from acttui.errors import InputError, about
 from acttui.scenario.file import load_scenario, shipped_scenarios
-from acttui.scenario.scenario import Scenario
+from acttui.scenario.scenario import Scenario, name_for_data
 
 if TYPE_CHECKING:
     from acttui.store.runs import SavedRun
@@ -33,8 +33,8 @@ def scenario_or_data(name: str | None, values: dict[str, Any]) -> Scenario:
         raise InputError(f"{name}: give weights with --set weights=FILE, or to `acttui predict`")
     elif name is not None:
         return load_scenario(name, **values)
-    source = Path(values.get("source", Scenario().settings.source))
-    return Scenario(source.name.partition(".")[0] or "run").with_settings(values)
+    source = values.get("source", Scenario().settings.source)
+    return Scenario(name_for_data(source)).with_settings(values)
 
 
 def run_or_scenario(name: str, values: dict[str, Any]) -> "SavedRun | Scenario":

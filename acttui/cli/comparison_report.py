@@ -9,7 +9,7 @@ import numpy as np
 from acttui.arrays import Array
 from acttui.cli.report import print_table, put, say
 from acttui.compare.variants import Duel, Variant, threshold
-from acttui.text import MISSING, counted, number, percent
+from acttui.text import MISSING, counted, listing, number, percent
 
 
 def _spread(values: Array, show: Callable[[float], str]) -> str:
@@ -58,6 +58,9 @@ def print_ranking(order: list[Variant]) -> None:
     print_table(rows, left=(0, 1, 2))
     if any(it.loss_scale != 1 for it in order):
         say("The variants scale the target differently, so losses are in its own units.")
+    if any(it.scenario.is_length_chosen for it in order):
+        steps_of_each = listing([it.scenario.settings.last_step for it in order], 12)
+        say(f"With so few rows, cross-validation chose their steps: {steps_of_each}.")
     for name in first.values:
         if steps := [it.step for it in first.scenario.events if name in it.values]:
             say(f"An event sets {name} at step {steps[0]:,}, in every variant alike.")

@@ -120,7 +120,9 @@ def resume(name: str | None, assignments: list[str], options: Options) -> int:
     if not has_terminal():
         from acttui.cli.headless import resume_headless
 
-        return resume_headless(*find())
+        found, exports = find()
+        is_new = bool(assignments) and not found.journal().position[0]
+        return resume_headless(found, exports, is_new)
     with _training_process() as process:
         return _open(process, find()[0].id, options)
 

@@ -40,6 +40,7 @@ _REFITTED = "the preprocessing is fitted afresh, so inputs and classes meet the 
 _MAY_LEAK = "the test rows may include some that the weights were trained on"
 
 
+_MAY_HAVE_SEEN = "the weights may have seen the validation rows, whose figures would then flatter"
 _TRAIN, _VALIDATION, _TEST, _NEW = 0, 1, 2, -1
 
 
@@ -134,6 +135,8 @@ def prepare_as(
     fitted = replace(fitted, columns=inputs.columns or fitted.columns, dialect=dialect)
     if earlier or not test_is_unseen:
         fitted = replace(fitted, split=None)
+    if len(parts.validation) and not (earlier and test_is_unseen):
+        notes.append(_MAY_HAVE_SEEN)
     data = _dataset(fitted, rows[np.concatenate(parts)], inputs.x, parts, source)
     return replace(data, notes=tuple(notes))
 

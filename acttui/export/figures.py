@@ -47,7 +47,8 @@ def _log_axis(axes: Any) -> None:
     axes.set_yscale("log")
     low, high = axes.get_ylim()
     if high < 300 * low:
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 10 * low else "all"))
+        subs = (1, 2, 5) if high > 40 * low else (1, 2, 3, 5, 7) if high > 6 * low else range(1, 10)
+        axes.yaxis.set_major_locator(LogLocator(subs=subs))
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_formatter("")
 
@@ -98,6 +99,9 @@ def write_run_figure(run: Outcome, output: Output) -> None:
                 f"layer {index + 1} {layers[index].activation}: {zeros} zeros", fontsize=12
             )
             axes.set_yticks([])
+            if row == count - 1:
+                shown = run.result.best_step if run.result.kept == "best" else run.result.step
+                axes.set_xlabel(f"outputs at step {shown:,}")
 
 
 def write_curves_figure(title: str, curves: dict[str, tuple[Array, Array]], output: Output) -> None:

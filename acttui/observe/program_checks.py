@@ -97,7 +97,8 @@ class Program(Struct, frozen=True):
     rate_scale: float = 1.0
     """What the user has multiplied the program's own rate by."""
     highest_scale: float = 1.0
-    beats_guessing: bool = False
+    may_be_learning: bool = False
+    """Its loss over all steps beats guessing, or too few rows have been seen to deny that."""
     large_inputs: LargeInputs | None = None
     is_never_stepped: bool = False
     knows_guessing: bool = False
@@ -147,7 +148,8 @@ def diverged(case: Evidence, program: Program) -> Verdict:
 
 def wrong_head(case: Evidence, program: Program) -> Verdict:
     for use in program.losses:
-        head, at = f"the {use.head} at {use.head_source}", f"{use.function} at {use.source}"
+        function = "The subtraction" if use.function == "sub" else use.function
+        head, at = f"the {use.head} at {use.head_source}", f"{function} at {use.source}"
         remove = [in_words(f"remove {head}")]
         on_raw_scores = [in_words(f"use cross_entropy on the raw scores, at {use.source}")]
         if use.crossed_shapes:
@@ -270,7 +272,10 @@ def rate_too_low(case: Evidence, program: Program) -> Verdict:
             f"call step() on the optimizer made {program.rate_place}, after {program.backward_at}"
         )
         return None, "The weights never change: no optimizer has made a step", [in_words(advice)]
-    if case.step < _STEPS_TO_JUDGE_THE_RATE or program.updates.is_warming_up:
+    is_warming_up = program.updates.is_warming_up
+    if is_warming_up and not _is_stuck_at_guessing(case, program):
+        return None
+    if case.step < _STEPS_TO_JUDGE_THE_RATE:
         return None
     if not (largest < 1e-4 and case.unexplained > 0.8 and program.fall < 0.1):
         return None
@@ -280,11 +285,13 @@ def rate_too_low(case: Evidence, program: Program) -> Verdict:
     )
     if not largest:
         message = "The weights never change, though they have gradients"
+    if is_warming_up:
+        return None, message, [in_words(f"shorten the warm-up of the rate {program.rate_place}")]
     return None, message, _rate_remedies(program, 1)
 
 
 def _is_stuck_at_guessing(case: Evidence, program: Program) -> bool:
-    if not program.knows_guessing or program.beats_guessing or case.step < _STEPS_TO_GIVE_UP:
+    if not program.knows_guessing or program.may_be_learning or case.step < _STEPS_TO_GIVE_UP:
         return False
     # At guessing's own level, what looks like a fall is the batches' noise.
     return abs(case.unexplained - 1) < 0.03 or (case.stalled and case.unexplained >= 0.95)
@@ -293,7 +300,7 @@ def _is_stuck_at_guessing(case: Evidence, program: Program) -> bool:
 def unscaled_inputs(case: Evidence, program: Program) -> Verdict:
     large = program.large_inputs
     is_lagging = program.knows_guessing and case.step >= _STEPS_TO_GIVE_UP
-    if not (large and is_lagging and case.unexplained > 0.5):
+    if not (large and is_lagging and case.unexplained > 0.85):
         return None
     return (
         large.layer,

@@ -9,7 +9,7 @@ from torch import Tensor
 from .parcel import Parcel
 
 _MOST_TARGETS = 512
-_ELEMENT_BY_ELEMENT = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")
+_ELEMENT_BY_ELEMENT = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "sub")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +66,12 @@ def _are_crossed(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
     """Is each stretched along some axis, as [64, 1] and [64] are?"""
     pairs = list(zip_longest(reversed(one), reversed(other), fillvalue=1))
     return any(a < b for a, b in pairs) and any(a > b for a, b in pairs)
+
+
+def is_a_column_less_a_row(output: Tensor, target: Tensor) -> bool:
+    """As when a loss is written by hand, and the output keeps an axis that the targets lack."""
+    rows = output.numel()
+    return rows > 1 and {tuple(output.shape), tuple(target.shape)} == {(rows, 1), (rows,)}
 
 
 def is_plain_mean(options: dict[str, Any]) -> bool:

@@ -20,7 +20,7 @@ from .trace import Trace
 from .tracer import Tracer
 
 _CLEARINGS_WITH_NO_STEP, _EARLY_STEPS = 3, 3
-_MOST_LOSS_CALLS = 16
+_MOST_LOSS_CALLS, _TARGETS_WANTED = 256, 2048
 _BY_HAND = 0  # in place of an optimizer's identity
 
 
@@ -151,7 +151,7 @@ class StepLook:
                 continue
             self._models |= done.models
             trace.unseen |= done.unseen
-            self._loss_calls = [*self._loss_calls, *done.losses][-_MOST_LOSS_CALLS:]
+            self._keep_losses(done.losses)
             for glimpse in done.glimpses:
                 site = glimpse.site
                 site.is_settled = not goes_on
@@ -168,6 +168,13 @@ class StepLook:
         if self.is_frame:
             self._was_frame = True
             self._read_the_other_weights()
+
+    def _keep_losses(self, calls: list[LossCall]) -> None:
+        """The latest, and the more of them the smaller their batches are."""
+        for call in calls:
+            self._loss_calls.append(call)
+            most = min(4 + _TARGETS_WANTED // call.targets.numel(), _MOST_LOSS_CALLS)
+            del self._loss_calls[:-most]
 
     def _read_the_other_weights(self) -> None:
         """Those that no optimizer has just been seen to update."""

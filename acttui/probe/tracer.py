@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from . import places, wiring
 from .layer_finder import LayerFinder, SameOptimizer
-from .losses import LINEAR, Head, is_plain_mean, loss_call
+from .losses import LINEAR, Head, is_a_column_less_a_row, is_plain_mean, loss_call
 from .names import Place
 from .operations import Kind, Operation
 from .site_finder import CUSTOM, SiteFinder, swapped
@@ -101,14 +101,16 @@ class Tracer:
 
     def _note_loss(self, call: Call, result: Tensor) -> None:
         name, (output, tag) = call.op.name, call.operands[0]
-        is_by_hand = name == "sub" and tag.made_by and not tag.made_by.is_hidden
+        is_by_hand = name == "sub"
         if (call.op.kind is not Kind.LOSS and not is_by_hand) or len(call.operands) > 1:
             return
         target = next((it for it in call.tensors[:2] if it is not output), None)
         if target is None or not (is_plain(target) and target.numel() and is_plain(result)):
             return
-        if is_by_hand and (target.shape != output.shape or target.requires_grad):
-            return
+        if is_by_hand:
+            has_a_head = tag.made_by and not tag.made_by.is_hidden and target.shape == output.shape
+            if target.requires_grad or not (has_a_head or is_a_column_less_a_row(output, target)):
+                return
         this_pass = self.trace.current or self.trace.begin_pass()
         if len(this_pass.losses) < _LOSSES_A_PASS:
             value = result if not is_by_hand and is_plain_mean(call.options) else None

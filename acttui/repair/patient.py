@@ -24,7 +24,7 @@ class Patient:
         self._branch = cursor.branch
         self.here = Start(cursor.position, 0)
         self.afresh = Start(None, 1.25 if has_learned else 0.5)
-        self.must_start_afresh = run.scenario.is_length_chosen and run.is_at_its_last_step
+        self.must_start_afresh = run.scenario.is_length_chosen
         """On few rows, only a new run has its length chosen so that it stops in time."""
         self.backs = [] if self.must_start_afresh else list(self._before_changes())
         self._checkpoints: dict[Position, Checkpoint] = {cursor.position: cursor.checkpoint()}

@@ -41,6 +41,6 @@ def verdict(search: Search) -> str:
     if winner.shown_step < winner.last_step:
         steps += f", and at its best at step {winner.shown_step:,}"
     so_far = " so far" if search.was_stopped else ""
-    is_length_open = search.patient.run.scenario.is_length_chosen and not cure.start.place
+    is_length_open = search.patient.must_start_afresh
     length = "" if is_length_open else f", for {steps}"
     return f"The smallest cure{so_far}, of {tried}: {cure.label}{length}."

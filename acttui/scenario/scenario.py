@@ -155,6 +155,10 @@ class Scenario:
             )
 
 
+def name_for_data(source: str) -> str:
+    return Path(source).name.partition(".")[0] or "run"
+
+
 def resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     def is_path(name: str, value: Any) -> bool:
         return name == "weights" or (name == "source" and value not in BUILT_IN)

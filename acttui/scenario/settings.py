@@ -183,7 +183,9 @@ class Settings:
     keep: str | None = _is(
         None, "train", one_of(["last", "best"]),
         "the weights to report and export; left out, best on your own data with no steps")
-    threads: int = _is(1, "train", whole(1, 256), "BLAS threads; over 1 changes the bits. Large layers use two cores anyway")
+    threads: int = _is(
+        1, "train", whole(1, 256),
+        "BLAS threads; over 1 changes the bits. Large layers use two cores anyway")
 
     @property
     def last_step(self) -> int:

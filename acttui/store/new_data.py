@@ -8,7 +8,7 @@ from acttui.data.dataset import Progress
 from acttui.errors import InputError, about
 from acttui.scenario.changes import Event, Redraw
 from acttui.scenario.in_force import InForce
-from acttui.scenario.scenario import Scenario
+from acttui.scenario.scenario import Scenario, name_for_data
 from acttui.scenario.settings import Settings
 from acttui.store.format_1 import read_format_1
 from acttui.store.reopen import rebuild, reopen
@@ -46,6 +46,7 @@ def with_new_data(run: SavedRun, values: dict[str, Any], progress: Progress) -> 
     )
     events = _by_layer(settings, trainer.in_force)
     scenario = Scenario(live.scenario.name, settings=settings, events=events).with_settings(values)
+    scenario = replace(scenario, name=name_for_data(scenario.settings.source))
     data = load_more_data(scenario.settings, live.data, progress)
     start = named_tensors(trainer.network())
     return _saved(BranchingRun(scenario, data, start), START)

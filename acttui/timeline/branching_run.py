@@ -107,6 +107,8 @@ class BranchingRun:
     def place_of(self, step: int | None) -> Position:
         """On the current branch. None is the step with the lowest validation loss."""
         cursor, branch = self.cursor, self.cursor.branch
+        if step is None and self.scenario.is_length_chosen:
+            step = self.scenario.settings.steps
         if step is not None:
             if step > branch.end.step:
                 raise InputError(f"the run has only reached step {branch.end.step:,}")

@@ -255,7 +255,7 @@ def test_training_on_from_new_data_is_asked_for():
     frame.sample(60, random_state=0).to_csv("t.csv", index=False)
     first = save(600, source="t.csv", lr=0.02)
     frame.iloc[::-1, ::-1].to_csv("more.csv", index=False)
-    assert cli("resume", "--data", "more.csv").status == 0
+    assert cli("resume", "--data", "more.csv", "--set", "steps=0").status == 0
 
     old, new = (reopen(run).caught_up() for run in (first, find_run(None)))
     assert runs.sha(new.cursor) == runs.sha(old.cursor)
@@ -263,6 +263,7 @@ def test_training_on_from_new_data_is_asked_for():
     assert new.outcome().result.test_r2 > 0.95
     held_out = np.vstack([new.data.validation.x, new.data.test.x])
     assert not set(map(bytes, held_out)) & set(map(bytes, old.data.train.x))
+    assert "more: stopped at step 3,000" in cli("resume", first.id, "--data", "more.csv").out
     assert "at step 50" in cli("resume", "--data", "more.csv", "--set", "steps=50").out
     assert cli("export", "latest", "--scenario", "s.toml").status == 0
     assert acttui.replay("s.toml").weights_sha256 == weights_of(find_run(None))

@@ -43,7 +43,7 @@ def times(factor, data):
 
 def with_an_income(data):
     x, y = data
-    x[:, -1] = 2000 * x[:, -1]
+    x[:, -1] = 50_000 * x[:, -1]
     return x, y
 
 
@@ -170,6 +170,16 @@ SICK = {
     "mlp: a column against a row": (
         "wrong_head",
         lambda: train(mlp(outputs=1), curve(), 20, loss=crossed_mse),
+    ),
+    "by hand: a column less a row": (
+        "wrong_head",
+        lambda: train(mlp(outputs=1), curve(), 20, loss=lambda a, y: (a - y[:, 0]).square().mean()),
+    ),
+    "mlp: an endless warm-up": (
+        "rate_too_low",
+        lambda: train(
+            mlp(), points(), 320, schedule=lambda it: lr_scheduler.LinearLR(it, 1e-7, 1, 10**8)
+        ),
     ),
     "mlp: shuffled targets": (
         "not_learning",

@@ -247,7 +247,8 @@ class Playback:
         branch, goal = self.run.only_cursor().branch, self.run.place_of(command.step)
         self.stop_at(branch, goal)
         if command.step is None:
-            return f"Step {goal.step:,} has the lowest validation loss. `w` writes its weights."
+            kind = "cross-validated" if self.run.scenario.is_length_chosen else "validation"
+            return f"Step {goal.step:,} has the lowest {kind} loss. `w` writes its weights."
         return None
 
     def _travel(self, command: Travel) -> str | None:

@@ -202,7 +202,8 @@ class Runs(Subject):
         return f"Wrote {listing(written)}."
 
     def _summary(self, result: Result) -> list[str]:
-        return list(result_lines(result, "stopped"))
+        notes = why_so_long(self.live.run.scenario)
+        return list(result_lines(replace(result, notes=notes), "stopped"))
 
     def last_word(self) -> Closed:
         live, launch = self.live, self._launch

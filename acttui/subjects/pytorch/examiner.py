@@ -143,9 +143,11 @@ class Examiner:
         if self.is_suspicious:
             return "Most of a layer has been silent lately, on too few rows to call it dead."
         known = self._against_guessing()
-        if known is None or self.step - self._began_at < 100 or known[0] < 0.95 * known[1]:
+        if known is None or self.step - self._began_at < 100 or self.losses.beats_guessing:
             return ""
-        if self.losses.beats_guessing:
+        if not self.losses.has_seen_enough(self.step):
+            return "The loss may be no better than guessing's; too few rows were seen to tell."
+        if known[0] < 0.95 * known[1]:
             return ""
         loss, guessing = map(number, known)
         return f"The loss, about {loss}, is little or no better than guessing's, about {guessing}."
@@ -185,7 +187,8 @@ class Examiner:
             rate=training.rate_in_force,
             rate_scale=training.rate_scale,
             highest_scale=self._highest_scale,
-            beats_guessing=self.losses.beats_guessing,
+            may_be_learning=self.losses.beats_guessing
+            or not self.losses.has_seen_enough(self.step),
             large_inputs=self._large_inputs,
             highest_rate=self._highest_rate,
             is_never_stepped=bool(training.optimizers) and not training.leads,

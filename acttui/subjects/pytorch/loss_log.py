@@ -13,6 +13,7 @@ from acttui.observe.program_checks import LossUse, Spike
 from acttui.subjects.pytorch.reports import LossCall, Numbers
 
 _RECENT_STEPS, _TARGETS_KEPT, _MOST_FUNCTIONS, _MOST_CLASSES = 20, 4096, 16, 200_000
+_MOST_BATCHES, _FEWEST_TARGETS = 512, 32
 
 
 def _surprise(chances: Array) -> Array:
@@ -30,7 +31,7 @@ class _Function:
     """One call of a loss function in the program."""
 
     def __init__(self, call: LossCall) -> None:
-        self.call, self.batches = call, deque[_Batch](maxlen=24)
+        self.call, self.batches = call, deque[_Batch]()
         self._classes: Counter[float] = Counter()
         self.targets = np.empty((0, call.columns))
 
@@ -45,6 +46,8 @@ class _Function:
             self._classes.update(targets[targets >= 0].tolist())
         if call.value:
             self.batches.append(_Batch(step, float(numbers[call.value][0]), targets))
+            while len(self.batches) > min(8 + _TARGETS_KEPT // targets.size, _MOST_BATCHES):
+                self.batches.popleft()
 
     def guessing(self, targets: Array) -> float:
         """The loss on these targets of ignoring the inputs; 0 if that is not known."""
@@ -173,19 +176,28 @@ class LossLog:
         functions = [it for it in self._functions.values() if it.call.name != "sub"]
         return functions[0] if len(functions) == 1 else None
 
+    def _lately(self, function: _Function, step: int) -> list[_Batch]:
+        since = step - 0.3 * (step - self._changed_at)
+        return [it for it in function.batches if it.step >= since] or [*function.batches][-1:]
+
+    def has_seen_enough(self, step: int) -> bool:
+        """Of the latest targets, for `against_guessing` to tell a few per cent apart."""
+        function = self._only_function()
+        lately = self._lately(function, step) if function else []
+        return sum(batch.targets.size for batch in lately) >= _FEWEST_TARGETS
+
     def against_guessing(self, step: int) -> tuple[float, float] | None:
         """The loss function's own value of late, and guessing's, if it is the only one.
 
         Both are on the same batches, as one batch differs from the next by more than they may.
         """
-        function, since = self._only_function(), step - 0.3 * (step - self._changed_at)
+        function = self._only_function()
         if function is None or self._has_been_negative or not function.batches:
             return None
-        lately = [it for it in function.batches if it.step >= since] or [function.batches[-1]]
-        guessing = float(np.mean([function.guessing(batch.targets) for batch in lately]))
-        return (
-            (float(np.mean([batch.loss for batch in lately])), guessing) if guessing > 0 else None
-        )
+        lately = self._lately(function, step)
+        loss = float(np.mean([batch.loss for batch in lately]))
+        guessing = function.guessing(np.concatenate([batch.targets for batch in lately]))
+        return (loss, guessing) if guessing > 0 else None
 
     def against_the_start(self) -> tuple[float, float]:
         """A stand-in: a network starts out about as good as guessing."""
