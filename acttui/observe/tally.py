@@ -11,7 +11,8 @@ _SAMPLE_VALUES = 8192
 
 
 def norm(values: Array) -> float:
-    return float(np.linalg.norm(values.astype(np.float64, copy=False)))
+    with np.errstate(over="ignore"):  # in float64, weights can be too large to square
+        return float(np.linalg.norm(values.astype(np.float64, copy=False)))
 
 
 def _all_alike(z: Array) -> bool:

@@ -142,9 +142,11 @@ def penalty_too_strong(case: Case, found: set[str]) -> Verdict:
     is_decay = name == "weight_decay" and OPTIMIZERS[layer.optimizer].shrinks_weights
     penalty = f"{'a decay' if is_decay else _PENALTY_NAMES[name]} of {number(strength)}"
     overshoot = layer.lr * layer.weight_decay
-    if OPTIMIZERS[layer.optimizer].gain and overshoot >= 1 and found & OVERDRIVEN:
+    optimizer = OPTIMIZERS[layer.optimizer]
+    if (optimizer.gain or optimizer.shrinks_weights) and overshoot >= 1 and found & OVERDRIVEN:
+        what = f"{'a decay' if optimizer.shrinks_weights else 'L2'} of {number(layer.weight_decay)}"
         message = (
-            f"The penalty is too strong: at this rate, L2 of {number(layer.weight_decay)} takes "
+            f"The penalty is too strong: at this rate, {what} takes "
             f"{number(overshoot)} times each weight off it at every step"
         )
     elif (

@@ -144,3 +144,9 @@ def test_the_yardstick_is_a_fit_that_leaves_each_row_out():
 def test_a_step_function_is_blamed_for_its_slope():
     (finding,) = runs.result(activation="1 if z > 0 else 0", steps=50).findings
     assert "the slope of 1 if z > 0 else 0 is 0 on every row" in finding.message
+
+
+def test_a_decay_that_overshoots_is_blamed_even_near_the_limit_of_float64():
+    settings = {"optimizer": "adamw", "lr": 0.02, "weight_decay": 1e30, "dtype": "float64"}
+    result = runs.result(norm="layer", steps=20, **settings)
+    assert (result.status, result.findings[0].kind) == ("diverged", "penalty_too_strong")
