@@ -136,19 +136,15 @@ class Steering:
 
 def _check_it_would_apply(event: Event, cursor: Cursor) -> None:
     """A file may set these for layers that have no use for them. A key should not do nothing."""
-    if not (event.values.get("residual") or event.values.get("learn_alpha")):
+    wants_a_residual, wants_to_learn = (event.values.get(it) for it in ("residual", "learn_alpha"))
+    if not (wants_a_residual or wants_to_learn):
         return
     in_force = cursor.checked(event)
-    network, chosen = (
-        Network(in_force.network_layers(cursor.sizes), {}),
-        in_force.chosen(event.layer),
-    )
-    if event.values.get("residual") is True and not any(
-        at + 1 in network.residuals for at in chosen
-    ):
+    network = Network(in_force.network_layers(cursor.sizes), {})
+    chosen = [it for it in network.activations if event.layer in (None, it.number)]
+    if wants_a_residual is True and not any(it.number in network.residuals for it in chosen):
         raise InputError("a residual needs a hidden layer that is as wide as the one before it")
-    functions = [layer.function for layer in network.activations[chosen.start : chosen.stop]]
-    if event.values.get("learn_alpha") is True and not any(it.learns_alpha for it in functions):
+    if wants_to_learn is True and not any(it.function.learns_alpha for it in chosen):
         raise InputError("learn_alpha needs a formula with alpha in it; prelu learns its own")
 
 
