@@ -1,5 +1,7 @@
 """Whether the loss is still falling."""
 
+import math
+
 import numpy as np
 
 from acttui.arrays import Array
@@ -36,10 +38,20 @@ class Descent:
         starts = np.maximum(np.arange(first, last + 1) * width - start, 0)
         self.sums[first : last + 1] += np.add.reduceat(np.fmin(losses, np.float64(1e290)), starts)
 
-    def gain(self, member: int = 0) -> float:
-        """By what share the last quarter of the steps beat the quarter before; 1 if too early."""
+    def gain(self, member: int = 0, errors: float = 0) -> float:
+        """By what share the last quarter of the steps beat the quarter before; 1 if too early.
+
+        So many standard `errors` are taken off, for a gain that is not the batches' luck.
+        """
         if self.steps < 100:
             return 1.0
         half, late, end = (self.steps * quarters // 4 // self._width for quarters in (2, 3, 4))
-        before, since = self.sums[half:late, member].mean(), self.sums[late:end, member].mean()
-        return float(1 - since / before) if before else 0.0
+        before, since = self.sums[half:late, member], self.sums[late:end, member]
+        if not before.mean():
+            return 0.0
+        luck = errors * math.hypot(*map(standard_error, (before, since))) if errors else 0.0
+        return float(1 - (since.mean() + luck) / before.mean())
+
+
+def standard_error(values: Array) -> float:
+    return float(values.std()) / math.sqrt(len(values))

@@ -97,8 +97,10 @@ class Program(Struct, frozen=True):
     rate_scale: float = 1.0
     """What the user has multiplied the program's own rate by."""
     highest_scale: float = 1.0
-    may_be_learning: bool = False
-    """Its loss over all steps beats guessing, or too few rows have been seen to deny that."""
+    may_be_learning: bool = True
+    """Its loss over all steps beats guessing, or too little has been seen to deny that."""
+    is_clearly_falling: bool = False
+    """By more than the luck of the batches would explain."""
     large_inputs: LargeInputs | None = None
     is_never_stepped: bool = False
     knows_guessing: bool = False
@@ -291,10 +293,10 @@ def rate_too_low(case: Evidence, program: Program) -> Verdict:
 
 
 def _is_stuck_at_guessing(case: Evidence, program: Program) -> bool:
-    if not program.knows_guessing or program.may_be_learning or case.step < _STEPS_TO_GIVE_UP:
+    if program.may_be_learning or case.step < _STEPS_TO_GIVE_UP:
         return False
-    # At guessing's own level, what looks like a fall is the batches' noise.
-    return abs(case.unexplained - 1) < 0.03 or (case.stalled and case.unexplained >= 0.95)
+    is_level_with_it = abs(case.unexplained - 1) < 0.03
+    return is_level_with_it or (case.unexplained >= 0.95 and not program.is_clearly_falling)
 
 
 def unscaled_inputs(case: Evidence, program: Program) -> Verdict:

@@ -192,7 +192,7 @@ class Probe:
         look.end(goes_on=self._frame_goes_on)
         if self._frame_goes_on:
             return
-        self._schedule.note_rows(look.fewest_rows)
+        self._schedule.note_batch(look.fewest_rows, look.targets)
         if self.clock.leads > self._leads:
             self._leads = self.clock.leads
             self._schedule.start_over(self.clock.step - 1)

@@ -49,6 +49,8 @@ class StepLook:
         self._curves_sent: dict[int, Formula] = {}
         self.fewest_rows = 0
         """That one step showed to a site that could have dead units."""
+        self.targets = 0
+        """That one step gave to loss functions whose value can be set beside guessing's."""
 
     @property
     def is_frame(self) -> bool:
@@ -140,7 +142,7 @@ class StepLook:
 
     def end(self, goes_on: bool) -> None:
         """Keep what backward has reached. With `goes_on`, the rest may yet be."""
-        trace, rows = self.trace, dict[Site, int]()
+        trace, rows, losses = self.trace, dict[Site, int](), list[LossCall]()
         if not trace.look:
             trace.tags.clear()  # which a swap needs at every step
             return
@@ -151,7 +153,7 @@ class StepLook:
                 continue
             self._models |= done.models
             trace.unseen |= done.unseen
-            self._keep_losses(done.losses)
+            losses += done.losses
             for glimpse in done.glimpses:
                 site = glimpse.site
                 site.is_settled = not goes_on
@@ -161,6 +163,8 @@ class StepLook:
         trace.passes = [it for it in trace.passes if goes_on and not it.reached.is_set]
         if not goes_on:
             trace.tags.clear()
+        if losses:
+            self._keep_losses(losses)
         if rows:
             self.fewest_rows = min(
                 (it for site, it in rows.items() if not site.squashes), default=0
@@ -175,6 +179,7 @@ class StepLook:
             self._loss_calls.append(call)
             most = min(4 + _TARGETS_WANTED // call.targets.numel(), _MOST_LOSS_CALLS)
             del self._loss_calls[:-most]
+        self.targets = sum(call.targets.numel() for call in calls if call.value is not None)
 
     def _read_the_other_weights(self) -> None:
         """Those that no optimizer has just been seen to update."""

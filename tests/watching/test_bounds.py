@@ -19,7 +19,7 @@ def test_looking_takes_under_two_percent_whatever_a_look_costs(seed):
     a_frame = a_step * 10 ** draw.uniform(-2, 0.5)
     costs = {Look.NOTHING: 0, Look.COUNT: a_frame / 2, Look.FRAME: a_frame}
     schedule, now, spent, frames = Schedule(0), 0.0, 0.0, 0
-    schedule.note_rows(rows)
+    schedule.note_batch(rows, targets=min(rows, 512))
     for step in range(40_000 if rows > 1 else 300_000):
         look = schedule.plan(step, now)
         schedule.spend(look, costs[look])
@@ -28,6 +28,18 @@ def test_looking_takes_under_two_percent_whatever_a_look_costs(seed):
         now, spent, frames = now + a_step + costs[look], spent + costs[look], frames + (look == 2)
     assert spent < 0.02 * now
     assert frames > 50
+
+
+@pytest.mark.parametrize("targets", [1, 3, 16, 64])
+def test_the_latest_steps_always_show_enough_targets_with_no_time_to_spend(targets):
+    schedule, seen = Schedule(0), []
+    schedule.note_batch(targets, targets)
+    for step in range(5000):
+        look = schedule.plan(step, 0)
+        schedule.spend(look, 1)
+        seen.append(targets if look else 0)
+    assert all(sum(seen[step * 7 // 10 : step]) >= 32 for step in range(300, 5000))
+    assert np.count_nonzero(seen[2500:]) < 200
 
 
 def test_the_cost_of_the_users_changes_does_not_stop_the_frames():

@@ -185,6 +185,12 @@ SICK = {
         "not_learning",
         lambda: train(mlp(outputs=1), shuffled(curve(20_000)), 400, lr=1e-4, loss=F.mse_loss),
     ),
+    "mlp: shuffled targets, two at a time": (
+        "not_learning",
+        lambda: train(
+            mlp(outputs=1), shuffled(curve(20_000)), 600, lr=1e-3, loss=F.mse_loss, batch=2
+        ),
+    ),
     "mlp: one huge input": (
         "unscaled_inputs",
         lambda: train(mlp(outputs=1), with_an_income(curve()), 320, lr=1e-3, loss=F.mse_loss),

@@ -18,7 +18,7 @@ from acttui.observe.program_checks import (
 from acttui.protocol.findings import Finding
 from acttui.protocol.probes import WeightRow
 from acttui.protocol.reading import Fit, LayerReading, Reading
-from acttui.subjects.pytorch.loss_log import LossLog
+from acttui.subjects.pytorch.loss_log import AgainstGuessing, LossLog
 from acttui.subjects.pytorch.remedies import remedies_for
 from acttui.subjects.pytorch.reports import Look, NotFinite, Numbers, Training
 from acttui.subjects.pytorch.site_log import SiteLog, layer_in_words, name_sites
@@ -119,8 +119,9 @@ class Examiner:
 
     def findings(self, layers: tuple[LayerReading, ...]) -> list[Finding]:
         judged = [at for at, site in enumerate(self.sites) if self._is_judged(site)]
-        case, knows_guessing = self._evidence([(self.sites[at], layers[at]) for at in judged])
-        program = self._program(knows_guessing)
+        known = self._against_guessing()
+        case = self._evidence([(self.sites[at], layers[at]) for at in judged], known)
+        program = self._program(known)
         findings = diagnose_program(case, program, too_early=case.step < FEWEST_STEPS)
         rate_is_to_blame = any(finding.kind == "rate_too_high" for finding in findings)
         for place, finding in enumerate(findings):
@@ -134,7 +135,7 @@ class Examiner:
                 findings[place] = replace(finding, layer=index + 1, remedies=own)
         return findings
 
-    def _against_guessing(self) -> tuple[float, float] | None:
+    def _against_guessing(self) -> AgainstGuessing | None:
         return None if self._samples_actions else self.losses.against_guessing(self.step)
 
     @property
@@ -143,19 +144,20 @@ class Examiner:
         if self.is_suspicious:
             return "Most of a layer has been silent lately, on too few rows to call it dead."
         known = self._against_guessing()
-        if known is None or self.step - self._began_at < 100 or self.losses.beats_guessing:
+        if known is None or self.step - self._began_at < 100 or known.is_beaten_anyway:
             return ""
-        if not self.losses.has_seen_enough(self.step):
+        if not known.has_enough_targets:
             return "The loss may be no better than guessing's; too few rows were seen to tell."
-        if known[0] < 0.95 * known[1]:
+        if known.loss < 0.95 * known.guessing:
             return ""
-        loss, guessing = map(number, known)
+        loss, guessing = number(known.loss), number(known.guessing)
         return f"The loss, about {loss}, is little or no better than guessing's, about {guessing}."
 
-    def _evidence(self, judged: list[tuple[SiteLog, LayerReading]]) -> tuple[Evidence, bool]:
+    def _evidence(
+        self, judged: list[tuple[SiteLog, LayerReading]], known: AgainstGuessing | None
+    ) -> Evidence:
         is_alone = self.training.optimizers_stepping < 2
-        known = self._against_guessing()
-        loss, baseline = known or self.losses.against_the_start()
+        loss, baseline = (known.loss, known.guessing) if known else self.losses.against_the_start()
         is_lenient = not known and not self.weights.updates(False).peak >= 0.5
         layers = tuple(
             layer if site.is_confirmed else replace(layer, dead=0, inactive=0)
@@ -176,10 +178,10 @@ class Examiner:
             layers, Fit(loss), baseline_loss=baseline, is_chain=is_chain and has_gradients
         )
         is_stalled = known is not None and self.losses.is_stalled
-        return Evidence(reading, self.step - self._began_at, is_stalled), known is not None
+        return Evidence(reading, self.step - self._began_at, is_stalled)
 
-    def _program(self, knows_guessing: bool) -> Program:
-        training = self.training
+    def _program(self, known: AgainstGuessing | None) -> Program:
+        training, knows_guessing = self.training, known is not None
         is_warming_up = self._rate_rose_at > 0.8 * self.weights.updated_at
         return Program(
             optimizer_at=training.optimizer_at,
@@ -187,8 +189,8 @@ class Examiner:
             rate=training.rate_in_force,
             rate_scale=training.rate_scale,
             highest_scale=self._highest_scale,
-            may_be_learning=self.losses.beats_guessing
-            or not self.losses.has_seen_enough(self.step),
+            may_be_learning=known is None or known.is_beaten_anyway or not known.has_enough_targets,
+            is_clearly_falling=self.losses.is_clearly_falling,
             large_inputs=self._large_inputs,
             highest_rate=self._highest_rate,
             is_never_stepped=bool(training.optimizers) and not training.leads,

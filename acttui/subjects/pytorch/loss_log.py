@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acttui.arrays import Array
-from acttui.observe.descent import STALLED, Descent
+from acttui.observe.descent import STALLED, Descent, standard_error
 from acttui.observe.history import BatchLosses
 from acttui.observe.program_checks import LossUse, Spike
 from acttui.subjects.pytorch.reports import LossCall, Numbers
@@ -19,6 +19,17 @@ _MOST_BATCHES, _FEWEST_TARGETS = 512, 32
 def _surprise(chances: Array) -> Array:
     surprise: Array = -np.log(np.maximum(chances, 1e-30))
     return surprise
+
+
+class AgainstGuessing(NamedTuple):
+    """Both losses are on the same late batches, as batches differ by more than the two may."""
+
+    loss: float
+    guessing: float
+    has_enough_targets: bool
+    """To tell a few per cent apart."""
+    is_beaten_anyway: bool
+    """By the loss over all of the latest steps, of which those batches are only a few."""
 
 
 class _Batch(NamedTuple):
@@ -158,46 +169,33 @@ class LossLog:
         return 1 - self.recent / start if start > 0 else 0.0
 
     @property
-    def beats_guessing(self) -> bool:
-        """Over all of the latest steps, of which the batches that were seen are only a few."""
-        _, _, means = self.batches.series()
-        function = self._only_function()
-        if function is None or not len(means):
-            return False
-        return bool(
-            means[len(means) * 7 // 8 :].mean() < 0.85 * function.guessing(function.targets)
-        )
-
-    @property
     def is_stalled(self) -> bool:
         return self._descent.gain() < STALLED
 
-    def _only_function(self) -> _Function | None:
+    @property
+    def is_clearly_falling(self) -> bool:
+        return self._descent.gain(errors=2) >= STALLED
+
+    def against_guessing(self, step: int) -> AgainstGuessing | None:
+        """None unless there is only one loss function, and what guessing would score is known."""
         functions = [it for it in self._functions.values() if it.call.name != "sub"]
-        return functions[0] if len(functions) == 1 else None
-
-    def _lately(self, function: _Function, step: int) -> list[_Batch]:
-        since = step - 0.3 * (step - self._changed_at)
-        return [it for it in function.batches if it.step >= since] or [*function.batches][-1:]
-
-    def has_seen_enough(self, step: int) -> bool:
-        """Of the latest targets, for `against_guessing` to tell a few per cent apart."""
-        function = self._only_function()
-        lately = self._lately(function, step) if function else []
-        return sum(batch.targets.size for batch in lately) >= _FEWEST_TARGETS
-
-    def against_guessing(self, step: int) -> tuple[float, float] | None:
-        """The loss function's own value of late, and guessing's, if it is the only one.
-
-        Both are on the same batches, as one batch differs from the next by more than they may.
-        """
-        function = self._only_function()
-        if function is None or self._has_been_negative or not function.batches:
+        if len(functions) != 1 or self._has_been_negative or not functions[0].batches:
             return None
-        lately = self._lately(function, step)
-        loss = float(np.mean([batch.loss for batch in lately]))
-        guessing = function.guessing(np.concatenate([batch.targets for batch in lately]))
-        return (loss, guessing) if guessing > 0 else None
+        function, since = functions[0], step - 0.3 * (step - self._changed_at)
+        lately = [it for it in function.batches if it.step >= since] or [function.batches[-1]]
+        targets = np.concatenate([batch.targets for batch in lately])
+        guessing = function.guessing(targets)
+        if not guessing > 0:
+            return None
+        _, _, means = self.batches.series()
+        latest = means[len(means) * 7 // 8 :]
+        at_worst = latest.mean() + 2 * standard_error(latest) if len(latest) else math.inf
+        return AgainstGuessing(
+            loss=float(np.mean([batch.loss for batch in lately])),
+            guessing=guessing,
+            has_enough_targets=targets.size >= _FEWEST_TARGETS,
+            is_beaten_anyway=bool(at_worst < 0.9 * function.guessing(function.targets)),
+        )
 
     def against_the_start(self) -> tuple[float, float]:
         """A stand-in: a network starts out about as good as guessing."""
