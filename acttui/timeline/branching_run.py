@@ -1,17 +1,14 @@
 """A run that can be rewound and forked. It has no clock and no terminal."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from acttui.data.dataset import Dataset
+from acttui.data.table_options import TableOptions
 from acttui.errors import InputError
 from acttui.net.layers.base import Named
 from acttui.scenario.changes import Event
-from acttui.scenario.in_force import (
-    HIDDEN_KEYS,
-    LAYER_KEYS,
-    as_one_setting,
-)
+from acttui.scenario.in_force import HIDDEN_KEYS, LAYER_KEYS, as_one_setting
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import Settings
 from acttui.timeline.cursor import Cursor
@@ -23,10 +20,7 @@ from acttui.train.replay import Outcome
 from acttui.train.trainer import Position, before_events
 
 MAX_FUTURES = 6
-_ABOUT_ONE_SOURCE = (
-    *("target", "ignore", "categorical", "numeric", "missing", "header", "encoding", "table"),
-    *("task", "classes", "features"),
-)
+_ABOUT_ONE_SOURCE = (*(it.name for it in fields(TableOptions)), "task", "classes", "features")
 
 
 class BranchingRun:

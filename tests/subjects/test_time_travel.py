@@ -360,3 +360,12 @@ def test_a_run_stops_where_its_schedule_has_no_rate_left():
     assert bench.run_to_the_end().step == 60
     bench.do(c.EndWhatIf(adopt=False), c.Steer({"schedule_steps": 90}))
     assert bench.run_to_the_end().step == 90
+
+
+def test_new_data_is_not_read_by_what_was_said_of_the_old():
+    Path("commas.csv").write_text("x;y\n" + "".join(f"{n},5;{n % 2}\n" for n in range(40)))
+    Path("points.csv").write_text("x,y\n" + "".join(f"{n}.125,{n % 2}\n" for n in range(40)))
+    run = runs.branching(source="commas.csv", decimal=",", steps=10)
+    afresh = runs.scenario(source="points.csv", steps=10)
+    edited = run.edited({"source": "points.csv"})
+    assert runs.played(edited).result.weights_sha256 == runs.played(afresh).result.weights_sha256
