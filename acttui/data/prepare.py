@@ -38,8 +38,6 @@ _CELLS_AT_ONCE = 100_000
 _INHERITED = "the columns, scaling and classes are those that the weights were trained with"
 _REFITTED = "the preprocessing is fitted afresh, so inputs and classes meet the weights by position"
 _MAY_LEAK = "the test rows may include some that the weights were trained on"
-
-
 _MAY_HAVE_SEEN = "the weights may have seen the validation rows, whose figures would then flatter"
 _TRAIN, _VALIDATION, _TEST, _NEW = 0, 1, 2, -1
 

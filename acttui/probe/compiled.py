@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -99,6 +99,21 @@ class _Verdict:
     is_pure: bool | None = None
 
 
+class _Frames(NamedTuple):
+    """How many the compiler has tried, how many of those were judged, and found pure."""
+
+    tried: int
+    judged: int
+    pure: int
+
+    def since(self, earlier: "_Frames") -> "_Frames":
+        return _Frames(*(now - then for now, then in zip(self, earlier, strict=True)))
+
+    @property
+    def total(self) -> int:
+        return max(self.tried, self.judged)  # under `fullgraph`, torch does not count its tries
+
+
 class Compiled:
     def __init__(self, tap: Tap, patches: Patches, on_first_use: Callable[[], None]) -> None:
         self._tap, self._patches, self._on_first_use = tap, patches, on_first_use
@@ -180,12 +195,11 @@ class Compiled:
         self._impure_frames += has_effects
         self._pure_frames += not has_effects
 
-    def _frames(self) -> tuple[int, int, int]:
-        """How many have been compiled with no side effect, judged, and tried."""
+    def _frames(self) -> _Frames:
         from torch._dynamo.utils import counters
 
         judged = self._pure_frames + self._impure_frames
-        return self._pure_frames, judged, counters["frames"]["total"]
+        return _Frames(counters["frames"]["total"], judged, self._pure_frames)
 
     def _call(
         self, compiled: Function, eager: Any, verdict: _Verdict, args: Any, options: Any
@@ -204,12 +218,11 @@ class Compiled:
             self._depth -= 1
             tap.put_back()
         now = self._frames()
-        # Under `fullgraph`, torch does not count its tries.
-        pure, judged, tried = (count - earlier for count, earlier in zip(now, before, strict=True))
-        if judged or tried:
-            verdict.is_pure = verdict.is_pure is not False and pure == max(judged, tried)
+        new = now.since(before)
+        if new.total:
+            verdict.is_pure = verdict.is_pure is not False and new.pure == new.total
         elif verdict.is_pure is None:  # its code was compiled for another call
-            verdict.is_pure = now[0] == max(now) > 0 and not self._was_there_before
+            verdict.is_pure = 0 < now.pure == now.total and not self._was_there_before
             verdict.is_pure |= _is_all_torchs_own(getattr(eager, "__self__", eager))
         if is_wanted and tap.is_open:
             tap.guarded(self._look, eager, verdict, args, options, result)

@@ -44,11 +44,11 @@ class Grader:
         self._parts = parts_of(lesson)
         if any(part.is_handout for part in self._parts):
             raise InputError(f"{lesson.origin} is a handout, with no answers; give your own file")
-        self._data = {
-            number: scenario_data(part)
-            for number, part in enumerate(self._parts, 1)
-            if repairs(part)
-        }
+        self._to_repair: dict[int, tuple[Scenario, Dataset]] = {}
+        for number, part in enumerate(self._parts, 1):
+            if repairs(part):
+                data = scenario_data(part)
+                self._to_repair[number] = planned(part, data), data
         self.names: dict[tuple[str, int, int], str] = {}
         """Such as `question 2`, counting through the whole lesson."""
         for what, pages in (("question", questions), ("repair", repairs)):
@@ -61,7 +61,7 @@ class Grader:
     def mark_all(self, paths: list[Path]) -> Generator[Marks]:
         """In order, and on every core if there are many repairs to replay."""
         cores = min(usable_cores(), len(paths) // _WORTH_A_PROCESS)
-        if cores < 2 or not self._data:
+        if cores < 2 or not self._to_repair:
             yield from map(self.mark, paths)
             return
         pool = training_pool(cores, _receive, self)
@@ -93,9 +93,9 @@ class Grader:
             is_right = answer.is_right(self._parts)
             points[self.names["question", answer.part, answer.number]] = _word(is_right)
         for repair in work.repair:
-            name, data = self.names["repair", repair.part, repair.number], self._data[repair.part]
+            name = self.names["repair", repair.part, repair.number]
+            part, data = self._to_repair[repair.part]
             with about(name):
-                part = planned(self._parts[repair.part - 1], data)
                 points[name] = _word(_works(part, data, repair, deadline))
         return points
 

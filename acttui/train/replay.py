@@ -149,10 +149,7 @@ class Replay:
 
     def _finish(self, member: int) -> None:
         result = conclude(self._look(member, is_final=True), self._scenario, self._checked[member])
-        result, recorded = (
-            replace(result, notes=why_so_long(self._scenario)),
-            self._scenario.recorded,
-        )
+        notes, recorded = why_so_long(self._scenario), self._scenario.recorded
         if recorded and result.seed == self._scenario.settings.seed:
-            result = replace(result, notes=differences(recorded, fingerprint(self.trainer, result)))
-        self._results[member] = result
+            notes += differences(recorded, fingerprint(self.trainer, result))
+        self._results[member] = replace(result, notes=notes)

@@ -190,28 +190,30 @@ def _file_and_options(settings: Settings) -> tuple[Path, TableOptions]:
 
 
 def _read(settings: Settings, fitted: Preprocessing | None, progress: Progress) -> Source:
-    """A table is read under the columns of `fitted`, if that is given."""
     if settings.source in GENERATED:
         source = _generate(settings)
     else:
         path, options = _file_and_options(settings)
-        if not fitted and (is_idx(path) or path.suffix.lower() == ".npz"):
+        if not is_idx(path) and path.suffix.lower() != ".npz":
+            return _read_table(path, options, fitted, progress)
+        if not fitted:
             _check_none_is_about_a_table(settings)
-        if is_idx(path):
-            source = read_idx_set(path, progress)
-        elif path.suffix.lower() == ".npz":
-            source = read_npz(path, settings.target)
-        elif fitted:
-            from acttui.data.known_table import KnownTable
-
-            return KnownTable(path, fitted, options, progress, labelled=True).source()
-        else:
-            from acttui.data.table import TableFitter
-
-            return TableFitter(path, options, progress).source()
+        source = read_idx_set(path, progress) if is_idx(path) else read_npz(path, settings.target)
     if fitted and any(column.categories for column in fitted.columns):
         raise InputError("the weights were trained on a table with words, and this is no table")
     return source
+
+
+def _read_table(
+    path: Path, options: TableOptions, fitted: Preprocessing | None, progress: Progress
+) -> Source:
+    """Under the columns of `fitted`, if that is given."""
+    from acttui.data.known_table import KnownTable
+    from acttui.data.table import TableFitter
+
+    if fitted:
+        return KnownTable(path, fitted, options, progress, labelled=True).source()
+    return TableFitter(path, options, progress).source()
 
 
 def _check_none_is_about_a_table(settings: Settings) -> None:
