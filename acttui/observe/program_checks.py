@@ -323,7 +323,8 @@ def not_learning(case: Evidence, program: Program) -> Verdict:
         [
             in_words(
                 f"check that each input is paired with its own target, before {program.backward_at}"
-            )
+            ),
+            in_words("train for longer, if it may only be slow to start"),
         ],
     )
 

@@ -81,13 +81,11 @@ class Schedule:
     def _next_burst_step(self) -> int:
         return self._burst_step + 1 + (self._burst_step - self._origin) * 2 // 5
 
-    def _next_glance_step(self) -> float:
-        """A glance sees enough targets to set the loss beside guessing's, which frames may not.
+    def _next_glance_step(self) -> int:
+        """A glance is a frame, and as many steps as show enough targets to judge the loss by.
 
-        So it is taken whatever time there is, but ever more rarely.
+        It is taken whatever time there is, so that no finding rests on the run's youth alone.
         """
-        if not self._targets_a_step:
-            return math.inf
         age = self._glance_step - self._origin
         return self._origin + max(age + age // 6, _FIRST_GLANCE)
 
@@ -108,8 +106,9 @@ class Schedule:
             self._burst_step, self._burst_at, self._is_hurried = step, now, False
         self._glance_left = max(self._glance_left - 1, 0)
         if step >= self._next_glance_step():
-            self._glance_step = step
-            self._glance_left = math.ceil(self._glance_targets / self._targets_a_step)
+            self._glance_step, targets = step, self._targets_a_step
+            self._glance_left = math.ceil(self._glance_targets / targets) if targets else 0
+            self.owe_a_frame()
         is_due = step >= self._next_frame_step() or now >= self._frame_at + _FRAME_SECONDS
         is_last = self._last_step is not None and step >= self._last_step - 4
         if self._frames_owed or is_last or (is_due and self._credit[Look.FRAME] > 0):

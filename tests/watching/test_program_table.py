@@ -276,8 +276,48 @@ def test_a_healthy_program_gets_none(name, long):
         assert run.result.layers
 
 
-def test_a_wild_step_is_seen_even_with_no_time_for_frames(monkeypatch):
+@pytest.fixture
+def no_time_to_look(monkeypatch):
     for name in ("_CLOSE_ALLOWANCE", "_SHARE", "_LEAST_SHARE"):
         monkeypatch.setattr(f"acttui.probe.schedule.{name}", 0)
-    kind, program = SICK["mlp: one wild step"]
+
+
+@pytest.mark.parametrize("name", ["mlp: one wild step", "mlp: shuffled targets, two at a time"])
+def test_what_sets_in_late_is_seen_even_with_no_time_to_look(name, no_time_to_look):
+    kind, program = SICK[name]
     assert checked(program, 0).result.findings[0].kind == kind
+
+
+def test_a_rate_that_has_risen_is_not_judged_by_its_first_steps(no_time_to_look):
+    def warm_up(optimizer):
+        return lr_scheduler.LambdaLR(optimizer, lambda step: (step / 600) ** 2)
+
+    data = shuffled(points(20_000))
+    run = checked(lambda: train(mlp(), data, 320, lr=1e-3, schedule=warm_up), 0)
+    assert [finding.kind for finding in run.result.findings] == ["not_learning"]
+
+
+def test_blank_pixels_are_not_taken_for_images_on_which_nothing_fires():
+    def program():
+        x, y = shuffled(images(20_000))
+        x[:, :, :4] = 0
+        model = nn.Sequential(
+            nn.Conv2d(1, 4, 1, bias=False), nn.ReLU(), nn.Flatten(), nn.Linear(4 * 64, 4)
+        )
+        train(model, (x, y), 400, lr=3e-4)
+
+    assert [finding.kind for finding in checked(program, 0).result.findings] == ["not_learning"]
+
+
+@pytest.mark.parametrize("batch", [1, 16])
+@pytest.mark.parametrize("is_sorted", [True, False])
+def test_rows_that_come_sorted_by_class_get_a_note(batch, is_sorted):
+    def program():
+        model, (x, y) = mlp(), points(400 * batch)
+        optimizer = torch.optim.Adam(model.parameters(), 3e-3)
+        for rows in (y.argsort() if is_sorted else torch.arange(len(y))).split(batch):
+            optimizer.zero_grad()
+            F.cross_entropy(model(x[rows]), y[rows]).backward()
+            optimizer.step()
+
+    assert ("sorted by class" in " ".join(checked(program, 0).result.notes)) == is_sorted

@@ -143,6 +143,8 @@ class Examiner:
         """To say where there is no finding, and yet no sign of learning."""
         if self.is_suspicious:
             return "Most of a layer has been silent lately, on too few rows to call it dead."
+        if self.losses.is_sorted_by_class and not self._samples_actions:
+            return "The rows come sorted by class, which can flatter the loss. Shuffle them."
         known = self._against_guessing()
         if known is None or self.step - self._began_at < 100 or known.is_beaten_anyway:
             return ""
@@ -151,6 +153,10 @@ class Examiner:
         if known.loss < 0.95 * known.guessing:
             return ""
         loss, guessing = number(known.loss), number(known.guessing)
+        if self.losses.is_clearly_falling:
+            return (
+                f"The loss, about {loss}, is falling but not yet well below guessing's {guessing}."
+            )
         return f"The loss, about {loss}, is little or no better than guessing's, about {guessing}."
 
     def _evidence(

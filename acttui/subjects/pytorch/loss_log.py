@@ -76,6 +76,18 @@ class _Function:
             return float(np.abs(targets - np.median(seen, 0)).mean())
         return 0.0
 
+    @property
+    def gets_one_class_at_a_time(self) -> bool:
+        is_binary = self.call.name.startswith("binary") and self.call.columns == 1
+        batches = [it.targets[it.targets >= 0] for it in self.batches]
+        if not (self.call.are_classes or is_binary) or sum(map(len, batches)) < 2 * _FEWEST_TARGETS:
+            return False
+        targets = np.concatenate(batches)
+        commonest = np.unique(targets, return_counts=True)[1].max() / len(targets)
+        unmixed = np.mean([(it == it[:1]).all() for it in batches])
+        repeats = np.mean(targets[1:] == targets[:-1])
+        return bool(commonest < 0.8 and unmixed > 0.8 and repeats > 0.9)
+
     def use(self) -> LossUse:
         call = self.call
         quantiles = np.quantile(np.nan_to_num(self.targets), np.linspace(0, 1, 101)).tolist()
@@ -171,6 +183,10 @@ class LossLog:
     @property
     def is_stalled(self) -> bool:
         return self._descent.gain() < STALLED
+
+    @property
+    def is_sorted_by_class(self) -> bool:
+        return any(it.gets_one_class_at_a_time for it in self._functions.values())
 
     @property
     def is_clearly_falling(self) -> bool:

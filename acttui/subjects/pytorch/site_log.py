@@ -130,8 +130,11 @@ class SiteLog:
 
     def reading(self, grad_norm: float, is_frozen: bool) -> LayerReading:
         reading = self.function.tally(self.name, self._pool().T).reading(grad_norm, ~self.silent)
+        # An image's sample is of its pixels, and a blank pixel says nothing of the image.
+        is_of_images = self._counts[-1].evidence > self._counts[-1].rows
         return replace(
             reading,
+            silent_rows=0.0 if is_of_images else reading.silent_rows,
             firing=reading.firing.astype(np.float32),
             rows_seen=sum(count.rows for count in self._counts),
             source=self.source,

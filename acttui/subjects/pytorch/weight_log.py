@@ -126,6 +126,8 @@ class WeightLog:
         typical, largest = (
             statistics.median(it) if it else math.nan for it in (self._typical, self._largest)
         )
+        if self._largest:  # a rate that has been rising is judged as it is now
+            largest = max(largest, self._largest[-1])
         if largest == 0 and any(
             it.moved_at > self._frames - 3 for it in self.in_use() if it.has_moved
         ):
