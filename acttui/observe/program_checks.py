@@ -101,6 +101,7 @@ class Program(Struct, frozen=True):
     """Its loss over all steps beats guessing, or too little has been seen to deny that."""
     is_clearly_falling: bool = False
     """By more than the luck of the batches would explain."""
+    is_sorted_by_class: bool = False
     large_inputs: LargeInputs | None = None
     is_never_stepped: bool = False
     knows_guessing: bool = False
@@ -316,16 +317,17 @@ def not_learning(case: Evidence, program: Program) -> Verdict:
     if not _is_stuck_at_guessing(case, program):
         return None
     loss, guessing = case.reading.train.loss, case.reading.baseline_loss
+    advice = [
+        f"check that each input is paired with its own target, before {program.backward_at}",
+        "train for longer, if it may only be slow to start",
+    ]
+    if program.is_sorted_by_class:
+        advice.insert(0, "shuffle the rows, which come sorted by class")
     return (
         None,
         f"Little or no better than guessing: the loss is about {number(loss)}, guessing's is about "
         f"{number(guessing)}, and no cause was found",
-        [
-            in_words(
-                f"check that each input is paired with its own target, before {program.backward_at}"
-            ),
-            in_words("train for longer, if it may only be slow to start"),
-        ],
+        [in_words(it) for it in advice],
     )
 
 

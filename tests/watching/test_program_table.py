@@ -309,15 +309,25 @@ def test_blank_pixels_are_not_taken_for_images_on_which_nothing_fires():
     assert [finding.kind for finding in checked(program, 0).result.findings] == ["not_learning"]
 
 
+def train_in_order(data, order, batch, lr=3e-3):
+    model, (x, y) = mlp(), data
+    optimizer = torch.optim.Adam(model.parameters(), lr)
+    for rows in order.split(batch):
+        optimizer.zero_grad()
+        F.cross_entropy(model(x[rows]), y[rows]).backward()
+        optimizer.step()
+
+
 @pytest.mark.parametrize("batch", [1, 16])
 @pytest.mark.parametrize("is_sorted", [True, False])
 def test_rows_that_come_sorted_by_class_get_a_note(batch, is_sorted):
-    def program():
-        model, (x, y) = mlp(), points(400 * batch)
-        optimizer = torch.optim.Adam(model.parameters(), 3e-3)
-        for rows in (y.argsort() if is_sorted else torch.arange(len(y))).split(batch):
-            optimizer.zero_grad()
-            F.cross_entropy(model(x[rows]), y[rows]).backward()
-            optimizer.step()
+    x, y = points(400 * batch)
+    order = y.argsort() if is_sorted else torch.arange(len(y))
+    run = checked(lambda: train_in_order((x, y), order, batch), 0)
+    assert ("sorted by class" in " ".join(run.result.notes)) == is_sorted
 
-    assert ("sorted by class" in " ".join(checked(program, 0).result.notes)) == is_sorted
+
+def test_sorted_rows_that_teach_nothing_are_to_be_shuffled_first():
+    x, y = torch.full((160, 16), 0.5), torch.arange(160) // 40
+    run = checked(lambda: train_in_order((x, y), torch.arange(160).repeat(20), 8, lr=3e-4), 0)
+    assert run.result.findings[0].remedy.startswith("shuffle the rows"), run

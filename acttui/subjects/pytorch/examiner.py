@@ -197,6 +197,7 @@ class Examiner:
             highest_scale=self._highest_scale,
             may_be_learning=known is None or known.is_beaten_anyway or not known.has_enough_targets,
             is_clearly_falling=self.losses.is_clearly_falling,
+            is_sorted_by_class=self.losses.is_sorted_by_class,
             large_inputs=self._large_inputs,
             highest_rate=self._highest_rate,
             is_never_stepped=bool(training.optimizers) and not training.leads,
