@@ -320,11 +320,12 @@ def train_in_order(data, order, batch, lr=3e-3):
 
 @pytest.mark.parametrize("batch", [1, 16])
 @pytest.mark.parametrize("is_sorted", [True, False])
-def test_rows_that_come_sorted_by_class_get_a_note(batch, is_sorted):
+def test_rows_that_come_sorted_by_class_are_pointed_out(batch, is_sorted):
     x, y = points(400 * batch)
     order = y.argsort() if is_sorted else torch.arange(len(y))
     run = checked(lambda: train_in_order((x, y), order, batch), 0)
-    assert ("sorted by class" in " ".join(run.result.notes)) == is_sorted
+    said = [*run.result.notes, *(finding.remedy for finding in run.result.findings)]
+    assert ("sorted by class" in " ".join(said)) == is_sorted
 
 
 def test_sorted_rows_that_teach_nothing_are_to_be_shuffled_first():
