@@ -89,10 +89,10 @@ class Display(Screen[None]):
                     carried_out,
                 )
                 self._loading, self._frame_asked = None, False
-                if (self.chosen.layer or 0) > len(frame.reading.layers):
-                    self.chosen.layer = None
                 if frame.card and frame.card.turn != self._page_turn:
                     self._look_where_it_says(frame.card)
+                if (self.chosen.layer or 0) > len(frame.reading.layers):
+                    self.chosen.layer = None
         self._stale = True
         self.pump()
 
@@ -100,6 +100,7 @@ class Display(Screen[None]):
         self.run, self.keys, self.frame = run, keys_by_name(run), None
         self._probes, self._key_waiting, self.chosen.row = frozenset(), True, None
         self.chosen.pointer, self.chosen.moved, self.page = Pointer(run.info.sizes), {}, None
+        self.canvas = Canvas(0, 0, self.palette)  # what is still on screen takes no more clicks
         if self.chosen.view not in offered_views(run):
             self.chosen.view = "overview"
         if run.info.greeting:

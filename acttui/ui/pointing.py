@@ -20,9 +20,8 @@ class Pointing(Asking):
         return self.chosen.pointer
 
     def action_point_at(self, column: int, unit: int, input: int | None = None) -> None:
-        if column < len(self.chosen.pointer.sizes):  # it may have been aimed at the run before
-            self._pointer().choose(column, unit, input)
-            self.redraw()
+        self._pointer().choose(column, unit, input)
+        self.redraw()
 
     def action_next_column(self, direction: int) -> None:
         if self.chosen.view == "network":
@@ -81,8 +80,16 @@ class Pointing(Asking):
     ) -> None:
         from acttui.ui.dialogs.numbers import NumbersLine
 
+        asked_of = self.run
+
+        def apply(numbers: Numbers) -> None:
+            if self.run is asked_of:
+                then(numbers)
+            else:
+                self.tell(Notice("a new run began meanwhile; type them again", is_error=True))
+
         self.redraw()
-        await self.ask(NumbersLine(heading, example, counts), then)
+        await self.ask(NumbersLine(heading, example, counts), apply)
 
     async def _type_logits(self) -> None:
         def show(logits: Numbers) -> None:

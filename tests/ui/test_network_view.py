@@ -153,3 +153,30 @@ def test_xor_is_wired_by_the_keys_and_logits_are_typed():
         assert re.findall(r"0\.\d{4}", desk.text) == ["0.2138", "0.2745", "0.3221", "0.1896"]
 
     at_a_desk(built_in(runs.scenario(**XOR)), play)
+
+
+@pytest.mark.parametrize(("column", "unit"), [(0, 9), (1, 0)])
+def test_numbers_that_were_asked_of_the_run_before_are_not_applied(column, unit):
+    async def play(desk):
+        desk.dashboard.action_point_at(column, unit, 1 if column else None)
+        await desk.keys("v")
+        desk.type_settings(source="xor4")
+        await desk.pilot.press("1", "enter")
+        desk.turn(4)
+        assert "a new run began meanwhile" in desk.text
+        assert (desk.dashboard.chosen.moved, desk.dashboard.frame.marks) == ({}, ())
+
+    at_a_desk(built_in(runs.scenario(source="digits")), play)
+
+
+def test_the_picture_of_the_run_before_takes_no_clicks():
+    def actions(dashboard):
+        return {dashboard.canvas.action_at(x, y) or "" for x in range(120) for y in range(36)}
+
+    async def play(desk):
+        await desk.keys("8")
+        assert any(it.startswith("place_example") for it in actions(desk.dashboard))
+        desk.dashboard.receive(desk.subject.opened(2))
+        assert actions(desk.dashboard) == {""}
+
+    at_a_desk(built_in(runs.scenario(**XOR)), play)
