@@ -76,6 +76,8 @@ class Patient:
         in_force = self.run.timeline.in_force_at(self._branch, place.made)
         trainer.restore(self._checkpoints[place].snapshot, in_force)
         trainer.made = place.made
+        for event in self._events(cure):  # so that one that cannot apply is refused before the race
+            trainer.checked(event)
         return trainer
 
     def treated(self, cure: Cure, step: int) -> tuple[BranchingRun, Position]:

@@ -329,7 +329,8 @@ def not_learning(case: Case, found: set[str]) -> Verdict:
         )
     if not case.has_had(900):
         return None, message, [do("give it more steps ({})", ByHand("steps"))]
-    usual = ADAM | {"activation": "relu"} | case.redraw | {"init": "he"}
+    bends = {"activation": "relu"} if case.reading.layers else {}
+    usual = ADAM | bends | case.redraw | {"init": "he"}
     if news := case.news(usual):
         return None, message, [do("try {}", Steer(news))]
     return None, message, [do("try more units, with {}", Steer({"hidden": wider(case)}))]

@@ -138,3 +138,10 @@ def test_a_race_can_be_stopped_and_left_and_the_run_is_as_it_was():
     bench.do(c.EndWhatIf(adopt=False))
     assert (bench.frame.repair, runs.sha(bench.run.cursor)) == (None, before)
     assert len(bench.run.timeline.branches) == 1
+
+
+def test_a_network_with_no_hidden_layer_is_given_one():
+    plan = runs.scenario(source="xor4", hidden=[], optimizer="sgd", lr=0.5, steps=400)
+    status, report = fix(plan)
+    assert (status, report["after"]["train_accuracy"]) == (0, 1)
+    assert "hidden" in [change["setting"] for change in report["changes"]]
