@@ -3,7 +3,6 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App
@@ -12,9 +11,6 @@ from textual.keys import _character_to_key
 from textual.screen import ModalScreen
 
 from acttui.ui.dashboard import Dashboard
-
-if TYPE_CHECKING:
-    from textual.widgets import OptionList
 
 _OPENING_SECONDS = 0.2  # a subject that is ready by then gets the keys that came before `q`
 _KEYPAD = {
@@ -26,12 +22,6 @@ _KEYPAD = {
     "equal": "=",
 }
 """Under the kitty protocol these come with no character."""
-
-
-def _ignore_if_gone(options: "OptionList", click: events.Click) -> None:
-    """The palette crashes on a click on a row that typing has just taken away."""
-    if click.style.meta.get("option", -1) >= options.option_count:
-        click.prevent_default()
 
 
 class OrderedKeysApp(App[None]):
@@ -89,10 +79,10 @@ class OrderedKeysApp(App[None]):
         return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
 
     def action_command_palette(self) -> None:
-        from textual.command import CommandList
+        from acttui.ui.dialogs.palette import Commands
 
-        CommandList.on_click = _ignore_if_gone  # type: ignore[attr-defined]
-        super().action_command_palette()
+        if not isinstance(self.screen, Commands):
+            self.push_screen(Commands(id="--command-palette"))
 
     async def _feed_keys(self) -> None:
         while self._typed and not self._is_waiting:
