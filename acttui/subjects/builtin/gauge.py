@@ -13,7 +13,7 @@ from acttui.timeline.timeline import Branch
 from acttui.train.case import Case
 from acttui.train.measure import Scoring
 
-_ROWS = {"train": 2000, "test": 5000}
+_ROWS = {"train": 2000, "validation": 2000, "test": 5000}
 _PERIOD, _LONGEST_PERIOD = 2, 12  # times as long as a measurement takes
 
 
@@ -61,8 +61,4 @@ class Gauge:
             return sample
         if not 0 <= cursor.step - done.case.step <= cursor.state.descent.steps / 3:
             return sample
-        fits = done.census.measurement.fits()
-        if checked := [step for step in cursor.checks.figures if step <= cursor.step]:
-            loss, score = cursor.checks.figures[max(checked)][0].tolist()
-            fits["validation"] = replace(sample.validation, loss=loss, score=score)
-        return replace(sample, **fits)
+        return replace(sample, **done.census.measurement.fits())
