@@ -38,12 +38,12 @@ def send(connection: Connection, report: Report) -> None:
 
 def loading_screen(connection: Connection) -> Callable[[str, float], None]:
     """A function to call, as often as is handy, with what is being loaded and how far it is."""
-    told_at = 0.0
+    told, told_at = "", 0.0
 
     def tell(doing: str, share: float) -> None:
-        nonlocal told_at
-        if time.monotonic() - told_at > 0.1:
-            told_at = time.monotonic()
+        nonlocal told, told_at
+        if doing != told or time.monotonic() - told_at > 0.1:
+            told, told_at = doing, time.monotonic()
             send(connection, Loading(printable(doing), share))
 
     return tell

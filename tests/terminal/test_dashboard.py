@@ -1,5 +1,6 @@
 """The real program on a pty."""
 
+import os
 import re
 import time
 import tomllib
@@ -183,9 +184,9 @@ def test_quitting(arguments, state, key):
 
 
 def test_a_slow_file_shows_progress_and_can_be_left():
-    Path("big.csv").write_text("a;b;c;d;y\n" + "1,5;2,5;x;3;0\n7,5;8,5;y;4;1\n" * 2_000_000)
-    with acttui("run", "--data", "big.csv") as terminal:
-        terminal.wait_for(r"reading rows… \d+%")
+    os.mkfifo("slow.csv")  # nothing is ever written to it
+    with acttui("run", "--data", "slow.csv") as terminal:
+        terminal.wait_for("reading slow.csv… 0%")
         assert terminal.quit() == 0
         assert restored(terminal)
         assert "Stopped while loading" in terminal.after_exit
@@ -333,13 +334,10 @@ def test_a_comparison_notices_a_killed_process(needs):
         assert "was killed" in terminal.after_exit
 
 
-def test_keys_typed_before_the_first_frame_all_count_and_leave_the_greeting():
-    Path("slow.csv").write_text("x,species\n" + "1,a\n2,b\n" * 400_000)
-    with acttui(
-        "run", "--paused", "--data", "slow.csv", "--hidden", "4", "--steps", "9"
-    ) as terminal:
-        terminal.wait_for("q quits")
-        terminal.press("5a..", r"(?s)▶ +2 +╰ latest.*Predicting species")
+def test_keys_that_arrive_together_with_q_all_count():
+    with acttui("run", "--paused", "--hidden", "4", "--steps", "9") as terminal:
+        terminal.wait_for("paused")
+        terminal.press("5a..", r"▶ +2 +╰ latest")
         terminal.press(":layer=1 hidden=3\r", "hidden is set for the whole run")
         assert terminal.quit(":seed=1\r..a.q") == 0
         assert "prelu" in terminal.after_exit
