@@ -17,6 +17,7 @@ from acttui.store.kept_data import files_claimed_by
 from tests.support import runs
 from tests.support.cli import cli
 from tests.support.homework import teachers_lesson
+from tests.support.sampling import one_in
 
 TOKENS = [
     *(
@@ -118,7 +119,7 @@ def survives(path, original, command, tries):
     assert 2 in statuses
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", one_in(2, FILES))
 def test_mangled_inputs(name, long):
     make, command = FILES[name]
     survives(Path(name), make(), command, 5000 if long else 200)

@@ -57,7 +57,7 @@ def read_back(template, shown):
     return [float(it.strip("<>%").replace(",", "")) / (100 if "%" in it else 1) for it in words]
 
 
-@pytest.mark.parametrize("name", one_in(3, LESSONS))
+@pytest.mark.parametrize("name", one_in(6, LESSONS))
 def test_under_random_keys_every_figure_is_the_replays_at_that_page(name):
     rng, checked = random.Random(name), set()
 

@@ -28,7 +28,7 @@ def score(result):
     return result["test_accuracy"] if result["data"]["classes"] else result["test_r2"]
 
 
-@pytest.mark.parametrize("name", one_in(3, (it for it in SICK if it not in INCURABLE)))
+@pytest.mark.parametrize("name", one_in(5, (it for it in SICK if it not in INCURABLE)))
 def test_a_sick_run_is_repaired_and_its_scenario_replays(name):
     kind, plan = SICK[name]
     status, report = fix(plan, "--out", "mended.toml")

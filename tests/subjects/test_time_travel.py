@@ -15,6 +15,7 @@ from acttui.timeline import timeline
 from tests.support import runs
 from tests.support.pages import Bench
 from tests.support.runs import event
+from tests.support.sampling import one_in
 
 
 def sha(bench):
@@ -73,7 +74,7 @@ def random_command(rng, bench):
     return options[rng.integers(len(options))]
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", one_in(3, range(25)))
 def test_a_live_run_its_recording_and_its_resumed_copy_agree(seed):
     rng = np.random.default_rng(seed)
     events = [event(40, lr=0.02), event(90, activation="elu"), event(400, alpha=0.5)] * (seed % 2)

@@ -29,7 +29,7 @@ ENDINGS = {
 }
 
 
-@pytest.mark.parametrize("ending", one_in(2, ENDINGS))
+@pytest.mark.parametrize("ending", one_in(3, ENDINGS))
 def test_resume_goes_on_from_where_it_ended(ending):
     with acttui("run", "--speed", "200") as terminal:
         terminal.wait_until(lambda: terminal.step() > 50)

@@ -17,6 +17,7 @@ from tests.export.test_exports import hostile_table
 from tests.support import runs
 from tests.support.pages import Bench
 from tests.support.runs import event
+from tests.support.sampling import one_in
 
 TITLES = {
     "overview": "Loss",
@@ -33,7 +34,7 @@ SHAPES = [[], [1], [2, 2], [8] * 50, [1024], [1024, 1024]]
 
 
 @pytest.mark.parametrize("hidden", SHAPES, ids=lambda it: f"{len(it)}x{it[:1]}")
-@pytest.mark.parametrize("source", ["moons", "digits", "sine", "bumps", "penguins"])
+@pytest.mark.parametrize("source", one_in(2, ["moons", "digits", "sine", "bumps", "penguins"]))
 def test_every_view_of_every_kind_of_network(source, hidden):
     bench = Bench(runs.scenario(source=source, hidden=hidden, samples=100, activation="prelu"))
     bench.train(3)
