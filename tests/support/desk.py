@@ -14,6 +14,12 @@ from acttui.ui.dashboard import Dashboard
 from tests.support.pages import Pipe, built_in
 
 
+def text_of(dashboard):
+    """The screen, with the lines of a paragraph joined."""
+    lines = dashboard.canvas.lines()
+    return " ".join(" ".join(line.strip("│ ") for line in lines).split())
+
+
 class Desk(App):
     def __init__(self, subject):
         super().__init__()
@@ -62,9 +68,7 @@ class Desk(App):
 
     @property
     def text(self):
-        """The screen, with the lines of a paragraph joined."""
-        lines = self.dashboard.canvas.lines()
-        return " ".join(" ".join(line.strip("│ ") for line in lines).split())
+        return text_of(self.dashboard)
 
 
 @asynccontextmanager

@@ -10,6 +10,7 @@ from acttui.subjects.builtin.subject import BuiltIn
 from acttui.subjects.server import Server, loading_screen
 from acttui.ui.app import Acttui
 from tests.support import pages, runs
+from tests.support.desk import text_of
 
 
 def table_scenario():
@@ -29,18 +30,15 @@ def test_keys_typed_before_the_first_frame_all_count_and_leave_the_greeting():
     server = Thread(target=Server(pages.built_in(table_scenario()), theirs).run, daemon=True)
     app = Acttui(ours)
 
-    def screen():
-        return " ".join(" ".join(app.dashboard.canvas.lines()).split())
-
     async def play():
         async with app.run_test(size=(120, 36)) as pilot, asyncio.timeout(60):
             await pilot.press("5", "a", ".", ".")
-            assert "q quits" in screen()
+            assert "q quits" in text_of(app.dashboard)
             server.start()
-            while "▶ 2 ╰ latest" not in screen():
+            while "▶ 2 ╰ latest" not in text_of(app.dashboard):
                 await pilot.pause(0.01)
-            assert "0 ├ leaky_relu" in screen()
-            assert "Predicting species" in screen()
+            assert "0 ├ leaky_relu" in text_of(app.dashboard)
+            assert "Predicting species" in text_of(app.dashboard)
             await pilot.press("q")
 
     asyncio.run(play())
