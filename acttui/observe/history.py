@@ -13,6 +13,7 @@ LAYER_FIGURES = ("alpha", "dead", "inactive", "saturated", "dormant", "mean", "s
 _BUCKETS = 1024
 _MOST_SAMPLES = 512
 _STRETCHES, _ONSETS_AT_EACH_END = 130, 12
+_CLOSE_STEPS, _CLOSE_SHARE = 16, 1 / 16  # checks this close make a curve by themselves
 
 
 class BatchLosses:
@@ -118,7 +119,21 @@ class History:
 
     def curves(self) -> CurvesSeen:
         steps, worst, _ = self.losses.series()
-        return CurvesSeen(self.curve(), (steps, worst), self.checks.series())
+        return CurvesSeen(self.curve(), (steps, worst), self._validation())
+
+    def _validation(self) -> tuple[Array, Array, Array]:
+        """The checks. Readings fill in while a line straight from one to the next would mislead."""
+        steps, losses, scores = self.checks.series()
+        gaps = np.diff(steps, append=self.last_step)
+        if gaps.max(initial=0) <= max(_CLOSE_STEPS, self.last_step * _CLOSE_SHARE):
+            return steps, losses, scores
+        between = self.samples[self.samples["steady"] & ~np.isin(self.samples["step"], steps)]
+        between = between[~np.isnan(between["validation_loss"])]
+        steps = np.concatenate([steps, between["step"]])
+        losses = np.concatenate([losses, between["validation_loss"]])
+        scores = np.concatenate([scores, between["validation_score"]])
+        order = np.argsort(steps, kind="stable")
+        return steps[order], losses[order], scores[order]
 
     def inactive_units(self, hidden: tuple[int, ...], layer: int) -> tuple[Array, Array]:
         """The steps, and for each a 0 or 1 for each unit of one layer."""

@@ -82,6 +82,14 @@ class Card(Struct, frozen=True):
     follow: str | None
 
 
+class Best(Struct, frozen=True):
+    """The lowest validation loss on a branch, which may be ahead of the step on screen."""
+
+    step: int
+    counts_the_end: bool
+    """If not, it is only the best of the checks, and the branch's last step may be better."""
+
+
 class Frame(Struct, frozen=True):
     step: int
     end: int
@@ -106,8 +114,7 @@ class Frame(Struct, frozen=True):
     card: Card | None = None
     lessons_done: dict[str, str] = field(default_factory=dict)
     epoch: float | None = None
-    best_step: int | None = None
-    """On this branch, by the validation loss. It may be ahead of this step."""
+    best: Best | None = None
     warning: str = ""
     is_still: bool = False
     """It stays on screen while the subject runs on."""

@@ -128,7 +128,7 @@ class CurvesSeen(Struct, frozen=True):
     current: Curve
     worst_batches: tuple[Array, Array]
     validation: tuple[Array, Array, Array]
-    """Steps, losses and scores, on every validation row."""
+    """Steps, losses and scores."""
     rates: tuple[Array, Array] | None = None
     """Steps and the highest layer's rate, if a schedule has moved it."""
     others: list[Curve] = field(default_factory=list)

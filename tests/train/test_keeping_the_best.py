@@ -142,7 +142,7 @@ def test_the_dashboard_marks_the_best_step_and_goes_to_any():
     bench.do(c.GoTo())
     assert runs.sha(bench.run.cursor) == best.weights_sha256
     assert bench.do(c.GoTo(17)).step == 17
-    assert bench.frame.best_step == best.best_step
+    assert f"◆ best check {best.best_step}" in bench.text()
     bench.chosen.shows_score = True
     assert f"R² ─ train {bench.frame.reading.train.score:.3f}"[:-1] in bench.text()
     bench.subject.close()

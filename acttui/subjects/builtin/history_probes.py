@@ -55,7 +55,8 @@ def _moments_of(branch: Branch, scene: Scene) -> Iterator[Moment]:
         if kind == "change" and any(it.step == place.step and it.changes for it in earlier):
             is_known = False
         figures = (float(losses[at]), float(dead[at])) if is_known else (math.nan, math.nan)
-        if kind in ("end", "diverged") and (branch.number, place) == scene.place:
+        is_on_screen = (branch.number, place) == scene.place
+        if kind in ("end", "diverged") and is_on_screen and scene.reading.exact:
             figures = scene.reading.train.loss, sum(layer.dead for layer in scene.reading.layers)
         words = (mark.label, mark.note) if mark else ("", "")
         return Moment(branch.number, branch.parent, *place, kind, *words, *figures)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from acttui.protocol.frame import Frame, Future, Race
+from acttui.protocol.frame import Best, Frame, Future, Race
 from acttui.protocol.probes import Probe
 from acttui.store.runs import SavedRun
 from acttui.store.saver import Saver
@@ -107,16 +107,19 @@ class LiveRun:
             race=self._race() if self.run.futures else None,
             repair=self.repairing.read() if self.repairing else None,
             epoch=cursor.epochs,
-            best_step=self._best_step(),
+            best=self._best(),
             remark=self.playback.remark,
             warning=not_saved if problem else "",
         )
 
-    def _best_step(self) -> int | None:
-        cursor, best = self.run.cursor, self.scene.case.best
-        if cursor.position < cursor.branch.end:
-            best = cursor.checks.best(0, cursor.branch.end.step, math.nan)
-        return best and best[1]
+    def _best(self) -> Best | None:
+        cursor, scene, end = self.run.cursor, self.scene, self.run.cursor.branch.end
+        counts_the_end = scene.reading.exact and cursor.position >= end
+        checks = cursor.checks.until(end.step)
+        if not counts_the_end and len(checks.figures) < 2:
+            return None  # the best of one check says nothing
+        best = scene.case.best if counts_the_end else checks.best(0, end.step, math.nan)
+        return best and Best(best[1], counts_the_end)
 
     def _race(self) -> Race:
         futures = (

@@ -24,9 +24,10 @@ class Repairing:
         if not findings:
             raise InputError(NOTHING_TO_FIX if case.step else "it has not trained yet")
         is_past_its_best = [it.kind for it in findings] == ["overfitting"]
-        if is_past_its_best and case.best and case.best[1] < case.step:
+        if is_past_its_best and case.best and case.best[0] < case.reading.validation.loss:
             raise InputError(
-                f"it has only gone on too long; `B` goes to its best step, {case.best[1]:,}"
+                f"it has only gone on too long, and did better at step {case.best[1]:,}; "
+                "`B` goes to its best step"
             )
         self.search, self._began = Search(scene.run, case, findings), time.monotonic()
         self._chosen: Trial | None = None

@@ -82,8 +82,11 @@ def draw_loss(area: Area, context: Context) -> None:
     if step < frame.end:
         chart.vertical(step, palette.warning, "│")
     mark_changes(chart, frame.marks, frame.made)
-    if frame.best_step is not None and len(checks):
-        _mark_best(chart, frame.best_step, float(np.interp(frame.best_step, check_steps, checks)))
+    if frame.best and len(checks):
+        value = float(np.interp(frame.best.step, check_steps, checks))
+        if frame.best.step == step and reading.exact:  # it may be past the curve's last point
+            value = reading.validation.score if scores else reading.validation.loss
+        _mark_best(chart, frame.best.step, value)
 
 
 def _score_scale(*series: Array) -> Scale:
@@ -115,8 +118,9 @@ def _figures(context: Context, area: Area) -> Iterator[Span]:
 def _legend(context: Context, seen: CurvesSeen | None, can_be_log: bool, area: Area) -> list[Span]:
     dim, scores = area.palette.dim, context.chosen.shows_score
     legend: list[Span] = []
-    if context.frame.best_step is not None:
-        legend.append((f"`B` ◆ best {context.frame.best_step:,}", area.palette.good))
+    if best := context.frame.best:
+        name = "`B` ◆ best" if best.counts_the_end else "◆ best check"
+        legend.append((f"{name} {best.step:,}", area.palette.good))
     if seen and seen.rates:
         now, top = number(seen.rates[1][-1], 2), number(seen.rates[1].max(), 2)
         legend.append((f"⠤ lr {now}, top {top}", area.palette.secondary))
