@@ -4,28 +4,24 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from queue import SimpleQueue
-from typing import TypeVar
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-T = TypeVar("T")
-R = TypeVar("R")
 _MOST_CORES = 4
 Task = Callable[[], object]
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def side_by_side[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """As `map`, for work that is mostly inside NumPy or Arrow."""
     items = list(items)
     if len(items) < 2:
         yield from map(work, items)
         return
-    from concurrent.futures import ThreadPoolExecutor
-
     pool = ThreadPoolExecutor(min(usable_cores(), _MOST_CORES))
     try:
         yield from pool.map(work, items)

@@ -5,6 +5,8 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from ftfy import guess_bytes
+
 from acttui.errors import InputError
 from acttui.text import quoted
 
@@ -22,7 +24,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             contents = file.read(limit + 1)
-    except (EOFError, zlib.error):
+    except EOFError, zlib.error:
         raise InputError("the gzip file is damaged or cut short") from None
     if len(contents) > limit:
         raise too_large
@@ -39,8 +41,6 @@ def decoded(contents: bytes, encoding: str | None) -> Decoded:
         if encoding:
             text = contents.decode(encoding)
         else:
-            from ftfy import guess_bytes
-
             text, guess = guess_bytes(contents)
             encoding = guess.removeprefix("sloppy-").removesuffix("-variants")
     except LookupError:

@@ -7,21 +7,18 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import TypeVar
 
 from acttui.crew import partner
 
-T = TypeVar("T")
 
-
-def training_pool(cores: int, receive: Callable[[T], None], shared: T) -> ProcessPoolExecutor:
+def training_pool[T](cores: int, receive: Callable[[T], None], shared: T) -> ProcessPoolExecutor:
     """Each process starts by calling `receive(shared)`."""
-    # Python's newer default starts them one by one, and then may not notice that the last has died.
+    # Python's default starts them one by one, and then may not notice that the last has died.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
     return ProcessPoolExecutor(cores, context, _join, (receive, shared))
 
 
-def _join(receive: Callable[[T], None], shared: T) -> None:
+def _join[T](receive: Callable[[T], None], shared: T) -> None:
     """Signals are for the parent, which this process does not outlive."""
     partner.is_wanted = False  # the other cores have runs of their own
     signal.signal(signal.SIGINT, signal.SIG_IGN)

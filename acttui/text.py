@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+lazy from rich.cells import cell_len
+
 MISSING = "–"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -61,8 +63,6 @@ def table_lines(
     rows: Sequence[Sequence[str]], indent: int = 2, left: Iterable[int] = (0,)
 ) -> list[str]:
     """Columns in `left` are aligned left, and the rest right."""
-    from rich.cells import cell_len
-
     widths, lefts = [max(map(cell_len, column)) for column in zip(*rows, strict=True)], set(left)
     lines = []
     for row in rows:

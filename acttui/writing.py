@@ -10,6 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+lazy from safetensors import SafetensorError
+lazy from safetensors.numpy import save_file
+
 from acttui.errors import about
 
 PARTIAL = ".partial-"
@@ -91,9 +94,6 @@ def write_whole(path: Path, contents: bytes | str) -> None:
 
 
 def save_tensors(tensors: dict[str, Any], scratch: Path, metadata: dict[str, str]) -> None:
-    from safetensors import SafetensorError
-    from safetensors.numpy import save_file
-
     try:
         save_file(tensors, scratch, metadata)
     except SafetensorError as error:  # how it reports a full disk

@@ -1,7 +1,7 @@
 """Turns command-line words into scenarios and runs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from acttui.data.catalogue import BUILT_IN
 from acttui.data.formats.opening import SUFFIXES
@@ -9,9 +9,7 @@ from acttui.data.idx import is_idx
 from acttui.errors import InputError, about
 from acttui.scenario.file import load_scenario, shipped_scenarios
 from acttui.scenario.scenario import Scenario, name_for_data
-
-if TYPE_CHECKING:
-    from acttui.store.runs import SavedRun
+lazy from acttui.store.runs import SavedRun, find_run, is_saved_run
 
 _DATA_SUFFIXES = {*SUFFIXES, ".gz", ".zip", ".npz", ".libsvm"}
 
@@ -37,9 +35,7 @@ def scenario_or_data(name: str | None, values: dict[str, Any]) -> Scenario:
     return Scenario(name_for_data(source)).with_settings(values)
 
 
-def run_or_scenario(name: str, values: dict[str, Any]) -> "SavedRun | Scenario":
-    from acttui.store.runs import find_run, is_saved_run
-
+def run_or_scenario(name: str, values: dict[str, Any]) -> SavedRun | Scenario:
     if not is_saved_run(name):
         return scenario_or_data(name, values)
     if values:

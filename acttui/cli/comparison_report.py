@@ -5,11 +5,17 @@ import shutil
 from collections.abc import Callable
 
 import numpy as np
+lazy from rich.console import Console
+lazy from rich.segment import Segments
 
 from acttui.arrays import Array
 from acttui.cli.report import print_table, put, say
 from acttui.compare.variants import Duel, Variant, threshold
 from acttui.text import MISSING, counted, listing, number, percent
+lazy from acttui.draw.canvas import Canvas
+lazy from acttui.draw.chart import LETTERS, Chart, Scale
+lazy from acttui.draw.encode import row_segments
+lazy from acttui.draw.palette import Palette
 
 
 def _spread(values: Array, show: Callable[[float], str]) -> str:
@@ -88,14 +94,6 @@ def print_duels(order: list[Variant]) -> None:
 
 
 def print_curves(curves: dict[str, tuple[Array, Array]], seeds: int) -> None:
-    from rich.console import Console
-    from rich.segment import Segments
-
-    from acttui.draw.canvas import Canvas
-    from acttui.draw.chart import LETTERS, Chart, Scale
-    from acttui.draw.encode import row_segments
-    from acttui.draw.palette import Palette
-
     palette = Palette.of_terminal()
     canvas = Canvas(min(shutil.get_terminal_size().columns, 110), 16 + len(curves), palette)
     plot, legend = canvas.area.cut_top(16)

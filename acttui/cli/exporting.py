@@ -11,6 +11,7 @@ from acttui.scenario.lessons import load_lesson, parts_of
 from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import MAX_STEPS, SETTINGS
 from acttui.writing import is_stream
+lazy from acttui.export.handout import doubts_about, write_handout
 
 _STEP = replace(whole(0, MAX_STEPS), wants="a step's number, or best")
 _IN_A_FOLDER = {"script": "model.py", "metrics": "metrics.csv", "scenario": "scenario.toml"}
@@ -46,8 +47,6 @@ def export_run(
 
 
 def export_handout(name: str, path: Path, force: bool) -> None:
-    from acttui.export.handout import doubts_about, write_handout
-
     lesson = load_lesson(name)
     for written in write_handout(lesson, path, force):
         say(f"Wrote {written}")

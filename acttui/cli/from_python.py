@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
+lazy from pyarrow import parquet
 
 from acttui.arrays import Array
 from acttui.errors import InputError
@@ -51,9 +53,6 @@ def _write(data: Any, folder: Path, settings: dict[str, Any]) -> Path:
             allow_pickle=False,
         )
         return folder / "arrays.npz"
-    import pyarrow as pa
-    from pyarrow import parquet
-
     frame = data[0] if is_a_pair else data
     if not (hasattr(frame, "columns") or isinstance(frame, dict)):
         raise InputError("`data` must be a DataFrame, a dict of columns, or a pair (x, y)")

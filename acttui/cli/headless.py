@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from acttui.cli.interrupts import finishing_up, interrupted
 from acttui.cli.outcomes import play, write_files
@@ -14,9 +13,12 @@ from acttui.scenario.scenario import Scenario
 from acttui.train.length import why_so_long
 from acttui.train.limits import blas_threads
 from acttui.train.replay import Outcome
-
-if TYPE_CHECKING:
-    from acttui.store.runs import SavedRun
+lazy from acttui.protocol.commands import TogglePause
+lazy from acttui.store.reopen import reopen
+lazy from acttui.store.runs import SavedRun
+lazy from acttui.store.saver import Saver
+lazy from acttui.store.space import crowding
+lazy from acttui.subjects.builtin.playback import Playback
 
 
 def _report(outcome: Outcome, exports: list[Export], ending: str) -> int:
@@ -36,17 +38,11 @@ def run_headless(scenario: Scenario, exports: list[Export]) -> int:
     return _report(replace(outcome, result=unchecked), exports, "interrupted")
 
 
-def resume_headless(run: "SavedRun", exports: list[Export], is_new: bool) -> int:
+def resume_headless(run: SavedRun, exports: list[Export], is_new: bool) -> int:
     """Trains on to the run's last step, as the dashboard would at full speed.
 
     One that is endless stays where it is, unless it `is_new` and so has yet to train.
     """
-    from acttui.protocol.commands import TogglePause
-    from acttui.store.reopen import reopen
-    from acttui.store.saver import Saver
-    from acttui.store.space import crowding
-    from acttui.subjects.builtin.playback import Playback
-
     with progress_bar() as progress:
         reopened = reopen(run, progress)
         live = reopened.caught_up(progress)

@@ -37,7 +37,7 @@ def handling_signals() -> Iterator[None]:
     _State.signal_number = 0
     try:
         yield
-    except (SystemExit, KeyboardInterrupt):
+    except SystemExit, KeyboardInterrupt:
         if interrupted():
             raise SystemExit(128 + _State.signal_number) from None
         raise

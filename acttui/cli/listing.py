@@ -15,6 +15,10 @@ from acttui.scenario.file import load_scenario, shipped_scenarios
 from acttui.scenario.lessons import course, load_lesson
 from acttui.scenario.settings import SETTINGS, Settings
 from acttui.text import counted, printable
+lazy from acttui.store.folders import state_folder
+lazy from acttui.store.runs import find_either, runs_of_both_kinds, saved_runs
+lazy from acttui.store.space import crowding
+lazy from acttui.store.watched import WatchedFolder
 
 
 def _section(title: str, rows: list[list[str]]) -> None:
@@ -62,8 +66,6 @@ def _when(seconds: float) -> str:
 
 
 def _watched_rows(unreadable: list[str]) -> list[list[str]]:
-    from acttui.store.watched import WatchedFolder
-
     rows = []
     for run in WatchedFolder.all():
         try:
@@ -90,10 +92,6 @@ def _watched_rows(unreadable: list[str]) -> list[list[str]]:
 
 
 def print_runs() -> None:
-    from acttui.store.folders import state_folder
-    from acttui.store.runs import saved_runs
-    from acttui.store.space import crowding
-
     rows = [["id", "name", "saved", "data", "network", "step", "branches", "MB", "data MB"]]
     unreadable = []
     for run in saved_runs():
@@ -136,8 +134,6 @@ def print_runs() -> None:
 
 
 def remove_saved_runs(names: list[str], older_than_days: float | None) -> None:
-    from acttui.store.runs import find_either, runs_of_both_kinds
-
     if not names and older_than_days is None:
         raise InputError("name the runs to remove, or give --older-than DAYS")
     for run in dict.fromkeys(find_either(name) for name in names):

@@ -8,16 +8,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from acttui.errors import InputError, about, unknown
 from acttui.subjects.builtin.process import TrainingProcess
 from acttui.text import quoted
-
-if TYPE_CHECKING:
-    from acttui.export.formats import Export
-    from acttui.scenario.scenario import Scenario
-    from acttui.store.runs import SavedRun
+lazy from acttui.cli.arguments import scenario_or_data
+lazy from acttui.cli.headless import resume_headless, run_headless
+lazy from acttui.cli.listing import print_lessons
+lazy from acttui.cli.outcomes import allowed_exports
+lazy from acttui.cli.progress import progress_bar
+lazy from acttui.cli.report import say, say_all, warn
+lazy from acttui.export.formats import Export
+lazy from acttui.scenario.file import load_scenario
+lazy from acttui.scenario.lessons import load_lesson, parts_of
+lazy from acttui.scenario.scenario import Scenario
+lazy from acttui.scenario.settings import SETTINGS
+lazy from acttui.store.new_data import with_new_data
+lazy from acttui.store.runs import SavedRun, find_run
+lazy from acttui.store.watched import WatchedFolder
+lazy from acttui.subjects.builtin.launch import Launch
+lazy from acttui.ui.app import Acttui
+lazy from acttui.ui.views import VIEWS
 
 
 @dataclass(frozen=True)
@@ -41,10 +52,8 @@ class Options:
             f"--speed must be a number of steps a second, or max, not {quoted(self.speed)}"
         )
 
-    def check(self, scenario: "Scenario") -> "list[Export]":
+    def check(self, scenario: Scenario) -> list[Export]:
         """Gives the files to write at the end."""
-        from acttui.cli.outcomes import allowed_exports
-
         self.steps_a_second()
         if not self.fps >= 1:
             raise InputError("--fps must be from 1 to 60")
@@ -68,7 +77,7 @@ def _training_process() -> Iterator[TrainingProcess]:
     gc.disable()  # imports make many objects and no garbage
     try:
         yield process
-    except (InputError, KeyboardInterrupt):
+    except InputError, KeyboardInterrupt:
         process.abandon()
         raise
     finally:
@@ -76,15 +85,10 @@ def _training_process() -> Iterator[TrainingProcess]:
 
 
 def run(name: str | None, assignments: list[str], options: Options) -> int:
-    def load() -> "Scenario":
-        from acttui.cli.arguments import scenario_or_data
-        from acttui.scenario.settings import SETTINGS
-
+    def load() -> Scenario:
         return scenario_or_data(name, SETTINGS.parse(assignments))
 
     if not has_terminal():
-        from acttui.cli.headless import run_headless
-
         scenario = load()
         return run_headless(scenario, options.check(scenario))
     with _training_process() as process:
@@ -94,32 +98,22 @@ def run(name: str | None, assignments: list[str], options: Options) -> int:
 
 
 def is_watched(name: str) -> bool:
-    from acttui.store.watched import WatchedFolder
-
     return any(folder.is_called(name) for folder in WatchedFolder.all())
 
 
 def resume(name: str | None, assignments: list[str], options: Options) -> int:
     """`assignments` name other data to go on with, if there are any."""
 
-    def find() -> "tuple[SavedRun, list[Export]]":
-        from acttui.store.runs import find_run
-
+    def find() -> tuple[SavedRun, list[Export]]:
         found = find_run(name)
         exports = options.check(found.scenario())
         if assignments:
-            from acttui.cli.progress import progress_bar
-            from acttui.scenario.settings import SETTINGS
-            from acttui.store.new_data import with_new_data
-
             with progress_bar() as progress:
                 found = with_new_data(found, SETTINGS.parse(assignments), progress)
             options.check(found.scenario())
         return found, exports
 
     if not has_terminal():
-        from acttui.cli.headless import resume_headless
-
         found, exports = find()
         is_new = bool(assignments) and not found.journal().position[0]
         return resume_headless(found, exports, is_new)
@@ -131,22 +125,15 @@ def learn(name: str | None, options: Options) -> int:
     if options.hand_in and not (name and has_terminal()):
         raise InputError("--hand-in needs a lesson, and a terminal to take it in")
     if not has_terminal():
-        from acttui.cli.listing import print_lessons
-
         print_lessons(name)
         return 0
     with _training_process() as process:
-        from acttui.scenario.file import load_scenario
-
         if name is None:
             return _open(process, load_scenario("welcome"), options, menu=True)
         return _open(process, _lesson(name), options, as_lesson=True)
 
 
-def _lesson(name: str) -> "Scenario":
-    from acttui.scenario.lessons import load_lesson, parts_of
-    from acttui.ui.views import VIEWS
-
+def _lesson(name: str) -> Scenario:
     lesson = load_lesson(name)
     for part in parts_of(lesson):
         for place, page in enumerate(part.pages, 1):
@@ -160,13 +147,11 @@ def _lesson(name: str) -> "Scenario":
 
 def _open(
     process: TrainingProcess,
-    what: "Scenario | str",
+    what: Scenario | str,
     options: Options,
     as_lesson: bool = False,
     menu: bool = False,
 ) -> int:
-    from acttui.subjects.builtin.launch import Launch
-
     files = {kind: str(path) for kind, path in options.files.items() if path}
     hand_in = str(options.hand_in.absolute()) if options.hand_in else ""
     launch = Launch(
@@ -175,12 +160,9 @@ def _open(
     with suppress(OSError):  # a process that has gone is noticed below
         process.connection.send_bytes(launch.to_bytes())
 
-    from acttui.cli.report import say, say_all, warn
-    from acttui.ui.app import Acttui
-
-    gc.freeze()  # and looking through them again would hold up a frame
-    gc.enable()
     app = Acttui(process.connection, options.fps, menu)
+    gc.freeze()  # looking through all that has been imported would hold up a frame
+    gc.enable()
     try:
         closed = app.run_to_the_end()
     finally:

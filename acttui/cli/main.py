@@ -31,6 +31,13 @@ from acttui.cli.options import (
 from acttui.environment import OUR_THREAD_LIMIT
 from acttui.errors import InputError
 from acttui.text import printable
+lazy from acttui.cli import fixing, grading, live, watching
+lazy from acttui.cli.comparing import compare_variants
+lazy from acttui.cli.exporting import export_handout, export_run
+lazy from acttui.cli.listing import print_catalogue, print_runs, remove_saved_runs
+lazy from acttui.cli.predicting import print_predictions
+lazy from acttui.cli.replaying import replay_all
+lazy from acttui.store.runs import find_either
 
 app = typer.Typer(
     rich_markup_mode=None,
@@ -94,8 +101,6 @@ def run(
     force: Force = False,
 ) -> None:
     """Open the dashboard. With no terminal, train headless and print the result."""
-    from acttui.cli import live
-
     assignments = _assignments(
         sets, source=data, target=target, hidden=hidden, activation=activation, alpha=alpha,
         init=init, lr=lr, optimizer=optimizer, seed=seed, steps=steps, epochs=epochs,
@@ -121,8 +126,6 @@ def watch(
     fps: Fps = 15,
 ) -> None:
     """Run your own PyTorch program, unedited, under the dashboard."""
-    from acttui.cli import watching
-
     raise typer.Exit(watching.watch(program or [], detach, fps))
 
 
@@ -134,8 +137,6 @@ def attach(
     fps: Fps = 15,
 ) -> None:
     """Open a watched program, going on or ended."""
-    from acttui.cli import watching
-
     raise typer.Exit(watching.attach(run, fps))
 
 
@@ -158,8 +159,6 @@ def check(
 
     Exits with 0 if it is healthy, 1 for findings, and 3 if it failed or too little was seen.
     """
-    from acttui.cli import watching
-
     raise typer.Exit(watching.check(program or [], steps, as_json, junit, force))
 
 
@@ -183,8 +182,6 @@ def replay(
     force: Force = False,
 ) -> None:
     """Run scenarios with no terminal and check their expectations."""
-    from acttui.cli.replaying import replay_all
-
     files = {"metrics": metrics, "weights": save_weights}
     raise typer.Exit(replay_all(scenarios, sets or [], seeds, jobs, as_json, junit, files, force))
 
@@ -219,8 +216,6 @@ def compare(
     force: Force = False,
 ) -> None:
     """Train variants on many seeds, and rank them."""
-    from acttui.cli.comparing import compare_variants
-
     assignments = _assignments(sets, source=data, target=target, steps=steps, epochs=epochs)
     compare_variants(scenario, assignments, vary or [], seeds, jobs, as_json, csv, figure, force)
 
@@ -248,8 +243,6 @@ def fix(
 
     Exits with 0 if it was repaired or had nothing to fix, and 1 if no remedy worked.
     """
-    from acttui.cli import fixing
-
     raise typer.Exit(
         fixing.fix(what, _assignments(sets, target=target), budget, as_json, out, force)
     )
@@ -265,8 +258,6 @@ def learn(
     fps: Fps = 15,
 ) -> None:
     """Take a guided lesson in the real dashboard."""
-    from acttui.cli import live
-
     raise typer.Exit(live.learn(lesson, live.Options(fps=fps, paused=True, hand_in=hand_in)))
 
 
@@ -281,8 +272,6 @@ def grade(
     force: Force = False,
 ) -> None:
     """Mark hand-ins. Each repair is replayed."""
-    from acttui.cli import grading
-
     grading.grade(lesson, hand_ins, as_json, csv, force)
 
 
@@ -305,8 +294,6 @@ def resume(
     force: Force = False,
 ) -> None:
     """Go on with a saved run."""
-    from acttui.cli import live
-
     if sets and not data:
         raise InputError("--set goes with --data; in the dashboard, `:` changes a setting")
     if run and live.is_watched(run):
@@ -329,8 +316,6 @@ def predict(
     sets: Sets = None,
 ) -> None:
     """Print CSV with a prediction for each row."""
-    from acttui.cli.predicting import print_predictions
-
     print_predictions(what, rows, _assignments(sets, target=target))
 
 
@@ -369,8 +354,6 @@ def export(
     force: Force = False,
 ) -> None:
     """Write weights, a PyTorch script, metrics or a figure."""
-    from acttui.cli.exporting import export_handout, export_run
-
     paths = {
         "weights": weights, "script": script, "metrics": metrics, "figure": figure,
         "tensorboard": tensorboard, "scenario": scenario, "test": test,
@@ -387,16 +370,12 @@ def export(
 @app.command("list", epilog=example("list"))
 def list_names() -> None:
     """List the shipped scenarios, data sets, activations, inits and settings."""
-    from acttui.cli.listing import print_catalogue
-
     print_catalogue()
 
 
 @runs_app.callback(invoke_without_command=True, epilog=example("runs", "runs name latest spike"))
 def runs(context: typer.Context) -> None:
     """List, name and remove saved runs."""
-    from acttui.cli.listing import print_runs
-
     if context.invoked_subcommand is None:
         print_runs()
 
@@ -404,8 +383,6 @@ def runs(context: typer.Context) -> None:
 @runs_app.command("name", epilog=example("runs name latest spike"))
 def name_run(run: str, name: str) -> None:
     """Name a run. Named runs keep all of their checkpoints."""
-    from acttui.store.runs import find_either
-
     find_either(run).rename(name)
 
 
@@ -418,8 +395,6 @@ def remove_runs(
     ] = None,
 ) -> None:
     """Remove saved runs, and any data that only they kept."""
-    from acttui.cli.listing import remove_saved_runs
-
     remove_saved_runs(runs or [], older_than)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from acttui.cli.interrupts import finishing_up, interrupted
 from acttui.cli.progress import progress_bar
@@ -14,17 +13,16 @@ from acttui.guard import Guard
 from acttui.scenario.scenario import Scenario
 from acttui.train.limits import blas_threads
 from acttui.train.replay import Outcome, Replay, scenario_data
-
-if TYPE_CHECKING:
-    from acttui.store.runs import SavedRun
-    from acttui.timeline.branching_run import BranchingRun
+lazy from acttui.store.reopen import reopen
+lazy from acttui.store.runs import SavedRun
+lazy from acttui.timeline.branching_run import BranchingRun
 
 
 def play(
     scenario: Scenario,
     curves: bool = False,
     may_stop: bool = False,
-    run: "BranchingRun | None" = None,
+    run: BranchingRun | None = None,
 ) -> Outcome:
     """With `may_stop`, an interruption ends the run at the step that it has reached."""
     with progress_bar() as progress:
@@ -43,12 +41,9 @@ def play(
 
 
 def run_to_its_end(
-    source: "SavedRun | Scenario", curves: bool = False
-) -> "tuple[BranchingRun, Outcome]":
+    source: SavedRun | Scenario, curves: bool = False
+) -> tuple[BranchingRun, Outcome]:
     """A run that can go back, and what it came to."""
-    from acttui.store.reopen import reopen
-    from acttui.timeline.branching_run import BranchingRun
-
     with progress_bar() as progress:
         if not isinstance(source, Scenario):
             reopened = reopen(source, progress)
@@ -61,11 +56,11 @@ def run_to_its_end(
     return run, outcome
 
 
-def outcome_of(source: "SavedRun | Scenario", curves: bool = False) -> Outcome:
+def outcome_of(source: SavedRun | Scenario, curves: bool = False) -> Outcome:
     return play(source, curves) if isinstance(source, Scenario) else run_to_its_end(source)[1]
 
 
-def outcome_at(source: "SavedRun | Scenario", step: int | None) -> Outcome:
+def outcome_at(source: SavedRun | Scenario, step: int | None) -> Outcome:
     """At that step of its branch. None is the best."""
     run, _ = run_to_its_end(source, curves=True)
     cursor, goal = run.cursor, run.place_of(step)

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+lazy from rich import progress
+lazy from rich.console import Console
+
 from acttui.data.dataset import Progress
 from acttui.text import printable
 
@@ -37,9 +40,6 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def _new_bar() -> Any:
-    from rich import progress
-    from rich.console import Console
-
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

@@ -16,6 +16,8 @@ from acttui.scenario.scenario import Scenario
 from acttui.scenario.settings import SETTINGS
 from acttui.train.replay import scenario_data
 from acttui.train.trainer import Trainer
+lazy from acttui.cli.comparing import train_variants
+lazy from acttui.compare.variants import plan
 
 
 def replay_all(
@@ -74,9 +76,6 @@ def _once(scenario: Scenario, exports: list[Export], as_json: bool) -> Case:
 
 
 def _on_seeds(scenario: Scenario, seeds: int, jobs: int | None, as_json: bool) -> Case:
-    from acttui.cli.comparing import train_variants
-    from acttui.compare.variants import plan
-
     (variant,), started = plan(scenario, [], seeds), time.perf_counter()
     with finishing_up():
         for _, result in train_variants([variant], seeds, jobs):

@@ -9,7 +9,6 @@ from contextlib import suppress
 from multiprocessing.connection import Client, Connection, Pipe
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING
 
 from acttui.cli.live import has_terminal
 from acttui.cli.report import put, say, say_all, warn
@@ -17,9 +16,18 @@ from acttui.errors import about
 from acttui.store.watched import WatchedFolder
 from acttui.subjects.pytorch import background
 from acttui.subjects.pytorch.program import check_platform, command_for, title_of
-
-if TYPE_CHECKING:
-    from acttui.subjects.pytorch.supervisor import Supervisor
+lazy from acttui.cli.junit import Case, is_junit_report, junit_cases
+lazy from acttui.guard import Guard
+lazy from acttui.probe.link import CLOSELY_VARIABLE, LAST_STEP_VARIABLE
+lazy from acttui.protocol.messages import Closed, Quit
+lazy from acttui.protocol.wire import encode, read_report
+lazy from acttui.subjects.pytorch.keeper import Keeper, reopen
+lazy from acttui.subjects.pytorch.result import result_of, summary_lines
+lazy from acttui.subjects.pytorch.run import WatchedRun
+lazy from acttui.subjects.pytorch.subject import Watched
+lazy from acttui.subjects.pytorch.supervisor import Supervisor
+lazy from acttui.subjects.server import Server
+lazy from acttui.ui.app import Acttui
 
 _EXIT_STATUS = {"healthy": 0, "sick": 1, "failed": 3, "unseen": 3}
 
@@ -41,11 +49,6 @@ def watch(words: list[str], detach: bool, fps: float) -> int:
 
 def _watch_headless(folder: WatchedFolder, command: list[str]) -> int:
     """The program's output is ours, and a dashboard can attach meanwhile."""
-    from acttui.subjects.pytorch.keeper import Keeper
-    from acttui.subjects.pytorch.result import summary_lines
-    from acttui.subjects.pytorch.run import WatchedRun
-    from acttui.subjects.pytorch.supervisor import Supervisor
-
     folder.make()
     run = WatchedRun(title_of(command))
     warn(f"no terminal, so no dashboard; see it with: acttui attach {folder.id}")
@@ -55,7 +58,7 @@ def _watch_headless(folder: WatchedFolder, command: list[str]) -> int:
 
 
 def _run_here(
-    supervisor: "Supervisor",
+    supervisor: Supervisor,
     command: list[str],
     variables: dict[str, str],
     output: int | None,
@@ -87,10 +90,6 @@ def attach(wanted: str | None, fps: float) -> int:
     if connection:
         return _show(connection, folder, fps)
 
-    from acttui.subjects.pytorch.keeper import reopen
-    from acttui.subjects.pytorch.subject import Watched
-    from acttui.subjects.server import Server
-
     ours, theirs = Pipe()
     Thread(target=Server(Watched(folder.id, reopen(folder)), theirs).run, daemon=True).start()
     return _show(ours, folder, fps)
@@ -98,13 +97,8 @@ def attach(wanted: str | None, fps: float) -> int:
 
 def _show(connection: Connection, folder: WatchedFolder, fps: float) -> int:
     """With no terminal, only the summary."""
-    from acttui.protocol.messages import Closed, Quit
-    from acttui.protocol.wire import encode, read_report
-
     closed = None
     if has_terminal():
-        from acttui.ui.app import Acttui
-
         app = Acttui(connection, fps)
         closed = app.run_to_the_end()
         if closed is None and app.left_while_loading:
@@ -126,13 +120,6 @@ def _show(connection: Connection, folder: WatchedFolder, fps: float) -> int:
 def check(
     words: list[str], steps: int | None, as_json: bool, junit: Path | None, force: bool
 ) -> int:
-    from acttui.cli.junit import Case, is_junit_report, junit_cases
-    from acttui.guard import Guard
-    from acttui.probe.link import CLOSELY_VARIABLE, LAST_STEP_VARIABLE
-    from acttui.subjects.pytorch.result import result_of, summary_lines
-    from acttui.subjects.pytorch.run import WatchedRun
-    from acttui.subjects.pytorch.supervisor import Supervisor
-
     command = command_for(words)
     inputs = [Path(word) for word in words if os.path.isfile(word)]
     report = junit and Guard(inputs, force).allow(junit, is_junit_report)

@@ -51,7 +51,8 @@ def _run_job(job: Job, watch: Watch | None = None) -> Finished:
         stretch = np.searchsorted(points, steps, "right") - 1
         total, count = (np.bincount(stretch, it, len(points)) for it in (means, None))
         ended = (count == 0) | (points >= result.step)
-        return np.where(ended, np.inf, total / np.maximum(count, 1))
+        losses: Array = np.where(ended, np.inf, total / np.maximum(count, 1))
+        return losses
 
     return index, [(result, curve(member, result)) for member, result in enumerate(results)]
 

@@ -47,7 +47,7 @@ class Variant:
     diverged: int = 0
     held: list[int] = field(default_factory=list)
     """For each expectation, on how many seeds it held."""
-    _figures: "array[float]" = field(default_factory=lambda: array("d"))
+    _figures: array[float] = field(default_factory=lambda: array("d"))
     _curves: list[Array] = field(default_factory=list)
 
     @property
@@ -160,7 +160,7 @@ class Duel:
     seeds: int
 
     @staticmethod
-    def between(first: Variant, second: Variant) -> "Duel":
+    def between(first: Variant, second: Variant) -> Duel:
         seeds = min(first.runs, second.runs)
         ours, theirs = first.figure("loss")[:seeds], second.figure("loss")[:seeds]
         return Duel(int((ours < theirs).sum()), int((ours > theirs).sum()), seeds)

@@ -35,7 +35,7 @@ class Words:
     """Each distinct cell, as it is spelled, commonest first."""
 
     @staticmethod
-    def of(cells: Cells) -> "Words":
+    def of(cells: Cells) -> Words:
         codes, texts = cells.words()
         order = np.argsort(-np.bincount(codes), kind="stable")
         return Words(np.argsort(order)[codes], [texts[code] for code in order.tolist()])

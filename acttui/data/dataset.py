@@ -81,7 +81,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, chosen: slice | Array) -> "Rows":
+    def __getitem__(self, chosen: slice | Array) -> Rows:
         return Rows(self.x[chosen], self.targets[chosen])
 
 

@@ -40,7 +40,7 @@ class Outline:
     titles: int
 
     @staticmethod
-    def of(separator: str, head: list[Record], header: list[str] | None, start: int) -> "Outline":
+    def of(separator: str, head: list[Record], header: list[str] | None, start: int) -> Outline:
         """`start` is the index in `head` of the first row of data."""
         body = [cells for _, cells in head[start:]]
         if not body:

@@ -128,7 +128,8 @@ class Preprocessing:
     def targets(self, y: Array, dtype: DTypeLike) -> Array:
         """(rows, outputs), from class numbers or from values in the target's own units."""
         if self.task == "regression":
-            return ((y - self.target_mean) / self.target_scale)[:, None].astype(dtype)
+            scaled: Array = (y - self.target_mean) / self.target_scale
+            return scaled[:, None].astype(dtype)
         first = 1 if self.task == "binary" else 0
         one_hot: Array = y[:, None] == np.arange(first, len(self.classes))
         return one_hot.astype(dtype)
@@ -136,7 +137,7 @@ class Preprocessing:
     def in_target_units(self, outputs: Array) -> Array:
         return outputs.astype(np.float64) * self.target_scale + self.target_mean
 
-    def checked(self) -> "Preprocessing":
+    def checked(self) -> Preprocessing:
         """For one that was read from a file."""
         known = set(self.features) <= FEATURES.keys()
         width = expand(np.ones((1, self.raw_width)), self.features).shape[1] if known else 0

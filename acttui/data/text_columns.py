@@ -34,20 +34,20 @@ class Cells:
     array: Any
 
     @staticmethod
-    def of(texts: Sequence[str]) -> "Cells":
+    def of(texts: Sequence[str]) -> Cells:
         encoded = [text.encode() for text in texts]
         ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
         buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
         return Cells(pa.chunked_array([pa.Array.from_buffers(pa.string(), len(texts), buffers)]))
 
     @staticmethod
-    def joined(parts: Sequence["Cells"]) -> "Cells":
+    def joined(parts: Sequence[Cells]) -> Cells:
         return Cells(pa.chunked_array([chunk for part in parts for chunk in part.array.chunks]))
 
     def __len__(self) -> int:
         return len(self.array)
 
-    def without_its_last(self) -> "Cells":
+    def without_its_last(self) -> Cells:
         return Cells(self.array[:-1])
 
     def text(self, row: int) -> str:

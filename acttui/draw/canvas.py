@@ -58,7 +58,7 @@ class Canvas:
         self._clicks: list[tuple[Area, Click]] = []
         self.area = Area(self, 0, 0, width, height)
 
-    def on_click(self, area: "Area", action: Click) -> None:
+    def on_click(self, area: Area, action: Click) -> None:
         self._clicks.append((area, action))
 
     def action_at(self, x: int, y: int) -> str | None:
@@ -96,24 +96,24 @@ class Area:
     def cells(self) -> Array:
         return self.canvas.cells[:, self.y : self.y + self.height, self.x : self.x + self.width]
 
-    def part(self, x: int = 0, y: int = 0, width: int = 9999, height: int = 9999) -> "Area":
+    def part(self, x: int = 0, y: int = 0, width: int = 9999, height: int = 9999) -> Area:
         x, y = min(max(x, 0), self.width), min(max(y, 0), self.height)
         width, height = max(min(width, self.width - x), 0), max(min(height, self.height - y), 0)
         return Area(self.canvas, self.x + x, self.y + y, width, height)
 
-    def centred(self, width: int, height: int) -> "Area":
+    def centred(self, width: int, height: int) -> Area:
         return self.part((self.width - width) // 2, (self.height - height) // 2, width, height)
 
-    def cut_left(self, width: int) -> tuple["Area", "Area"]:
+    def cut_left(self, width: int) -> tuple[Area, Area]:
         return self.part(width=width), self.part(x=width)
 
-    def cut_right(self, width: int) -> tuple["Area", "Area"]:
+    def cut_right(self, width: int) -> tuple[Area, Area]:
         return self.cut_left(self.width - width)
 
-    def cut_top(self, height: int) -> tuple["Area", "Area"]:
+    def cut_top(self, height: int) -> tuple[Area, Area]:
         return self.part(height=height), self.part(y=height)
 
-    def cut_bottom(self, height: int) -> tuple["Area", "Area"]:
+    def cut_bottom(self, height: int) -> tuple[Area, Area]:
         return self.cut_top(self.height - height)
 
     def on_click(self, action: Click) -> None:
@@ -170,7 +170,7 @@ class Area:
         else:
             self.cells[STYLE] |= BOLD
 
-    def box(self, title: str, *details: Span, footer: Iterable[Span] = ()) -> "Area":
+    def box(self, title: str, *details: Span, footer: Iterable[Span] = ()) -> Area:
         """Draw a titled frame, and give the space inside. Details that do not fit are left out."""
         if self.width < 4 or self.height < 2:
             return self.part(width=0, height=0)

@@ -27,7 +27,7 @@ class Scale:
     log: bool = False
 
     @staticmethod
-    def around(*series: Array, log: bool = False) -> "Scale":
+    def around(*series: Array, log: bool = False) -> Scale:
         """Round limits that hold every finite value."""
         values = np.concatenate([np.empty(0), *(np.ravel(it) for it in series)])
         values = np.clip(values[np.isfinite(values)], -_LARGEST, _LARGEST)
@@ -40,7 +40,7 @@ class Scale:
         return Scale(10.0**low, max(high, 10.0 ** (low + 1)), log=True)
 
     @staticmethod
-    def of_steps(furthest: int, planned: int | None = None) -> "Scale":
+    def of_steps(furthest: int, planned: int | None = None) -> Scale:
         if planned and planned / 50 <= furthest <= planned:
             return Scale(0, planned)
         return Scale(0, round_up(max(furthest, min(planned or 500, 500)), (1, 1.5, 2, 3, 5, 7)))

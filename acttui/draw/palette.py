@@ -30,8 +30,7 @@ def blend(start: Array | int, end: Array | int, share: Array | float) -> Array:
         << shift
         for shift in (16, 8, 0)
     ]
-    mixed: Array = channels[0] | channels[1] | channels[2]
-    return mixed
+    return np.asarray(channels[0] | channels[1] | channels[2])
 
 
 # After Okabe and Ito's set, which readers with colour blindness can tell apart.
@@ -59,7 +58,7 @@ class Palette:
     series: tuple[int, ...] = (DEFAULT,)
 
     @staticmethod
-    def of_terminal() -> "Palette":
+    def of_terminal() -> Palette:
         """The terminal's sixteen colours, on its own background."""
         red, green, yellow, blue, magenta, cyan = map(ansi, range(1, 7))
         inks = (cyan, yellow, magenta, green, yellow, red)
@@ -67,7 +66,7 @@ class Palette:
         return Palette("ansi", DEFAULT, DEFAULT, DEFAULT, ansi(8), *inks, series)
 
     @staticmethod
-    def of_theme(depth: Depth, dark: bool, paper: int, text: int, *inks: int) -> "Palette":
+    def of_theme(depth: Depth, dark: bool, paper: int, text: int, *inks: int) -> Palette:
         """`inks` are primary, accent, secondary, good, warning and bad."""
         dim, faint = (int(blend(paper, text, share)) for share in (0.64, 0.3))
         primary, accent, secondary, good, warning, bad = inks
@@ -82,15 +81,15 @@ class Palette:
         return self.depth in ("full", "256")
 
     def nth(self, index: Array | int) -> Array:
-        inks: Array = np.array(self.series, np.int32)[index % len(self.series)]
-        return inks
+        return np.asarray(np.array(self.series, np.int32)[index % len(self.series)])
 
     def regions(self, classes: Array, sureness: Array) -> Array:
         """Backgrounds for the classes, on which points of the same class stand out."""
         if self.depth == "full":
             return blend(self.paper, self.nth(classes), 0.1 + 0.2 * np.rint(3 * sureness) / 3)
         inks = np.array(_REGIONS_ON_DARK if self.series == _ON_DARK else _REGIONS_ON_LIGHT)
-        return np.where(sureness < 0.15, self.paper, inks[classes % len(inks)])
+        shaded: Array = np.where(sureness < 0.15, self.paper, inks[classes % len(inks)])
+        return shaded
 
     def faded(self, ink: int, strength: float) -> int:
         return int(blend(self.paper, ink, strength)) if self.blends else ink

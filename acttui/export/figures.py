@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import LogLocator
 
 from acttui.arrays import Array
 from acttui.export.metrics import change_labels, series
@@ -29,9 +32,6 @@ _STYLE: Any = {
 
 @contextmanager
 def _slide(output: Output, title: str) -> Iterator[Any]:
-    import matplotlib
-    from matplotlib.figure import Figure
-
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(12.8, 7.2), layout="constrained")
         figure.suptitle(printable(title))
@@ -42,8 +42,6 @@ def _slide(output: Output, title: str) -> Iterator[Any]:
 
 def _log_axis(axes: Any) -> None:
     """With round numbers between the powers of ten, where it spans only a few of those."""
-    from matplotlib.ticker import LogLocator
-
     axes.set_yscale("log")
     low, high = axes.get_ylim()
     if high < 300 * low:

@@ -16,6 +16,7 @@ from acttui.scenario.scenario import Scenario
 from acttui.train.replay import Outcome
 from acttui.train.sources import input_files
 from acttui.train.weights import is_acttui_weights, weights_bytes
+lazy from acttui.store.folders import data_folder, runs_folder
 
 
 def _write_weights(run: Outcome, output: Output) -> None:
@@ -83,8 +84,6 @@ Export = tuple[str, Output]
 
 def protected_paths(scenarios: Iterable[Scenario]) -> list[Path]:
     """What no output may replace: the scenarios' inputs, and the saved runs."""
-    from acttui.store.folders import data_folder, runs_folder
-
     paths = [runs_folder(), data_folder()]
     for scenario in scenarios:
         paths += input_files(scenario.settings)

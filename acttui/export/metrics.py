@@ -6,6 +6,8 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+lazy from tensorboardX import SummaryWriter
+
 from acttui.arrays import Array
 from acttui.guard import Output
 from acttui.observe.history import LAYER_FIGURES
@@ -65,8 +67,6 @@ def write_metrics(run: Outcome, output: Output) -> None:
 
 
 def write_tensorboard(run: Outcome, folder: Output) -> None:
-    from tensorboardX import SummaryWriter
-
     steps = run.history.samples["step"].tolist()
     with tempfile.TemporaryDirectory() as scratch:
         with SummaryWriter(scratch) as events:

@@ -76,7 +76,7 @@ def selu_slope(z: Array, y: Array, alpha: Array, out: Array) -> None:
 def _logistic(z: Array, out: Array | None = None) -> Array:
     """σ(z). Where e⁻ᶻ overflows to infinity, the quotient is the right answer: 0."""
     with np.errstate(over="ignore"):
-        result: Array = np.divide(ONE, ONE + np.exp(-z), out)
+        result: Array = np.divide(ONE, ONE + np.exp(-z), out=out)
     return result
 
 

@@ -57,7 +57,7 @@ class Network:
     def sizes(self) -> tuple[int, ...]:
         return (self.linears[0].inputs, *(layer.outputs for layer in self.linears))
 
-    def copy(self) -> "Network":
+    def copy(self) -> Network:
         return replace(self, params={name: np.copy(it) for name, it in self.params.items()})
 
     def blank(self) -> Named:

@@ -150,7 +150,7 @@ def clipping(grads: list[Array], most: float) -> Callable[[], None]:
     """
 
     def transform() -> None:
-        norm = sqrt(sum(np.vecdot(grad, grad) for grad in grads))
+        norm = sqrt(np.asarray(sum(np.vecdot(grad, grad) for grad in grads)))
         if (norm + 1e-6 > most).any():
             scale = np.minimum(most / (norm + 1e-6), 1)[:, None]
             for grad in grads:

@@ -24,7 +24,7 @@ class Descent:
     def _width(self) -> int:
         return 1 << (max(self.steps - 1, 0) // BUCKETS).bit_length()
 
-    def copy(self) -> "Descent":
+    def copy(self) -> Descent:
         return Descent(steps=self.steps, sums=self.sums.copy())
 
     def add(self, losses: Array) -> None:

@@ -43,7 +43,7 @@ class BatchLosses:
         total += np.add.reduceat(losses, starts)
         count += np.add.reduceat(np.ones((len(losses), 1)), starts)
 
-    def until(self, step: int) -> "BatchLosses":
+    def until(self, step: int) -> BatchLosses:
         """A copy of the buckets that end by `step`."""
         copy = BatchLosses(self.table.shape[2])
         copy.recorded = min(step, self.recorded)
@@ -87,12 +87,12 @@ class History:
     @staticmethod
     def empty(
         hidden: tuple[int, ...], losses: BatchLosses | None = None, checks: Checks | None = None
-    ) -> "History":
+    ) -> History:
         return History(
             np.empty(0, sample_type(hidden)), losses or BatchLosses(), checks or Checks()
         )
 
-    def with_layers(self, hidden: tuple[int, ...]) -> "History":
+    def with_layers(self, hidden: tuple[int, ...]) -> History:
         """For a network that has turned out to have more layers, after those it had."""
         samples = np.zeros(len(self.samples), sample_type(hidden))
         for name in (*LAYER_FIGURES, "z_quantiles"):
@@ -141,7 +141,7 @@ class History:
         bits = np.unpackbits(self.samples["inactive_bits"][:, first // 8 : last // 8 + 1], axis=1)
         return self.samples["step"], bits[:, first % 8 :][:, : last - first]
 
-    def until(self, step: int) -> "History":
+    def until(self, step: int) -> History:
         samples = self.samples[self.samples["step"] <= step]
         return History(samples, self.losses.until(step), self.checks.until(step))
 

@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.compiler import is_compiling
+from torch.fx import _symbolic_trace
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.overrides import (
     TorchFunctionMode,
@@ -29,6 +30,8 @@ from .tracer import Arguments, Tracer
 _MOST_PASSES = 1024  # with no backward by then, it is a long evaluation
 _DISPATCH_SECONDS = 4e-6  # what torch itself spends on calling a mode or a hook
 _HANDING_ON = torch.overrides.handle_torch_function.__code__
+# Where torch has the first of these, the second prints a warning.
+_is_fx_tracing = getattr(_symbolic_trace, "is_fx_symbolic_tracing", _symbolic_trace.is_fx_tracing)
 _HAVE_A_FAST_PATH = (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
 
 
@@ -237,7 +240,7 @@ def is_really_running() -> bool:
     """Not if torch is only recording the program, or if this is a process that loads data."""
     return not (
         torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
-        or torch.fx._symbolic_trace._is_fx_tracing_flag
+        or _is_fx_tracing()
         or torch._C._functorch.peek_interpreter_stack() is not None
         or is_capturing()
         or torch.utils.data.get_worker_info() is not None

@@ -88,7 +88,7 @@ class Controls(dict[str, Control]):
         super().__init__((control.name, control) for control in controls)
         self._fixed = set(fixed)
 
-    def changeable(self) -> "Controls":
+    def changeable(self) -> Controls:
         fixed = [it.name for it in self.values() if it.scope == "run"]
         return Controls((it for it in self.values() if it.scope != "run"), fixed)
 

@@ -54,7 +54,7 @@ class Finding(Struct, frozen=True):
     followed: int | None = None
     """The step of the change that brought it on."""
 
-    def under(self, cause: "Finding") -> "Finding":
+    def under(self, cause: Finding) -> Finding:
         """A symptom has no remedy but its cause's, so the two cannot disagree."""
         return replace(
             self, symptom_of=cause.kind, remedies=cause.remedies, followed=cause.followed

@@ -33,7 +33,7 @@ class Kind:
         """The value in its own type. What was `typed` may give a number as text."""
         try:
             result = msgspec.convert(value, _python_type(self), strict=not typed)
-        except (msgspec.ValidationError, UnicodeError):
+        except msgspec.ValidationError, UnicodeError:
             shown = quoted(value) if isinstance(value, str) else quoted(value)[1:-1]
             raise InputError(f"{name} must be {self.wants}, not {shown}") from None
         for item in result if isinstance(result, tuple) else [result]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, reduce
 from operator import or_
-from typing import Any, Protocol, TypeVar, get_args
+from typing import Any, Protocol, get_args
 
 import numpy as np
 from msgspec import Raw, msgpack
@@ -11,8 +11,6 @@ from msgspec import Raw, msgpack
 from acttui.protocol.commands import Command
 from acttui.protocol.messages import Report, Request
 from acttui.protocol.probes import Probe
-
-T = TypeVar("T")
 
 
 class Connection(Protocol):
@@ -45,13 +43,13 @@ def _kinds_of(base: type) -> Iterator[type]:
 
 
 @cache
-def _decoder(*bases: type) -> "msgpack.Decoder[Any]":
+def _decoder(*bases: type) -> msgpack.Decoder[Any]:
     kinds = [kind for base in bases for kind in _kinds_of(base)]
     return msgpack.Decoder(reduce(or_, kinds), dec_hook=_to_numpy)
 
 
 @cache
-def _answer_decoder(probe: Any) -> "msgpack.Decoder[Any]":
+def _answer_decoder(probe: Any) -> msgpack.Decoder[Any]:
     (answer,) = get_args(probe.__orig_bases__[0])
     return msgpack.Decoder(answer, dec_hook=_to_numpy)
 
@@ -64,7 +62,7 @@ def packed(value: object) -> Raw:
     return Raw(encode(value))
 
 
-def decode(contents: bytes, kind: type[T]) -> T:
+def decode[T](contents: bytes, kind: type[T]) -> T:
     return msgpack.decode(contents, type=kind, dec_hook=_to_numpy)
 
 

@@ -130,7 +130,7 @@ class Moves:
         return cure.start.cost + len(cure.moves) + 2 * len(covers_for)
 
     @staticmethod
-    def for_(case: Case, findings: list[Finding]) -> "Moves":
+    def for_(case: Case, findings: list[Finding]) -> Moves:
         seen: list[Move] = []
 
         def fresh(moves: Iterator[Move]) -> tuple[Move, ...]:

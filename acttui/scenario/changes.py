@@ -26,7 +26,7 @@ class _Setting(Struct, frozen=True, tag=True):
     def words(self) -> list[str]:
         return [f"{name} {show_value(value)}" for name, value in self.values.items()]
 
-    def supersedes(self, earlier: "Change") -> bool:
+    def supersedes(self, earlier: Change) -> bool:
         """With no step between them, does this leave no trace of the other?"""
         return type(earlier) is type(self) and earlier.values.keys() == self.values.keys()
 
@@ -91,7 +91,7 @@ class Revive(Struct, frozen=True, tag=True):
     def words(self) -> list[str]:
         return ["revive" if self.method == "redo" else f"revive {self.method}"]
 
-    def supersedes(self, earlier: "Change") -> bool:
+    def supersedes(self, earlier: Change) -> bool:
         return False
 
 
@@ -120,7 +120,7 @@ class Edit(Struct, frozen=True, tag=True):
         is_one_unit = len({place[:2] for place in self.places}) == 1
         return [f"{unit} by hand" if is_one_unit else f"{len(self.places)} weights by hand"]
 
-    def supersedes(self, earlier: "Change") -> bool:
+    def supersedes(self, earlier: Change) -> bool:
         return isinstance(earlier, Edit) and earlier.places <= self.places
 
     def check(self, sizes: tuple[int, ...]) -> None:
@@ -158,9 +158,7 @@ class Event:
     note: str = ""
 
     @staticmethod
-    def of(
-        step: int, values: Mapping[str, Any], layer: int | None = None, note: str = ""
-    ) -> "Event":
+    def of(step: int, values: Mapping[str, Any], layer: int | None = None, note: str = "") -> Event:
         """From settings by name, as a file or a command gives them."""
         by_kind: dict[Any, dict[str, Any]] = {}
         for name, value in values.items():
@@ -188,13 +186,13 @@ class Event:
             self.step, f"L{self.layer} {words}" if self.layer and words else words, self.note
         )
 
-    def supersedes(self, earlier: "Event") -> bool:
+    def supersedes(self, earlier: Event) -> bool:
         """As the last of several presses of one key does, with no step between them."""
         if (earlier.step, earlier.layer, earlier.note) != (self.step, self.layer, ""):
             return False
         return all(any(it.supersedes(old) for it in self.changes) for old in earlier.changes)
 
-    def as_made_by_0_1(self) -> "Event":
+    def as_made_by_0_1(self) -> Event:
         """In acttui 0.1.0, `redo` zeroed a unit's outgoing weights under every activation."""
         changes = (Revive("zero") if it == Revive("redo") else it for it in self.changes)
         return replace(self, changes=tuple(changes))

@@ -5,9 +5,10 @@ import tomllib
 from dataclasses import fields, replace
 from importlib import resources
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
+lazy import tomlkit
 
 from acttui.data.catalogue import BUILT_IN
 from acttui.errors import InputError, about, unknown
@@ -39,7 +40,6 @@ _TOP_KEYS = (
 )
 _LOCK = replace(one_of([*CONTROLS, "edit"]), wants="a list of settings' names", shape="list")
 _WORDS = Kind("str", "text in quotes")
-T = TypeVar("T")
 
 
 def shipped_scenarios() -> dict[str, Path]:
@@ -148,7 +148,7 @@ def read_event(table: object, number: int) -> Event:
         return Event.of(step, CHANGEABLE.checked(values) | {"edit": edit}, layer, note)
 
 
-def _record(table: object, kind: type[T], place: str) -> T:
+def _record[T](table: object, kind: type[T], place: str) -> T:
     with about(place):
         known = kind.__annotations__
         if strange := _table(table).keys() - known:
@@ -156,7 +156,7 @@ def _record(table: object, kind: type[T], place: str) -> T:
     return converted(table, kind, place)
 
 
-def converted(value: object, kind: type[T], place: str) -> T:
+def converted[T](value: object, kind: type[T], place: str) -> T:
     with about(place):
         try:
             return msgspec.convert(value, kind)
@@ -221,6 +221,4 @@ def _relative(path: Path, folder: Path) -> str:
 
 
 def to_toml(scenario: Scenario, folder: Path) -> str:
-    import tomlkit
-
     return tomlkit.dumps(to_document(scenario, folder))

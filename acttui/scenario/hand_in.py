@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
+lazy import tomlkit
 
 from acttui.errors import InputError
 from acttui.files import read_text
@@ -54,15 +55,13 @@ class HandIn(Struct, forbid_unknown_fields=True, omit_defaults=True):
     repair: list[Repair] = field(default_factory=list)
 
     @staticmethod
-    def empty(parts: list[Scenario]) -> "HandIn":
+    def empty(parts: list[Scenario]) -> HandIn:
         return HandIn(FORMAT, parts[0].title or parts[0].name)
 
     def to_toml(self) -> str:
-        import tomlkit
-
         return tomlkit.dumps(msgspec.to_builtins(self))
 
-    def checked(self, parts: list[Scenario]) -> "HandIn":
+    def checked(self, parts: list[Scenario]) -> HandIn:
         if self.lesson != HandIn.empty(parts).lesson:
             raise InputError(f"it is for another lesson, {quoted(self.lesson)}")
         for what, entries, pages in (

@@ -16,6 +16,7 @@ from acttui.net.layers.squashed import Squashed
 from acttui.scenario.changes import Event
 from acttui.scenario.settings import SETTINGS, Settings
 from acttui.text import counted, listing
+lazy from acttui.net.formula.activation import default_alpha, formula_activation
 
 GESTURE_STEPS = 500
 
@@ -42,19 +43,15 @@ class LayerSettings:
         """Refuses a formula that is not finite."""
         if self.activation in ACTIVATIONS:
             return ACTIVATIONS[self.activation]
-        from acttui.net.formula.activation import formula_activation
-
         return formula_activation(self.activation, self.alpha, self.learn_alpha)
 
-    def switched(self, activation: str) -> "LayerSettings":
+    def switched(self, activation: str) -> LayerSettings:
         if activation in ACTIVATIONS:
             alpha = ACTIVATIONS[activation].alpha
             return replace(self, activation=activation, alpha=alpha.default if alpha else None)
-        from acttui.net.formula.activation import default_alpha
-
         return replace(self, activation=activation, alpha=default_alpha(activation))
 
-    def with_alpha(self, alpha: float) -> "LayerSettings":
+    def with_alpha(self, alpha: float) -> LayerSettings:
         if self.alpha is None:
             return self
         allowed = ACTIVATIONS[self.activation].alpha if self.activation in ACTIVATIONS else None
@@ -80,7 +77,7 @@ class InForce:
     """For what holds in the whole network. Its by-layer fields are those of the start."""
 
     @staticmethod
-    def at_the_start(settings: Settings) -> "InForce":
+    def at_the_start(settings: Settings) -> InForce:
         plain = {name: getattr(settings, name) for name in _PLAIN_KEYS}
         plain["init"] = settings.first_init
         output = LayerSettings("linear", None, **plain)
@@ -93,7 +90,7 @@ class InForce:
         hidden = _with_each(hidden, {name: getattr(settings, name) for name in _EACH_KEYS})
         return InForce((*hidden, output), settings)._checked()
 
-    def _checked(self) -> "InForce":
+    def _checked(self) -> InForce:
         for layer in self.hidden:
             layer.function  # noqa: B018
             if layer.norm == "batch" and self.shared.batch_size == 1:
@@ -138,7 +135,7 @@ class InForce:
             raise InputError(f"there is no layer {layer}; the network has {has}")
         return range(layer - 1, layer)
 
-    def after(self, event: Event) -> "InForce":
+    def after(self, event: Event) -> InForce:
         """Refuses an event that cannot apply."""
         layers, shared, chosen = list(self.layers), self.shared, self.chosen(event.layer)
         hidden = [index for index in chosen if index < len(self.hidden)]
@@ -160,7 +157,7 @@ class InForce:
     def already_has(self, event: Event) -> bool:
         return not any(change.is_an_act for change in event.changes) and self.after(event) == self
 
-    def events_to(self, wanted: "InForce") -> list[Event]:
+    def events_to(self, wanted: InForce) -> list[Event]:
         """Few events, at step 0, that turn these settings into the `wanted` ones."""
         # The output layer can only be reached by a change to all, so that comes first.
         for_all = _differences(self.layers[0], wanted.layers[-1], _PLAIN_KEYS)

@@ -38,7 +38,7 @@ class LayerResult:
     grad_norm: float | None
 
     @staticmethod
-    def of(layer: LayerReading) -> "LayerResult":
+    def of(layer: LayerReading) -> LayerResult:
         counts = (layer.dead, layer.inactive, layer.saturated)
         return LayerResult(
             layer.activation,
@@ -63,7 +63,7 @@ class FindingResult:
     symptom_of: str | None
 
     @staticmethod
-    def of(finding: Finding, overridden: Collection[str] = ()) -> "FindingResult":
+    def of(finding: Finding, overridden: Collection[str] = ()) -> FindingResult:
         remedies = as_keys(finding.remedies, CONTROLS), as_options(finding, overridden)
         return FindingResult(
             finding.kind, finding.layer, finding.message, *remedies, finding.symptom_of

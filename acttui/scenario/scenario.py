@@ -79,7 +79,7 @@ class Scenario:
     is_length_chosen: bool = False
     """Were its `steps` left out, and chosen by cross-validation?"""
 
-    def with_settings(self, values: Mapping[str, Any]) -> "Scenario":
+    def with_settings(self, values: Mapping[str, Any]) -> Scenario:
         """A checked copy with other settings. Paths are relative to the working folder."""
         checked = resolve_paths(SETTINGS.checked(values), Path())
         for given, other in (("steps", "epochs"), ("epochs", "steps")):
@@ -94,18 +94,18 @@ class Scenario:
         """What a repair must bring about."""
         return [it for it in self.expectations if it.step is None]
 
-    def on(self, data: Dataset) -> "Scenario":
+    def on(self, data: Dataset) -> Scenario:
         """With the settings that depend on the data worked out."""
         settings = self.settings.on_data(len(data.train), is_regression=not data.summary.classes)
         return self if settings == self.settings else replace(self, settings=settings).validated()
 
-    def as_asked(self) -> "Scenario":
+    def as_asked(self) -> Scenario:
         """Without a length that was chosen for it, which other settings would not share."""
         if not self.is_length_chosen:
             return self
         return replace(self, settings=replace(self.settings, steps=None), is_length_chosen=False)
 
-    def validated(self) -> "Scenario":
+    def validated(self) -> Scenario:
         """Refuse, before any training, what would go wrong partway."""
         last = self.settings.last_step if self.settings.epochs is None else MAX_STEPS
 

@@ -191,7 +191,7 @@ class Settings:
     def last_step(self) -> int:
         return DEFAULT_STEPS if self.steps is None else self.steps
 
-    def on_data(self, rows: int, is_regression: bool) -> "Settings":
+    def on_data(self, rows: int, is_regression: bool) -> Settings:
         settings = self
         if self.epochs is not None:
             steps = math.ceil(round(self.epochs * rows / min(self.batch_size or rows, rows), 6))

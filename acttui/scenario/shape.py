@@ -40,7 +40,7 @@ class Modules:
     alphas: list[Module]
 
     @staticmethod
-    def of(tensors: Named) -> "Modules":
+    def of(tensors: Named) -> Modules:
         by_name: dict[str, Named] = defaultdict(dict)
         for key, tensor in tensors.items():
             name, _, part = key.replace("/", ".").rpartition(".")

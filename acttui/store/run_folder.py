@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Self
 
 from filelock import FileLock, Timeout
 
@@ -49,7 +49,7 @@ class RunFolder:
     def name(self) -> str:
         try:
             return printable((self.folder / "name").read_text("utf-8", "replace"))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return ""
 
     @property
@@ -82,10 +82,7 @@ class RunFolder:
             shutil.rmtree(self.folder)
 
 
-Run = TypeVar("Run", bound=RunFolder)
-
-
-def run_called(wanted: str, runs: Sequence[Run], what: str) -> Run:
+def run_called[Run: RunFolder](wanted: str, runs: Sequence[Run], what: str) -> Run:
     for run in runs:
         if run.is_called(wanted):
             return run

@@ -32,7 +32,7 @@ def _retraining_seconds(run: SavedRun) -> float:
     try:
         journal = run.journal()
         batch_size = journal.as_scenario(run.folder).settings.batch_size
-    except (InputError, OSError):
+    except InputError, OSError:
         return float("inf")
     batches = [batch_size]
     for branch in journal.branches:

@@ -35,7 +35,7 @@ class WatchedFolder(RunFolder):
     IN_USE = "its program is still running, or it is open; `acttui attach` can stop it"
 
     @staticmethod
-    def find(wanted: str | None) -> "WatchedFolder":
+    def find(wanted: str | None) -> WatchedFolder:
         """By name or id. None is the one that was started last."""
         runs = WatchedFolder.all()
         if not runs:
@@ -74,7 +74,7 @@ class WatchedFolder(RunFolder):
             if isinstance(contents, dict) and contents.get("format", FORMAT) != FORMAT:
                 raise InputError("it was saved by a newer acttui; upgrade to open it")
             return msgspec.convert(contents, Entry)
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             raise InputError(f"its {self.INDEX} is damaged") from None
 
     def saved_at(self) -> float:

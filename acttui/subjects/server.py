@@ -103,7 +103,7 @@ class Server:
                 if not self._connection.poll(patience):
                     return
                 request = read_request(self._connection.recv_bytes())
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 raise DashboardGoneError from None
             patience = 0
             match request:

@@ -26,7 +26,7 @@ class Pulse:
 @dataclass(frozen=True)
 class Ask:
     question: Question
-    if_yes: Callable[[], "Reply"]
+    if_yes: Callable[[], Reply]
 
 
 Reply = str | Ask | LessonOver | None

@@ -34,7 +34,7 @@ class Cursor(Trainer):
         self.branch, self.events, self.losses = branch, branch.events, branch.history.losses
         self.checks = branch.history.checks
 
-    def twin(self) -> "Cursor":
+    def twin(self) -> Cursor:
         """Another on the same timeline, at its start."""
         return Cursor(self._scenario, self.data, self.start, self.timeline)
 

@@ -37,7 +37,7 @@ class Model:
     preprocessing: Preprocessing
 
     @staticmethod
-    def of_file(path: Path) -> "Model":
+    def of_file(path: Path) -> Model:
         file = read_weights(path)
         with about(path):
             if not file.preprocessing or not file.shape or not file.tensors:

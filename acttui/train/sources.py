@@ -20,6 +20,9 @@ from acttui.net.layers.squashed import OUTPUT_RANGES
 from acttui.scenario.changes import Event
 from acttui.scenario.settings import DATA_KEYS, Settings
 from acttui.scenario.weights_file import read_weights
+lazy from acttui.data.format_1 import readings
+lazy from acttui.data.known_table import KnownTable
+lazy from acttui.data.table import TableFitter
 
 GIVEN_FOLDER = "acttui-given-"
 """How the temporary folder for data that Python has handed over begins."""
@@ -121,8 +124,6 @@ def load_as_format_1(
     settings: Settings, sha256: str | None, progress: Progress = unwatched
 ) -> Dataset | None:
     """The data as acttui 0.1.0 prepared it, if that still has this hash. None takes any."""
-    from acttui.data.format_1 import readings
-
     options = _options(settings)
     if settings.source in GENERATED:  # these cannot change, though another machine may round them
         return fit_and_prepare(_read(settings, None, progress), options, progress)
@@ -208,9 +209,6 @@ def _read_table(
     path: Path, options: TableOptions, fitted: Preprocessing | None, progress: Progress
 ) -> Source:
     """Under the columns of `fitted`, if that is given."""
-    from acttui.data.known_table import KnownTable
-    from acttui.data.table import TableFitter
-
     if fitted:
         return KnownTable(path, fitted, options, progress, labelled=True).source()
     return TableFitter(path, options, progress).source()

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual import events
 from textual.app import SystemCommand
@@ -26,9 +26,7 @@ from acttui.ui import split_sequences
 from acttui.ui.appearance import DARK, LIGHT, Preferences, palette_for
 from acttui.ui.dashboard import Dashboard
 from acttui.ui.type_ahead import OrderedKeysApp
-
-if TYPE_CHECKING:
-    from acttui.ui.dialogs.leaving import StopOrLeave
+lazy from acttui.ui.dialogs.leaving import StopOrLeave
 
 _LAST_ANSWER_WITHIN = 1.0
 _FORCED_EXIT_AFTER = 2.5
@@ -148,8 +146,6 @@ class Acttui(OrderedKeysApp):
         if not (run and frame and run.can(StopProgram) and frame.state in GOING_ON):
             self._quit()
             return
-        from acttui.ui.dialogs.leaving import StopOrLeave
-
         if self._leaving:
             self._quit()
         else:

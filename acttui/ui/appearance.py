@@ -84,7 +84,7 @@ class Preferences:
         return os.environ.get("TERM") == "linux" if self.plain_glyphs is None else self.plain_glyphs
 
     @staticmethod
-    def load() -> "Preferences":
+    def load() -> Preferences:
         with suppress(OSError, msgspec.DecodeError, UnicodeError):
             return msgspec.json.decode(_file().read_bytes(), type=Preferences)
         return Preferences()

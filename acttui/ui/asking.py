@@ -1,27 +1,25 @@
 """Opening a dialog over the display, and acting on its answer."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from acttui.errors import InputError
 from acttui.protocol import commands
 from acttui.protocol.messages import Notice, Report, Update
 from acttui.ui.display import Display
-
-if TYPE_CHECKING:
-    from acttui.ui.dialogs.dialog import Dialog
+lazy from acttui.ui.dialogs.dialog import Dialog
 
 
 class Asking(Display):
     """Dialogs are imported when opened, which keeps their widgets out of the start-up time."""
 
-    _holding: "Dialog[Any] | None" = None
+    _holding: Dialog[Any] | None = None
 
     def receive(self, report: Report) -> None:
         if isinstance(report, Update) and self._holding:
             self._holding.show_step(report.frame.step)
         super().receive(report)
 
-    async def ask(self, dialog: "Dialog[Any]", then: Any = None, hold: bool = False) -> None:
+    async def ask(self, dialog: Dialog[Any], then: Any = None, hold: bool = False) -> None:
         """Open a dialog. Unless it is cancelled, its answer is a command, or goes to `then`.
 
         One that is about this step can `hold` the run there.

@@ -10,6 +10,13 @@ from acttui.protocol import commands
 from acttui.protocol.messages import LessonOver, Notice, Question, Report
 from acttui.ui.pointing import Pointing
 from acttui.ui.views import VIEWS
+lazy from acttui.ui.dialogs.confirm import YesOrNo
+lazy from acttui.ui.dialogs.edit import EditForm
+lazy from acttui.ui.dialogs.lessons import LessonMenu
+lazy from acttui.ui.dialogs.reader import findings_screen, help_screen
+lazy from acttui.ui.dialogs.save import SCREEN, SaveForm, guard_for
+lazy from acttui.ui.dialogs.settings_line import SettingsLine
+lazy from acttui.ui.dialogs.what_if import WhatIfForm
 
 
 class Dashboard(Pointing):
@@ -37,8 +44,6 @@ class Dashboard(Pointing):
 
     def receive(self, report: Report) -> None:
         if isinstance(report, Question):
-            from acttui.ui.dialogs.confirm import YesOrNo
-
             self.call_later(self.ask, YesOrNo(report))
         elif isinstance(report, LessonOver):
             self.call_later(self.action_lessons, report.next_lesson, has_ended=True)
@@ -174,16 +179,12 @@ class Dashboard(Pointing):
             self.tell(None)
 
     async def action_lessons(self, first: int = 0, has_ended: bool = False) -> None:
-        from acttui.ui.dialogs.lessons import LessonMenu
-
         if self.run:
             in_lesson = bool(self.frame and self.frame.card) and not has_ended
             done = self.frame.lessons_done if self.frame else {}
             await self.ask(LessonMenu(self.run.info.lessons, done, first, in_lesson))
 
     async def action_type_settings(self) -> None:
-        from acttui.ui.dialogs.settings_line import SettingsLine
-
         if self.run and self.frame:
             names = [layer.name for layer in self.frame.reading.layers]
             await self.ask(
@@ -197,14 +198,10 @@ class Dashboard(Pointing):
             )
 
     async def action_edit(self) -> None:
-        from acttui.ui.dialogs.edit import EditForm
-
         if self.run and self.frame:
             await self.ask(EditForm(self.run.info, self.frame))
 
     async def action_what_if(self) -> None:
-        from acttui.ui.dialogs.what_if import WhatIfForm
-
         def fork(command: commands.WhatIf) -> None:
             self.chosen.view, self.chosen.zoom = "overview", None
             self.send(command)
@@ -214,8 +211,6 @@ class Dashboard(Pointing):
             await self.ask(form, fork, hold=True)
 
     async def action_save(self) -> None:
-        from acttui.ui.dialogs.save import SCREEN, SaveForm, guard_for
-
         if not (self.run and self.frame):
             return
         info = self.run.info
@@ -237,14 +232,10 @@ class Dashboard(Pointing):
         await self.ask(SaveForm(info, self.frame.step), write, hold=True)
 
     async def action_help(self) -> None:
-        from acttui.ui.dialogs.reader import help_screen
-
         if self.run:
             await self.ask(help_screen(self.run))
 
     async def action_diagnosis(self) -> None:
-        from acttui.ui.dialogs.reader import findings_screen
-
         frame = self.frame
         if self.run and frame and not (frame.card and frame.card.hides_findings):
             await self.ask(findings_screen(self.run, frame))

@@ -7,6 +7,7 @@ from acttui.protocol.commands import NudgeWeight, SetWeights, WeightValue
 from acttui.protocol.messages import Notice
 from acttui.ui.asking import Asking
 from acttui.ui.network.pointer import Pointer
+lazy from acttui.ui.dialogs.numbers import NumbersLine
 
 _MOVES_ACROSS, _MOST_TYPED = 30, 12
 Numbers = tuple[float, ...]
@@ -78,8 +79,6 @@ class Pointing(Asking):
     async def _type(
         self, heading: str, example: str, counts: range, then: Callable[[Numbers], None]
     ) -> None:
-        from acttui.ui.dialogs.numbers import NumbersLine
-
         asked_of = self.run
 
         def apply(numbers: Numbers) -> None:

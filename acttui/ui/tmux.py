@@ -20,7 +20,7 @@ def _tmux(*arguments: str) -> str:
         return subprocess.run(
             command, capture_output=True, text=True, timeout=1, check=False
         ).stdout
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return ""
 
 

@@ -11,6 +11,7 @@ from textual.keys import _character_to_key
 from textual.screen import ModalScreen
 
 from acttui.ui.dashboard import Dashboard
+lazy from acttui.ui.dialogs.palette import Commands
 
 _OPENING_SECONDS = 0.2  # a subject that is ready by then gets the keys that came before `q`
 _KEYPAD = {
@@ -79,8 +80,6 @@ class OrderedKeysApp(App[None]):
         return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
 
     def action_command_palette(self) -> None:
-        from acttui.ui.dialogs.palette import Commands
-
         if not isinstance(self.screen, Commands):
             self.push_screen(Commands(id="--command-palette"))
 

@@ -66,7 +66,7 @@ def test_training_in_a_forked_process_is_seen_to_its_last_step():
     Path("fork.py").write_text(
         "import multiprocessing, runpy, torch\n"
         "context = multiprocessing.get_context('fork')\n"
-        "context.Process(target=runpy.run_path, args=['train.py']).start()"
+        "context.Process(target=runpy.run_path, args=['train.py', None, '__main__']).start()"
     )
     checked = run(*ACTTUI, "check", "--json", "fork.py", "--steps", "330")
     assert json.loads(checked.stdout)["step"] == 330
@@ -267,23 +267,20 @@ def test_a_watched_run_outlives_its_ssh_connection(ssh):
     assert ending()
 
 
+def make_it_ask():
+    Path("train.py").rename("plain.py")
+    Path("train.py").write_text("import acttui, plain\nacttui.watch()\nplain.main()")
+
+
 def test_a_program_whose_launcher_keeps_the_probe_out_can_let_it_in():
-    script = Path("train.py").read_text()
-    Path("train.py").write_text(
-        script.replace("\nparser = ", "\nimport acttui\nacttui.watch()\nparser = ")
-    )
+    make_it_ask()
     checked = run(*ACTTUI, "check", "--json", "--", "python", "-E", "train.py")
     assert (checked.returncode, json.loads(checked.stdout)["step"]) == (0, 40)
     assert WatchedFolder.all() == []
 
 
 def test_a_program_can_ask_to_be_watched():
-    script = (
-        Path("train.py")
-        .read_text()
-        .replace("\nparser = ", "\nimport acttui\nacttui.watch()\nparser = ")
-    )
-    Path("train.py").write_text(script)
+    make_it_ask()
     with subprocess.Popen(
         ["python", "train.py", "--until", "enough"], stderr=subprocess.PIPE, text=True
     ) as program:

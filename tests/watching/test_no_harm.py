@@ -252,6 +252,23 @@ def test_second_derivatives_and_vmap():
     assert unharmed(program).result.status == "healthy"
 
 
+@pytest.mark.parametrize(
+    "record",
+    [lambda model, _: torch.fx.symbolic_trace(model), lambda *it: torch.export.export(*it).graph],
+    ids=["fx", "export"],
+)
+def test_a_model_that_is_recorded_while_it_trains(record):
+    graphs = []
+
+    def program():
+        model = trained(nn.Sequential(mlp()), points(), 3)
+        graphs.append(str(record(model, (points()[0],))))
+        return trained(model, points())
+
+    assert unharmed(program).result.status == "healthy"
+    assert graphs[0] == graphs[1]
+
+
 def with_dropout():
     return mlp(between=[nn.BatchNorm1d, lambda _: nn.Dropout(0.2)])
 

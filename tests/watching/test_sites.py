@@ -190,10 +190,15 @@ class Recurrent(nn.Module):
         return self.out(self.lstm(self.embed(tokens.T))[0]).permute(1, 2, 0)
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def scripted():
+    """Older releases of torch, which a watched program may use, have this as `jit.script`."""
+    return torch.jit._script.script(mlp())
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 @pytest.mark.parametrize(
     ("model", "data", "said"),
-    [(Recurrent, texts, "inside lstm"), (lambda: torch.jit.script(mlp()), points, "TorchScript")],
+    [(Recurrent, texts, "inside lstm"), (scripted, points, "TorchScript")],
 )
 def test_what_cannot_be_seen_is_said_and_its_gradients_are_shown(model, data, said):
     with acttui.check() as run:

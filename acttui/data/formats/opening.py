@@ -12,6 +12,9 @@ from acttui.data.formats.limits import check_unpacked_size
 from acttui.data.formats.text import TableText, choose
 from acttui.errors import InputError, about
 from acttui.files import as_utf_8, read_bytes
+lazy from acttui.data.formats.arff import from_arff
+lazy from acttui.data.formats.parquet import from_parquet
+lazy from acttui.data.formats.workbook import from_workbook
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".data", ".dat", ".txt")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
@@ -65,21 +68,15 @@ def _table(
     contents: bytes, name: str, encoding: str | None, sheet: str | None, to_train_on: bool
 ) -> TableText:
     if name.endswith(_WORKBOOKS):
-        from acttui.data.formats.workbook import from_workbook
-
         return from_workbook(contents, sheet, to_train_on)
     if sheet:
         raise InputError("`table` chooses a sheet of a workbook, or a file in a zip")
     if name.endswith(".parquet"):
-        from acttui.data.formats.parquet import from_parquet
-
         return from_parquet(contents)
     text, encoding = as_utf_8(contents, encoding)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if name.endswith(".arff"):
-        from acttui.data.formats.arff import from_arff
-
         return replace(from_arff(text.decode()), encoding=encoding)
     if _LIBSVM.match(text):
         raise InputError(

@@ -70,9 +70,9 @@ class Formula:
                     raise self.reader.error(
                         place, f"{what} is not finite at z = {number(z)}{with_alpha}"
                     )
-            if (z := self._pole(y, given)) is not None:
+            if (pole := self._pole(y, given)) is not None:
                 raise self.reader.error(
-                    self.reader.places[self.root], f"it has no bound near z = {number(z)}"
+                    self.reader.places[self.root], f"it has no bound near z = {number(pole)}"
                 )
         return y, slope
 

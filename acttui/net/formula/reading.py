@@ -71,7 +71,7 @@ class Reader:
             if "literal" in problem or "comma" in error.msg:
                 problem = "something is missing, such as a * between two factors"
             raise self.error(Place(at, at + 1), problem) from None
-        except (RecursionError, MemoryError):
+        except RecursionError, MemoryError:
             raise self.error(Place(0, len(self.text)), "it is nested too deeply") from None
 
     def _place(self, node: ast.expr) -> Place:

@@ -28,11 +28,11 @@ class Signal(Struct):
     """∂loss/∂values. None where no layer below needs it."""
     with_ones: Array
     """The values above a last row of ones, which carries a linear layer's bias."""
-    skipped: "Signal | None" = None
+    skipped: Signal | None = None
     """Inside a residual connection, its input."""
     before_norm: Array | None = None
 
-    def like(self, units: int, ones: bool, delta: Array | None = None) -> tuple["Signal", Array]:
+    def like(self, units: int, ones: bool, delta: Array | None = None) -> tuple[Signal, Array]:
         """Memory for a layer's output, and for the δ that will come back, unless that is given."""
         *lead, _, rows = self.values.shape
         memory = aligned_zeros((*lead, units + ones, rows), self.values.dtype)

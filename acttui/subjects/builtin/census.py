@@ -3,7 +3,6 @@
 import math
 import time
 from dataclasses import replace
-from typing import Generic, TypeVar
 
 from msgspec import structs
 
@@ -14,10 +13,7 @@ from acttui.train.measure import Measurement, Scoring
 _REST_BEFORE_NEWS, _REST_BEFORE_A_REPEAT = 2, 30  # times as long as a census takes
 
 
-Work = TypeVar("Work", bound=Scoring)
-
-
-class Census(Generic[Work]):
+class Census[Work: Scoring]:
     def __init__(self, measurement: Work) -> None:
         self.measurement = measurement
         self._slices = measurement.slices()

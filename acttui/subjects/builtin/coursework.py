@@ -33,7 +33,7 @@ class Coursework:
         self.done = lessons_done()
 
     @staticmethod
-    def resumed(place: Bookmark) -> "tuple[Coursework, Lesson]":
+    def resumed(place: Bookmark) -> tuple[Coursework, Lesson]:
         coursework = Coursework(load_lesson(place.lesson), place.hand_in, place.work)
         parts = coursework.parts
         if place.part >= len(parts) or place.furthest >= len(parts[place.part].pages):

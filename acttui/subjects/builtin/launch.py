@@ -29,5 +29,5 @@ class Launch:
             raise InputError(f"the path {quoted(error.object)} is not UTF-8; rename it") from None
 
     @staticmethod
-    def from_bytes(contents: bytes) -> "Launch":
+    def from_bytes(contents: bytes) -> Launch:
         return msgpack.decode(contents, type=Launch)

@@ -4,6 +4,8 @@ import multiprocessing
 import signal
 from typing import Any
 
+lazy from acttui.subjects.builtin.subject import serve
+
 
 def _train(connection: Any) -> None:
     # The terminal signals the whole process group. This process outlives those, to save the run:
@@ -11,8 +13,6 @@ def _train(connection: Any) -> None:
     for name in ("SIGINT", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
-    from acttui.subjects.builtin.subject import serve
-
     serve(connection)
 
 

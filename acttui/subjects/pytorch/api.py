@@ -6,7 +6,7 @@ import threading
 from importlib.util import find_spec
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from acttui.errors import InputError
 from acttui.probe import start
@@ -17,26 +17,22 @@ from acttui.subjects.pytorch.program import check_platform
 from acttui.subjects.pytorch.result import CheckResult, result_of, summary_lines
 from acttui.subjects.pytorch.run import WatchedRun
 from acttui.subjects.pytorch.supervisor import Supervisor
-
-if TYPE_CHECKING:
-    from acttui.probe.probe import Probe
+lazy from acttui.probe.probe import Probe
 
 
 class _InThisProcess:
-    probe: "Probe | None" = None
+    probe: Probe | None = None
     run_id = ""
     """Of the run that `watch` has started, if the probe is that one's."""
 
 
-def _probe_from_outside() -> "Probe | None":
+def _probe_from_outside() -> Probe | None:
     homes = map(sys.modules.get, ("_acttui_probe.start", "acttui.probe.start"))
     return next(filter(None, (getattr(home, "probe", None) for home in homes)), None)
 
 
-def _arm(end: socket.socket, closely: bool) -> "Probe":
+def _arm(end: socket.socket, closely: bool) -> Probe:
     """A process has one probe at a time, so this takes over from any other."""
-    from acttui.probe.probe import Probe
-
     for other in (_probe_from_outside(), _InThisProcess.probe):
         if other:
             other.remove("acttui.check() took over, and what followed is not shown.")

@@ -6,9 +6,14 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+lazy from multiprocessing.connection import Connection
 
 from acttui.errors import InputError, about
 from acttui.store.watched import WatchedFolder
+lazy from acttui.probe.link import Link
+lazy from acttui.subjects.pytorch.keeper import Keeper
+lazy from acttui.subjects.pytorch.run import WatchedRun
+lazy from acttui.subjects.pytorch.supervisor import Supervisor
 
 _NO_END = -1
 
@@ -42,13 +47,6 @@ def start(
 def _supervise(
     folder: WatchedFolder, title: str, dashboard: int, probe: int, command: list[str]
 ) -> None:
-    from multiprocessing.connection import Connection
-
-    from acttui.probe.link import Link
-    from acttui.subjects.pytorch.keeper import Keeper
-    from acttui.subjects.pytorch.run import WatchedRun
-    from acttui.subjects.pytorch.supervisor import Supervisor
-
     run = WatchedRun(title)
     supervisor = Supervisor(run, Keeper(folder))
     if command:

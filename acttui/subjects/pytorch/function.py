@@ -38,7 +38,7 @@ class Function(Struct, frozen=True):
         slope = self._slopes()[left]
         return self.y[left + 1] + slope * (z - self.z[left + 1]), slope
 
-    def with_leak(self, alpha: float) -> "Function":
+    def with_leak(self, alpha: float) -> Function:
         return Function(self.name, alpha, self.z, np.where(self.z > 0, self.z, alpha * self.z))
 
     @property

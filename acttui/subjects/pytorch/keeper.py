@@ -47,7 +47,7 @@ def reopen(folder: WatchedFolder) -> tuple[Record, History]:
             if zlib.crc32(contents[4:]).to_bytes(4) != contents[:4]:
                 raise ValueError
             record, history = from_bytes(contents[4:])
-        except (ValueError, KeyError, TypeError, msgspec.DecodeError):
+        except ValueError, KeyError, TypeError, msgspec.DecodeError:
             raise InputError(f"its {FRAMES} is damaged") from None
     if not record.has_ended:
         record.state = "stopped"

@@ -1,7 +1,7 @@
 """What the dialogs share: a titled box that escape closes, and a line for what is wrong."""
 
 from collections.abc import Iterable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -14,10 +14,8 @@ from textual.widgets import Input, OptionList, Static
 from acttui.errors import InputError
 from acttui.text import printable
 
-T = TypeVar("T")
 
-
-class Dialog(ModalScreen[T | None]):
+class Dialog[T](ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", priority=True)]
     AUTO_FOCUS = "Input, OptionList, VerticalScroll"
     heading = hint = ""
@@ -42,7 +40,7 @@ class Dialog(ModalScreen[T | None]):
         self.close(None)
 
 
-class Form(Dialog[T]):
+class Form[T](Dialog[T]):
     """A dialog that is filled in, and stays open while its answer is refused."""
 
     def answer(self) -> T | None:
@@ -58,7 +56,7 @@ class Form(Dialog[T]):
             self.query_one("#problem", Static).update(printable(str(error)))
 
 
-class PresetForm(Form[T]):
+class PresetForm[T](Form[T]):
     """One line of text, which ↑ and ↓ fill from a list."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -22,7 +22,7 @@ class _Table:
     fits_shares: bool
 
     @staticmethod
-    def within(width: int, height: int, context: Context) -> "_Table":
+    def within(width: int, height: int, context: Context) -> _Table:
         classes, counts = context.data.classes, _counts(context)
         size, needed = len(classes), _count_width(counts)
         gutter = min(max(map(len, classes)), width // 4) + 1
