@@ -1,4 +1,4 @@
-"""The loss on all of the validation rows, at steps that depend on nothing but the settings."""
+"""The loss on all of the validation rows, at steps that depend on nothing but the scenario."""
 
 import math
 
@@ -20,7 +20,7 @@ class Checks:
         self.figures = figures or {}
         """By step, before that step's changes: (members, 2), the loss and the score."""
 
-    def until(self, step: int) -> "Checks":
+    def until(self, step: int) -> Checks:
         return Checks({at: it for at, it in self.figures.items() if at <= step})
 
     def series(self, member: int = 0) -> tuple[Array, Array, Array]:

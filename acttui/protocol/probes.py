@@ -4,17 +4,15 @@ A subject answers some of these. A panel whose probe it does not answer is left 
 units are given by index here.
 """
 
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct, field
 
 from acttui.arrays import Array
 from acttui.protocol.reading import Histogram
 
-Answer = TypeVar("Answer")
 
-
-class Probe(Struct, Generic[Answer], frozen=True, tag=True):
+class Probe[Answer](Struct, frozen=True, tag=True):
     pass
 
 
@@ -158,6 +156,7 @@ class Moment(Struct, frozen=True):
     note: str
     loss: float
     dead: float
+    exact: bool
 
 
 class Moments(Probe[list[Moment]], frozen=True):

@@ -75,9 +75,10 @@ class Patient:
         trainer.events = [*self._branch.events[: place.made], *self._events(cure)]
         in_force = self.run.timeline.in_force_at(self._branch, place.made)
         trainer.restore(self._checkpoints[place].snapshot, in_force)
-        trainer.made = place.made
-        for event in self._events(cure):  # so that one that cannot apply is refused before the race
-            trainer.checked(event)
+        # Made here, a cure that cannot apply is refused, and none is judged by the weights before.
+        for event in self._events(cure):
+            trainer.apply(event)
+        trainer.made = len(trainer.events)
         return trainer
 
     def treated(self, cure: Cure, step: int) -> tuple[BranchingRun, Position]:

@@ -37,7 +37,8 @@ def verdict(search: Search) -> str:
         )
     cure, steps = winner.cure, counted(winner.last_step - winner.began, "step")
     if cure.start.place and not (cure.moves or cure.start.undoes):
-        return f"It only needs more training: {steps} more."
+        more = counted(winner.shown_step - winner.began, "step")
+        return f"It only needs more training: {more} more."
     if winner.shown_step < winner.last_step:
         steps += f", and at its best at step {winner.shown_step:,}"
     so_far = " so far" if search.was_stopped else ""

@@ -1,5 +1,6 @@
 """A run that can be rewound and forked. It has no clock and no terminal."""
 
+import math
 from dataclasses import fields, replace
 from typing import Any
 
@@ -116,8 +117,9 @@ class BranchingRun:
         at_the_end.run_to(branch.end)
         parts = {"validation": self.data.validation}
         last = Scoring(at_the_end.network(), self.data, parts).finish().fits()["validation"]
-        _, best = branch.history.checks.best(0, branch.end.step, last.loss) or (0, 0)
-        return branch.end if best == branch.end.step else before_events(branch.events, best)
+        best = branch.history.checks.best(0, branch.end.step, last.loss) or (math.inf, 0)
+        is_the_end = best == (last.loss, branch.end.step)
+        return branch.end if is_the_end else before_events(branch.events, best[1])
 
     @property
     def is_at_its_last_step(self) -> bool:

@@ -11,7 +11,7 @@ from acttui.observe.history import History
 from acttui.scenario.changes import Event
 from acttui.scenario.in_force import InForce
 from acttui.train.state import Snapshot
-from acttui.train.trainer import START, Position, after_events
+from acttui.train.trainer import START, Position, after_events, before_events
 
 MAX_BRANCHES = 1000
 CHECKPOINT_BYTES = 128_000_000
@@ -40,7 +40,7 @@ class Branch:
         before, after = self.after_events(place.step - 1), self.after_events(place.step)
         return before.made <= place.made <= after.made
 
-    def passes_through(self, other: "Branch", place: Position) -> bool:
+    def passes_through(self, other: Branch, place: Position) -> bool:
         """Is `place` on the other branch also a moment of this one?"""
         following = self.events[place.made : place.made + 1]
         return all(event.step >= place.step for event in following) and (
@@ -121,6 +121,8 @@ class Timeline:
                     in_force = in_force.after(event)
                     own.append(event)
         history = parent.history.until(place.step)
+        if place == before_events(own, place.step):  # it may have been for a change now left out
+            history.checks.figures.pop(place.step, None)
         self.branches.append(Branch(len(self.branches), parent.number, place, place, own, history))
         return self.branches[-1]
 

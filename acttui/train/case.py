@@ -82,6 +82,14 @@ class Case:
 
         return {name: value for name, value in values.items() if not holds(name, value)}
 
+    @property
+    def is_past_its_best(self) -> bool:
+        """By steps, or by a change made at the best step itself."""
+        if self.best is None:
+            return False
+        loss_now = self.reading.validation.loss
+        return not (loss_now <= self.best[0] or math.isclose(loss_now, self.best[0], rel_tol=1e-5))
+
     def has_had(self, steps: int) -> bool:
         """That many steps, or a third as many if there will be no more."""
         return self.stops_in_time or self.age >= (steps / 3 if self.is_final else steps)

@@ -275,16 +275,18 @@ def overfitting(case: Case, found: set[str]) -> Verdict:
         return None
     keeps_best = case.in_force.shared.keeps_best and validation.rows > 0
     in_time = [] if keeps_best else [do("stop in time, with {}", Steer({"keep": "best"}))]
-    if case.best and validation.loss > 2 * train.loss and not case.is_kept:
+    is_past_its_best = case.is_past_its_best and not case.is_kept
+    go_back = [do("{} goes to the best step", GoTo())] if is_past_its_best else []
+    if case.best and is_past_its_best and validation.loss > 2 * train.loss:
         lowest, step = case.best
         if validation.loss > 1.25 * lowest + 0.15 * validation.guess_loss:
             rise = f"from {number(lowest, 2)} at step {step:,} to {number(validation.loss, 2)}"
-            remedies = [do("{} goes to the best step", GoTo()), *in_time]
-            return None, f"Overfitting: the validation loss has risen {rise}", remedies
+            return None, f"Overfitting: the validation loss has risen {rise}", go_back + in_time
     part, fit = case.held_out
     is_memorized = fit.loss > max(fit.guess_loss, 2 * train.loss) and fit.skill < 0.5
     is_far_worse = fit.loss > max(3 * train.loss, 0.4 * fit.guess_loss)
-    has_a_gap = is_far_worse and train.score - fit.score > 0.12 and not case.is_kept
+    would_be_kept = case.is_kept or (keeps_best and not is_past_its_best)
+    has_a_gap = is_far_worse and train.score - fit.score > 0.12 and not would_be_kept
     if not (is_memorized or has_a_gap):
         return None
     penalty = (
@@ -294,7 +296,7 @@ def overfitting(case: Case, found: set[str]) -> Verdict:
         None,
         f"Overfitting: the loss is {number(train.loss, 2)} on the training rows and "
         f"{number(fit.loss, 2)} on the {part} rows, where guessing has {number(fit.guess_loss, 2)}",
-        [*in_time, *penalty, in_words("get more rows")],
+        [*go_back, *in_time, *penalty, in_words("get more rows")],
     )
 
 

@@ -70,7 +70,8 @@ def at_its_best(
     if case.best is None:
         return case, findings
     step, kept = case.best[1], replace(case, is_kept=True)
-    if step < case.step:
+    goes_back = step < case.step or case.is_past_its_best
+    if goes_back:
         network = trainer.network_at_check(step, member)
         made = trainer.events[: before_events(trainer.events, step).made]
         reading = Measurement(network, case.data, most_rows).finish().reading()
@@ -80,7 +81,7 @@ def at_its_best(
         return kept, findings
     own = explain(kept)
     causes = {it.kind for it in findings if not it.symptom_of} - {"overfitting", "not_learning"}
-    if step < case.step and kept.is_lagging and causes - {it.kind for it in own}:
+    if goes_back and kept.is_lagging and causes - {it.kind for it in own}:
         # These may be the starting weights, which bear no trace of what went wrong.
         when = f"By step {case.step:,}: "
         return kept, [structs.replace(it, message=when + it.message) for it in findings]

@@ -172,7 +172,10 @@ class Trainer:
         self._validate()
 
     def _validate(self) -> None:
-        if self.validator and self.position == before_events(self.events, self.step):
+        """On schedule, and before every change, as that may ruin the best weights so far."""
+        if not self.validator or self.position != before_events(self.events, self.step):
+            return
+        if self.due or self.validator.is_due(self.step):
             networks = [self.network(member) for member in range(len(self.seeds))]
             self.validator.check(self.step, networks, self.checks)
 

@@ -20,8 +20,11 @@ class Validator:
     def next_step(self, step: int) -> int:
         return next_check(step, self._least_gap)
 
+    def is_due(self, step: int) -> bool:
+        return not step or self.next_step(step - 1) == step
+
     def check(self, step: int, networks: list[Network], checks: Checks) -> None:
-        if step in checks.figures or (step and self.next_step(step - 1) != step):
+        if step in checks.figures:
             return
         parts = {"validation": self._data.validation}
         fits = [Scoring(it, self._data, parts).finish().fits()["validation"] for it in networks]

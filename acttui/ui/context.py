@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.cells import cell_len
 
@@ -14,9 +14,6 @@ from acttui.protocol.messages import Opened
 from acttui.protocol.probes import Point, Probe
 from acttui.protocol.run_info import DataInfo
 from acttui.ui.network.pointer import Pointer
-
-T = TypeVar("T")
-Labels = TypeVar("Labels", int, Array)
 
 
 @dataclass
@@ -81,7 +78,7 @@ class Context:
         name = self.data.input_name(index)
         return clipped(name if cell_len(name) <= width else name.rpartition(" = ")[2], width)
 
-    def colour_of(self, labels: Labels) -> Labels:
+    def colour_of[Labels: (int, Array)](self, labels: Labels) -> Labels:
         """Of two classes, the second has the colour of positive values, like its logit."""
         return (
             1 - labels
@@ -89,7 +86,7 @@ class Context:
             else labels
         )
 
-    def ask(self, probe: Probe[T]) -> T | None:
+    def ask[T](self, probe: Probe[T]) -> T | None:
         """What the probe saw, or None until the subject has answered it, if it ever does."""
         if self.run.can(type(probe)):
             self.asked.add(probe)
@@ -126,6 +123,12 @@ class Context:
     def about(self) -> str:
         """What goes before a figure that is estimated from a sample."""
         return "" if self.frame.reading.exact else "≈"
+
+    @property
+    def about_a_norm(self) -> str:
+        """A sample's noise adds to the length of a gradient, and near a minimum is most of it."""
+        reading = self.frame.reading
+        return "≲" if not reading.exact and reading.measured_at is None else self.about
 
     def count(self, units: int) -> str:
         """Of dead or inactive units. Where rows stream past, a sample's is no bound."""

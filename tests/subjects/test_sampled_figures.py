@@ -8,7 +8,6 @@ import pytest
 from acttui.errors import InputError
 from acttui.protocol import commands
 from acttui.protocol.findings import Finding
-from acttui.protocol.frame import Best
 from acttui.protocol.probes import Curves, Moments
 from acttui.subjects.builtin.gauge import Gauge
 from acttui.subjects.builtin.repairing import Repairing
@@ -43,10 +42,11 @@ def test_no_step_is_called_the_best_while_the_last_may_be_better():
     def label_at(step):
         cursor.run_to(cursor.branch.after_events(step))
         bench.frame = bench.subject.live.read()
-        return bench.frame.reading.exact, bench.frame.best
+        best = bench.frame.best
+        return bench.frame.reading.exact, best and (best.step, best.counts_the_end)
 
     assert label_at(10) == (False, None)
-    assert label_at(40) == (False, Best(32, counts_the_end=False))
+    assert label_at(40) == (False, (32, False))
     bench.do(commands.GoTo())
     while not bench.look().reading.exact:
         bench.turn()
@@ -72,10 +72,16 @@ def test_the_history_list_gives_no_estimate_as_if_it_were_exact():
     bench = Bench(runs.scenario(source="gauss", samples=25_000, hidden=[200, 200]))
     cursor, live = bench.run.cursor, bench.subject.live
     cursor.run_to(cursor.branch.after_events(5))
-    assert np.isnan(live.answer(Moments())[-1].loss)
+    assert not live.answer(Moments())[-1].exact
     while not bench.look().reading.exact:
         bench.turn()
-    assert live.answer(Moments())[-1].loss == bench.frame.reading.train.loss
+    latest = live.answer(Moments())[-1]
+    assert (latest.exact, latest.loss) == (True, bench.frame.reading.train.loss)
+
+
+def test_a_samples_gradient_is_not_shown_as_near_the_true_one():
+    bench = Bench(runs.scenario(source="gauss", samples=25_000, hidden=[200, 200]), paused=False)
+    assert bench.text().count("≲") == 2
 
 
 def test_repair_does_not_send_a_run_back_to_a_worse_step():

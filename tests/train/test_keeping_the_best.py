@@ -150,6 +150,50 @@ def test_the_dashboard_marks_the_best_step_and_goes_to_any():
     assert resumed.do(c.GoTo()).step == best.best_step
 
 
+FAR_CHECKS = {"source": "gauss", "samples": 10_000, "keep": "best", "steps": 50}
+
+
+@pytest.mark.parametrize("ruin", [event(40, lr=1e3), event(50, init="zeros")])
+def test_a_change_between_checks_does_not_lose_the_weights_before_it(ruin):
+    before = runs.result(**FAR_CHECKS | {"steps": ruin.step})
+    result = runs.result(ruin, **FAR_CHECKS)
+    assert (result.best_step, result.weights_sha256) == (ruin.step, before.weights_sha256)
+    assert result.validation_loss == before.validation_loss
+
+    bench = Bench(runs.scenario(ruin, **FAR_CHECKS))
+    bench.run_to_the_end()
+    assert bench.run.outcome().result.weights_sha256 == before.weights_sha256
+    bench.do(c.GoTo())
+    assert runs.sha(bench.run.cursor) == before.weights_sha256
+
+
+def test_an_undone_change_leaves_no_check_that_a_replay_would_lack():
+    bench = Bench(runs.scenario(event(40, lr=1e3), **FAR_CHECKS))
+    bench.run_to_the_end()
+    assert [*bench.run.cursor.checks.figures] == [0, 40]
+    bench.do(c.Undo())
+    bench.run_to_the_end()
+    assert (bench.frame.step, [*bench.run.cursor.checks.figures]) == (50, [0])
+
+
+def test_the_screen_and_the_result_agree_on_overfitting(tmp_path):
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(300, 20))
+    sick = inputs[:, 0] + inputs[:, 1] + rng.normal(size=300) > 0
+    pd.DataFrame(inputs).add_prefix("x").assign(sick=sick).to_csv(tmp_path / "t.csv", index=False)
+    bench = Bench(runs.scenario(source=str(tmp_path / "t.csv"), keep="best", steps=300))
+    bench.run_to_the_end()
+    kept = bench.run.outcome().result
+    assert len(bench.do(c.GoTo()).findings) == len(kept.findings) == 0
+    seen = 0
+    for step in range(kept.best_step, 300, 20):
+        if bench.do(c.GoTo(step)).findings:
+            seen += 1
+            assert "B goes to the best step" in bench.text()
+            assert "F finds" not in bench.text()
+    assert seen
+
+
 def test_the_epoch_follows_a_change_of_batch_size():
     bench = Bench(runs.scenario(event(10, batch_size=0), samples=500, steps=13))
     assert bench.run_to_the_end().epoch == pytest.approx(10 * 32 / 400 + 3)

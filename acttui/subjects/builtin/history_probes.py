@@ -50,16 +50,22 @@ def _moments_of(branch: Branch, scene: Scene) -> Iterator[Moment]:
 
     def moment(place: Position, kind: Any, mark: Mark | None = None) -> Moment:
         at = int(steps.searchsorted(place.step))  # the first sample there is from before any change
-        is_known = at < len(steps) and steps[at] == place.step and samples["exact"][at]
+        is_known = at < len(steps) and steps[at] == place.step
         earlier = branch.events[max(place.made - 2, 0) : max(place.made - 1, 0)]
         if kind == "change" and any(it.step == place.step and it.changes for it in earlier):
             is_known = False
-        figures = (float(losses[at]), float(dead[at])) if is_known else (math.nan, math.nan)
-        is_on_screen = (branch.number, place) == scene.place
-        if kind in ("end", "diverged") and is_on_screen and scene.reading.exact:
-            figures = scene.reading.train.loss, sum(layer.dead for layer in scene.reading.layers)
-        words = (mark.label, mark.note) if mark else ("", "")
-        return Moment(branch.number, branch.parent, *place, kind, *words, *figures)
+        loss, dead_units, is_exact = math.nan, math.nan, False
+        if kind in ("end", "diverged") and (branch.number, place) == scene.place:
+            now = scene.reading
+            loss, is_exact = now.train.loss, now.exact
+            dead_units = sum(layer.dead for layer in now.layers)
+        elif is_known:
+            loss, is_exact = float(losses[at]), bool(samples["exact"][at])
+            dead_units = float(dead[at])
+        label, note = (mark.label, mark.note) if mark else ("", "")
+        return Moment(
+            branch.number, branch.parent, *place, kind, label, note, loss, dead_units, is_exact
+        )
 
     events = list(enumerate(branch.events, 1))
     yield moment(branch.start, "start")

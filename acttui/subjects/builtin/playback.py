@@ -248,7 +248,8 @@ class Playback:
         self.stop_at(branch, goal)
         if command.step is None:
             kind = "cross-validated" if self.run.scenario.is_length_chosen else "validation"
-            return f"Step {goal.step:,} has the lowest {kind} loss. `w` writes its weights."
+            best = f"Of the steps checked, {goal.step:,} has the lowest {kind} loss."
+            return f"{best} `w` writes its weights."
         return None
 
     def _travel(self, command: Travel) -> str | None:

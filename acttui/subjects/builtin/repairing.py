@@ -23,8 +23,8 @@ class Repairing:
             findings = explain(replace(case, is_final=True))
         if not findings:
             raise InputError(NOTHING_TO_FIX if case.step else "it has not trained yet")
-        is_past_its_best = [it.kind for it in findings] == ["overfitting"]
-        if is_past_its_best and case.best and case.best[0] < case.reading.validation.loss:
+        only_overfits = [it.kind for it in findings] == ["overfitting"]
+        if only_overfits and case.best and case.is_past_its_best:
             raise InputError(
                 f"it has only gone on too long, and did better at step {case.best[1]:,}; "
                 "`B` goes to its best step"

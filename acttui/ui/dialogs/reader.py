@@ -25,7 +25,7 @@ _WORDS = {
     "saturated": "in a smooth flat tail on at least 75% of the rows",
     "dormant": "mean output at most a tenth of its layer's average",
     "bal.": "per class: the mean of each class's own accuracy",
-    "≈  ≤": "from a sample of a large set; pause for the exact figure",
+    "≈ ≤ ≲": "from a sample of a large set; pause for the exact figure",
 }
 _WORDS_FOR_A_PROGRAM = {word: it for word, it in _WORDS.items() if word != "bal."} | {
     "z": "the input of an activation; a unit is a feature, or a convolution's channel",

@@ -84,7 +84,7 @@ def draw_loss(area: Area, context: Context) -> None:
     mark_changes(chart, frame.marks, frame.made)
     if frame.best and len(checks):
         value = float(np.interp(frame.best.step, check_steps, checks))
-        if frame.best.step == step and reading.exact:  # it may be past the curve's last point
+        if frame.best.loss == reading.validation.loss:  # it may be past the curve's last point
             value = reading.validation.score if scores else reading.validation.loss
         _mark_best(chart, frame.best.step, value)
 
@@ -208,5 +208,5 @@ def mark_changes(chart: Chart, changes: tuple[Mark, ...], made: int, labels: boo
         span = slice(max(start - 1, 0), start + len(label) + 1)
         free_rows = np.flatnonzero(~taken[:, span].any(1))
         if len(free_rows):
-            plot.text(start, free_rows[0], label, palette.text if done else palette.dim)
+            plot.text(start, int(free_rows[0]), label, palette.text if done else palette.dim)
             taken[free_rows[0], span] = True

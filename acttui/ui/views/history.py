@@ -5,7 +5,7 @@ import math
 from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.protocol.probes import Moment, Moments
 from acttui.text import counted, number
-from acttui.ui.context import Context, window
+from acttui.ui.context import Context, bound, window
 from acttui.ui.panels.loss import draw_loss
 from acttui.ui.zoom import draw_panels
 
@@ -58,7 +58,7 @@ def _draw_moment(line: Area, moment: Moment, current: bool) -> None:
         x = text.text(text.text(0, 0, "╭ ", rail), 0, f"branch {moment.branch + 1}", None, BOLD)
         x = text.text(x, 0, origin, palette.dim)
         if current:
-            text.text(x, 0, "  you are on this one", palette.primary)
+            text.text(x, 0, "  you are here", palette.primary)
     elif moment.kind in ("change", "to come"):
         to_come = moment.kind == "to come"
         x = text.text(0, 0, "○ " if to_come else "├ ", rail)
@@ -70,7 +70,6 @@ def _draw_moment(line: Area, moment: Moment, current: bool) -> None:
     else:
         text.text(text.text(0, 0, "╰ ", rail), 0, "latest", palette.dim)
     if not math.isnan(moment.dead):
-        line.right(line.width - 9, 0, number(moment.loss))
-        line.right(
-            line.width - 2, 0, f"{moment.dead:.0f}", palette.bad if moment.dead else palette.dim
-        )
+        line.right(line.width - 9, 0, ("" if moment.exact else "≈") + number(moment.loss))
+        dead = bound(int(moment.dead), moment.exact)
+        line.right(line.width - 2, 0, dead, palette.bad if moment.dead else palette.dim)
