@@ -177,12 +177,21 @@ class Names:
         self._models[label] = weakref.ref(model)
         return label
 
+    def _is_named_by_another(self, module: nn.Module, label: str) -> bool:
+        """A part keeps its name, and so its curves, when a new model is built around it."""
+        known = self._places.get(id(module))
+        if not known or known[1].model == label or self._models[known[1].model]() is None:
+            return False
+        return all(map(self.known_weight, module.parameters(recurse=False)))
+
     def _meet(self, wanted: str, model: nn.Module) -> None:
         label, met = self._label(wanted, model), dict[int, Weight]()
         self._by_identity = {
             key: it for key, it in self._by_identity.items() if id(it.tensor()) == key
         }
         for path, module in model.named_modules():
+            if self._is_named_by_another(module, label):
+                continue
             path = path.replace("_orig_mod.", "")
             made_at = self._made_at.get(module, "")
             if not made_at and isinstance(module, _COPIED_BY_TORCH):

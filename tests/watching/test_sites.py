@@ -265,3 +265,27 @@ def test_the_first_site_and_step_that_were_not_finite():
     assert (finding.kind, finding.layer) == ("diverged", "b.tanh")
     assert re.search(r"at step 112\b", finding.message)
     assert [layer.dead for layer in run.result.layers] == [0, 0]  # NaN is not silence
+
+
+@pytest.mark.parametrize(
+    "wrap", [torch.fx.symbolic_trace, lambda model: nn.Sequential(model, nn.Softmax(1))]
+)
+def test_layers_keep_their_names_when_another_model_is_built_around_them(wrap):
+    model, data = mlp(), points()
+    with acttui.check() as run:
+        train(model, data, 3)
+        wrapper = wrap(model)
+        train(wrapper, data, 1)
+        model[2].bias.data -= 100
+        train(model, data, 60)
+    assert [(it.name, it.dead == 48) for it in run.result.layers] == [("1", False), ("3", True)]
+
+
+def test_a_trained_part_and_the_head_that_is_put_on_it_are_each_shown_once():
+    body, data = mlp(), points()
+    with acttui.check() as run:
+        train(body, data, 10)
+        whole = nn.Sequential(body, nn.Linear(4, 9), nn.Tanh(), nn.Linear(9, 4))
+        train(whole, data, 60)
+    assert [it.name for it in run.result.layers] == ["body.1", "body.3", "whole.2"]
+    assert run.result.status == "healthy"
