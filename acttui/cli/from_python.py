@@ -47,12 +47,12 @@ def _write(data: Any, folder: Path, settings: dict[str, Any]) -> Path:
     if is_a_pair and not hasattr(data[0], "columns"):
         x, y = map(_as_array, data)
         np.savez(
-            folder / "arrays.npz",
+            folder / "from-python.npz",
             x=x,
             y=y.astype(str) if y.dtype == object else y,
             allow_pickle=False,
         )
-        return folder / "arrays.npz"
+        return folder / "from-python.npz"
     frame = data[0] if is_a_pair else data
     if not (hasattr(frame, "columns") or isinstance(frame, dict)):
         raise InputError("`data` must be a DataFrame, a dict of columns, or a pair (x, y)")
@@ -60,8 +60,8 @@ def _write(data: Any, folder: Path, settings: dict[str, Any]) -> Path:
     if is_a_pair:
         settings["target"] = name = str(getattr(data[1], "name", None) or "target")
         table = table.append_column(name, pa.array(np.asarray(data[1]).ravel(), from_pandas=True))
-    parquet.write_table(table, folder / "table.parquet", compression="none")
-    return folder / "table.parquet"
+    parquet.write_table(table, folder / "from-python.parquet", compression="none")
+    return folder / "from-python.parquet"
 
 
 @contextmanager

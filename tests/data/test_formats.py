@@ -123,6 +123,11 @@ def test_spaces_inside_the_cells_of_a_tsv_part_nothing():
     assert len(load("t.tsv").summary.columns) == 3
 
 
+def test_a_zip_as_pandas_writes_it():
+    KITES.to_csv("kites.zip", index=False)
+    assert load("kites.zip").sha256 == clean(KITES).sha256
+
+
 def test_among_several_tables_it_says_which_it_took_or_asks():
     as_a_download("kites.zip")
     assert "read from 'kites/train.csv'" in cli("run", "kites.zip", "--steps", 1).out

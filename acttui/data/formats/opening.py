@@ -50,6 +50,7 @@ def _from_archive(
     tables = [it for it in files if it.suffix.lower() in SUFFIXES]
     likely = [it for it in tables if not _ABOUT_THE_DATA.search(it.stem)] or tables
     likely = [it for it in likely if it.suffix.lower() != ".txt"] or likely
+    likely = likely or [it for it in files if not it.suffix]  # as pandas names its one file
     names = [*map(str, files)]
     wanted, _, sheet = (wanted or "").partition(":")
     name = choose("file", names, [*map(str, likely)], wanted, to_train_on)

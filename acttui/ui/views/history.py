@@ -58,7 +58,7 @@ def _draw_moment(line: Area, moment: Moment, current: bool) -> None:
         x = text.text(text.text(0, 0, "╭ ", rail), 0, f"branch {moment.branch + 1}", None, BOLD)
         x = text.text(x, 0, origin, palette.dim)
         if current:
-            text.text(x, 0, "  you are here", palette.primary)
+            text.text(x, 0, "  current", palette.primary)
     elif moment.kind in ("change", "to come"):
         to_come = moment.kind == "to come"
         x = text.text(0, 0, "○ " if to_come else "├ ", rail)
