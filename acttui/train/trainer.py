@@ -172,12 +172,14 @@ class Trainer:
         self._validate()
 
     def _validate(self) -> None:
-        """On schedule, and before every change, as that may ruin the best weights so far."""
-        if not self.validator or self.position != before_events(self.events, self.step):
+        validator, step = self.validator, self.step
+        if not validator or self.position != before_events(self.events, step):
             return
-        if self.due or self.validator.is_due(self.step):
+        last_change = self.events[self.made - 1].step if self.made else 0
+        is_at_risk = self.due and validator.is_due_before_a_change(step, last_change)
+        if is_at_risk or validator.is_due(step):
             networks = [self.network(member) for member in range(len(self.seeds))]
-            self.validator.check(self.step, networks, self.checks)
+            validator.check(step, networks, self.checks)
 
     def network_at_check(self, step: int, member: int = 0) -> Network:
         """At the best check so far."""

@@ -23,6 +23,10 @@ class Validator:
     def is_due(self, step: int) -> bool:
         return not step or self.next_step(step - 1) == step
 
+    def is_due_before_a_change(self, step: int, last_change: int) -> bool:
+        """A change may ruin the best weights so far. Of many close together, the first will do."""
+        return next_check(last_change, least_gap=1) <= step
+
     def check(self, step: int, networks: list[Network], checks: Checks) -> None:
         if step in checks.figures:
             return

@@ -167,6 +167,15 @@ def test_a_change_between_checks_does_not_lose_the_weights_before_it(ruin):
     assert runs.sha(bench.run.cursor) == before.weights_sha256
 
 
+def test_a_change_at_every_step_is_not_checked_at_every_step():
+    ramp = [event(step, lr=0.001 + step * 1e-6) for step in range(1, 1000)]
+    bench = Bench(runs.scenario(*ramp, **FAR_CHECKS | {"steps": 1000}))
+    bench.run_to_the_end()
+    checked = np.array(sorted(bench.run.cursor.checks.figures))
+    assert (checked >= 512).sum() <= 32
+    assert (np.diff(checked) <= np.maximum(checked[1:] / 32, 1)).all()
+
+
 def test_an_undone_change_leaves_no_check_that_a_replay_would_lack():
     bench = Bench(runs.scenario(event(40, lr=1e3), **FAR_CHECKS))
     bench.run_to_the_end()
