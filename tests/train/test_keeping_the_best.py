@@ -169,10 +169,10 @@ def test_a_change_between_checks_does_not_lose_the_weights_before_it(ruin):
 
 def test_a_change_at_every_step_is_not_checked_at_every_step():
     ramp = [event(step, lr=0.001 + step * 1e-6) for step in range(1, 1000)]
-    bench = Bench(runs.scenario(*ramp, **FAR_CHECKS | {"steps": 1000}))
-    bench.run_to_the_end()
-    checked = np.array(sorted(bench.run.cursor.checks.figures))
-    assert (checked >= 512).sum() <= 32
+    cursor = Bench(runs.scenario(*ramp, **FAR_CHECKS | {"steps": 1000})).run.cursor
+    cursor.run_to(cursor.branch.after_events(1000))
+    checked = np.array(sorted(cursor.checks.figures))
+    assert 16 <= (checked >= 512).sum() <= 32
     assert (np.diff(checked) <= np.maximum(checked[1:] / 32, 1)).all()
 
 
