@@ -27,6 +27,10 @@ class Dashboard(Pointing):
         elif does:
             await self.run_action(does)
 
+    def on_key(self, event: events.Key) -> None:
+        """One that does nothing here would bubble up late, and act in a dialog opened meanwhile."""
+        event.stop()
+
     async def on_mouse_down(self, event: events.MouseDown) -> None:
         if action := self.canvas.action_at(event.screen_x, event.screen_y):
             await self.run_action(action)

@@ -202,12 +202,26 @@ def test_random_keys_harm_neither_the_dashboard_nor_the_program(long):
                 terminal.send(ESCAPE * 3)
                 terminal.resize(120, 36)
                 terminal.wait_until(lambda: terminal.step() > 0)
+            if count % 100 == 99:  # does it still answer? Keys must not pile up on a busy machine
+                terminal.resize(120, 36)
+                terminal.send(ESCAPE * 3)
+                terminal.idle(0.3)
+                terminal.press(f"{ESCAPE}:mark{count}", f"mark{count}")
+                terminal.send(ESCAPE)
         terminal.resize(120, 36)
         terminal.press(ESCAPE * 3 + "q", "still running")
         assert terminal.quit("s") == 0
         assert "was stopped at step" in terminal.after_exit
         assert "error" not in terminal.after_exit
     assert (WatchedFolder.find(None).folder / "errors.log").read_text() == ""
+
+
+def test_an_idle_key_does_not_reach_a_dialog_that_is_opened_after_it():
+    with acttui("watch", "train.py", "--until", "enough") as terminal:
+        terminal.wait_for("▶")
+        terminal.press("\r" * 20 + ":typed-here", "typed-here")
+        terminal.press(ESCAPE + "q", "still running")
+        assert terminal.quit("s") == 0
 
 
 def test_a_detached_crash_reaches_whoever_attaches():
