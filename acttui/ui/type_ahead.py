@@ -7,6 +7,7 @@ from contextlib import suppress
 from textual import events
 from textual.app import App
 from textual.await_complete import AwaitComplete
+from textual.errors import NoWidget
 from textual.keys import _character_to_key
 from textual.screen import ModalScreen
 
@@ -42,6 +43,8 @@ class OrderedKeysApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and event.key in _KEYPAD:
             event = events.Key(_character_to_key(_KEYPAD[event.key]), _KEYPAD[event.key])
+        if isinstance(event, events.MouseEvent) and self._hits_nothing(event):
+            return  # Textual would take the focus from a dialog's field
         if not isinstance(event, events.Key) or event.is_forwarded:
             await super().on_event(event)
         elif self._typed or self._is_waiting or isinstance(self.screen, ModalScreen):
@@ -52,6 +55,16 @@ class OrderedKeysApp(App[None]):
             self.release_keys()
         else:
             await self._act_on(event)
+
+    def _hits_nothing(self, event: events.MouseEvent) -> bool:
+        """As when a dialog is not yet laid out, or the terminal has just shrunk."""
+        if event.is_forwarded or self.mouse_captured or not isinstance(self.screen, ModalScreen):
+            return False
+        try:
+            self.get_widget_at(event.x, event.y)
+        except NoWidget:
+            return True
+        return False
 
     @property
     def _is_waiting(self) -> bool:

@@ -73,6 +73,14 @@ def test_it_opens_learning_and_invites_an_experiment_that_works():
         assert terminal.quit() == 0
 
 
+def test_a_click_that_hits_nothing_leaves_the_field_its_focus():
+    with acttui("run", "--paused") as terminal:
+        terminal.wait_for("paused")
+        terminal.press(":lr=", "Type settings")
+        terminal.click(terminal.screen.columns + 9, 0)  # as from before the terminal shrank
+        terminal.press("0.25\r", "lr 0.25")
+
+
 def test_dialogs():
     with acttui("run", "--paused") as terminal:
         terminal.wait_for("paused")
