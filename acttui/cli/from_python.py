@@ -46,13 +46,9 @@ def _write(data: Any, folder: Path, settings: dict[str, Any]) -> Path:
     is_a_pair = isinstance(data, tuple | list) and len(data) == 2
     if is_a_pair and not hasattr(data[0], "columns"):
         x, y = map(_as_array, data)
-        np.savez(
-            folder / "from-python.npz",
-            x=x,
-            y=y.astype(str) if y.dtype == object else y,
-            allow_pickle=False,
-        )
-        return folder / "from-python.npz"
+        path = folder / "from-python.npz"
+        np.savez(path, x=x, y=y.astype(str) if y.dtype == object else y, allow_pickle=False)
+        return path
     frame = data[0] if is_a_pair else data
     if not (hasattr(frame, "columns") or isinstance(frame, dict)):
         raise InputError("`data` must be a DataFrame, a dict of columns, or a pair (x, y)")
@@ -60,8 +56,9 @@ def _write(data: Any, folder: Path, settings: dict[str, Any]) -> Path:
     if is_a_pair:
         settings["target"] = name = str(getattr(data[1], "name", None) or "target")
         table = table.append_column(name, pa.array(np.asarray(data[1]).ravel(), from_pandas=True))
-    parquet.write_table(table, folder / "from-python.parquet", compression="none")
-    return folder / "from-python.parquet"
+    path = folder / "from-python.parquet"
+    parquet.write_table(table, path, compression="none")
+    return path
 
 
 @contextmanager
