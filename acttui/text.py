@@ -42,6 +42,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{float(mantissa):g}e{int(exponent)}"
 
 
+def estimate_mark(is_exact: bool) -> str:
+    """What goes before a figure, if it is from a sample."""
+    return "" if is_exact else "≈"
+
+
 def percent(share: float | None, decimals: int = 0) -> str:
     """A share that reads 0% or 100% only when it is exactly that."""
     if share is None or math.isnan(share):

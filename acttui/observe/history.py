@@ -111,10 +111,17 @@ class History:
         # Once there are figures from many rows, those from few would only add noise.
         shown = samples["steady"] if self.samples["steady"].any() else True
         fits = ("train_loss", "test_loss", "train_score", "test_score")
+        train, test, train_score, test_score = (np.where(shown, samples[it], np.nan) for it in fits)
         return Curve(
             samples["step"],
-            *(np.where(shown, samples[name], np.nan) for name in fits),
-            *(samples[name] for name in ("dead", "inactive", "grad_norm")),
+            train,
+            test,
+            train_score,
+            test_score,
+            samples["dead"],
+            samples["inactive"],
+            samples["grad_norm"],
+            exact=bool(samples["exact"].all()),
         )
 
     def curves(self) -> CurvesSeen:

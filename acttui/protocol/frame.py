@@ -85,10 +85,10 @@ class Card(Struct, frozen=True):
 class Best(Struct, frozen=True):
     """The lowest validation loss on a branch, which may be ahead of the step on screen."""
 
-    loss: float
     step: int
     counts_the_end: bool
     """If not, it is only the best of the checks, and the branch's last step may be better."""
+    is_the_end: bool
 
 
 class Frame(Struct, frozen=True):

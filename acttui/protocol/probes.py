@@ -120,6 +120,8 @@ class Curve(Struct, frozen=True):
     """(samples, layers), like those below."""
     inactive: Array
     grad_norm: Array
+    exact: bool
+    """Were all of these measured on every row?"""
 
 
 class CurvesSeen(Struct, frozen=True):

@@ -104,7 +104,7 @@ class Trial:
             and bool(yardstick and yardstick.skill < 0.8)
         )
         self.last_step = trainer.step
-        self.shown_step = case.best[1] if case.is_kept and case.best else trainer.step
+        self.shown_step = case.best.step if case.is_kept and case.best else trainer.step
         if case.divergence:
             self.end("diverged")
 

@@ -1,6 +1,5 @@
 """A run that can be rewound and forked. It has no clock and no terminal."""
 
-import math
 from dataclasses import fields, replace
 from typing import Any
 
@@ -117,9 +116,10 @@ class BranchingRun:
         at_the_end.run_to(branch.end)
         parts = {"validation": self.data.validation}
         last = Scoring(at_the_end.network(), self.data, parts).finish().fits()["validation"]
-        best = branch.history.checks.best(0, branch.end.step, last.loss) or (math.inf, 0)
-        is_the_end = best == (last.loss, branch.end.step)
-        return branch.end if is_the_end else before_events(branch.events, best[1])
+        best = branch.history.checks.best(0, branch.end.step, last.loss)
+        if best and best.is_now:
+            return branch.end
+        return before_events(branch.events, best.step if best else 0)
 
     @property
     def is_at_its_last_step(self) -> bool:

@@ -11,6 +11,7 @@ from acttui.data.dataset import Dataset
 from acttui.net.initializers import INITIALIZERS, Fan
 from acttui.net.network import Network
 from acttui.net.optimizers import OPTIMIZERS
+from acttui.observe.checks import Lowest
 from acttui.observe.descent import STALLED
 from acttui.observe.diagnosis import Evidence
 from acttui.observe.tally import norm
@@ -34,8 +35,8 @@ class Case:
     gain: float
     """How much the loss has fallen lately, as a share of itself."""
     divergence: Divergence | None
-    best: tuple[float, int] | None
-    """The lowest validation loss so far, and its step."""
+    best: Lowest | None
+    """The lowest validation loss so far."""
     overridden: frozenset[str]
     """Settings that events set, and `weights` if the starting weights were given."""
     is_final: bool = False
@@ -84,11 +85,9 @@ class Case:
 
     @property
     def is_past_its_best(self) -> bool:
-        """By steps, or by a change made at the best step itself."""
-        if self.best is None:
-            return False
-        loss_now = self.reading.validation.loss
-        return not (loss_now <= self.best[0] or math.isclose(loss_now, self.best[0], rel_tol=1e-5))
+        """Earlier weights did better, and not merely as well."""
+        best = self.best
+        return not (best is None or best.is_now or self.reading.validation.loss <= best.loss)
 
     def has_had(self, steps: int) -> bool:
         """That many steps, or a third as many if there will be no more."""

@@ -278,7 +278,7 @@ def overfitting(case: Case, found: set[str]) -> Verdict:
     is_past_its_best = case.is_past_its_best and not case.is_kept
     go_back = [do("{} goes to the best step", GoTo())] if is_past_its_best else []
     if case.best and is_past_its_best and validation.loss > 2 * train.loss:
-        lowest, step = case.best
+        lowest, step = case.best.loss, case.best.step
         if validation.loss > 1.25 * lowest + 0.15 * validation.guess_loss:
             rise = f"from {number(lowest, 2)} at step {step:,} to {number(validation.loss, 2)}"
             return None, f"Overfitting: the validation loss has risen {rise}", go_back + in_time

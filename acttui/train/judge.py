@@ -69,8 +69,8 @@ def at_its_best(
     """The weights with the lowest validation loss, in place of the last."""
     if case.best is None:
         return case, findings
-    step, kept = case.best[1], replace(case, is_kept=True)
-    goes_back = step < case.step or case.is_past_its_best
+    step, goes_back = case.best.step, not case.best.is_now
+    kept = replace(case, is_kept=True)
     if goes_back:
         network = trainer.network_at_check(step, member)
         made = trainer.events[: before_events(trainer.events, step).made]
@@ -95,7 +95,7 @@ def make_result(name: str, case: Case, findings: list[Finding], seed: int) -> Re
         status="diverged" if case.divergence else "finished",
         passed=case.divergence is None,
         step=case.step,
-        best_step=case.best and case.best[1],
+        best_step=case.best and case.best.step,
         kept="best" if case.is_kept else "last",
         seed=seed,
         weights_sha256=weights_sha256(case.network),

@@ -13,6 +13,7 @@ from acttui.protocol.frame import Frame
 from acttui.protocol.messages import Opened
 from acttui.protocol.probes import Point, Probe
 from acttui.protocol.run_info import DataInfo
+from acttui.text import estimate_mark
 from acttui.ui.network.pointer import Pointer
 
 
@@ -121,14 +122,12 @@ class Context:
 
     @property
     def about(self) -> str:
-        """What goes before a figure that is estimated from a sample."""
-        return "" if self.frame.reading.exact else "≈"
+        return estimate_mark(self.frame.reading.exact)
 
-    @property
-    def about_a_norm(self) -> str:
+    def about_norms(self, exact: bool) -> str:
         """A sample's noise adds to the length of a gradient, and near a minimum is most of it."""
-        reading = self.frame.reading
-        return "≲" if not reading.exact and reading.measured_at is None else self.about
+        is_of_a_fixed_set = self.frame.reading.measured_at is None
+        return "≲" if is_of_a_fixed_set and not exact else estimate_mark(exact)
 
     def count(self, units: int) -> str:
         """Of dead or inactive units. Where rows stream past, a sample's is no bound."""

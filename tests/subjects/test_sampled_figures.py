@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from acttui.errors import InputError
+from acttui.observe.checks import Lowest
 from acttui.protocol import commands
 from acttui.protocol.findings import Finding
 from acttui.protocol.probes import Curves, Moments
@@ -82,6 +83,8 @@ def test_the_history_list_gives_no_estimate_as_if_it_were_exact():
 def test_a_samples_gradient_is_not_shown_as_near_the_true_one():
     bench = Bench(runs.scenario(source="gauss", samples=25_000, hidden=[200, 200]), paused=False)
     assert bench.text().count("≲") == 2
+    assert bench.text("flow").count("≲") == 2
+    assert "≲ Gradient norm" in bench.text("flow", (80, 24))
 
 
 def test_repair_does_not_send_a_run_back_to_a_worse_step():
@@ -96,5 +99,5 @@ def test_repair_does_not_send_a_run_back_to_a_worse_step():
         return replace(scene, case=replace(scene.case, best=best), findings=findings)
 
     with pytest.raises(InputError, match="did better at step 8"):
-        Repairing(overfit_with((now / 2, 8)))
-    assert not Repairing(overfit_with((now * 2, 0))).search.is_over
+        Repairing(overfit_with(Lowest(now / 2, 8)))
+    assert not Repairing(overfit_with(Lowest(now * 2, 0))).search.is_over

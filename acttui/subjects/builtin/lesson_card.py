@@ -10,6 +10,7 @@ from acttui.scenario.lessons import figure_text, with_figures, without_figures
 from acttui.scenario.result import Result
 from acttui.subjects.builtin.lesson import Lesson
 from acttui.subjects.builtin.meter import Scene
+from acttui.text import estimate_mark
 from acttui.train.repairs import as_scenario, meets, repair_by
 
 Paragraph = tuple[str, Tone]
@@ -80,7 +81,7 @@ def attempt_at_repair(lesson: Lesson, scene: Scene, has_one_kept: bool) -> Attem
         as_scenario(part, repair, run.data)
     except InputError as error:
         return Attempt((f"This cannot be the repair: {error}. `b` starts over.", "warning"))
-    about = "" if scene.reading.exact else "≈"
+    about = estimate_mark(scene.reading.exact)
     told = "  ".join(
         f"{'✓' if meets(result, it) else '○'} {it.metric} {it.wanted} "
         f"(now {about}{figure_text(result, it.metric, it.layer)})"

@@ -119,7 +119,7 @@ class LiveRun:
         if not counts_the_end and len(checks.figures) < 2:
             return None  # the best of one check says nothing
         best = scene.case.best if counts_the_end else checks.best(0, end.step, math.nan)
-        return best and Best(*best, counts_the_end)
+        return best and Best(best.step, counts_the_end, is_the_end=best.is_now)
 
     def _race(self) -> Race:
         futures = (

@@ -26,7 +26,7 @@ class Repairing:
         only_overfits = [it.kind for it in findings] == ["overfitting"]
         if only_overfits and case.best and case.is_past_its_best:
             raise InputError(
-                f"it has only gone on too long, and did better at step {case.best[1]:,}; "
+                f"it has only gone on too long, and did better at step {case.best.step:,}; "
                 "`B` goes to its best step"
             )
         self.search, self._began = Search(scene.run, case, findings), time.monotonic()

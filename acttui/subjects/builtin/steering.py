@@ -26,7 +26,7 @@ from acttui.scenario.settings import CHANGEABLE
 from acttui.subjects.builtin.nudging import nudged
 from acttui.subjects.builtin.playback import Playback
 from acttui.subjects.subject import Commands
-from acttui.text import number, percent
+from acttui.text import estimate_mark, number, percent
 from acttui.timeline.cursor import Cursor
 
 
@@ -159,7 +159,7 @@ def _check_there_is_one_to_revive(reading: Reading, layer: int | None) -> None:
 
 def _revival_notice(before: Reading, after: Reading, data: Dataset) -> str:
     """What was measured, as no promise holds for every activation."""
-    about = "" if before.exact and after.exact else "≈"
+    about = estimate_mark(before.exact and after.exact)
     was, now = (sum(it.inactive for it in seen.layers if it.rectifier) for seen in (before, after))
     name, show = ("accuracy", percent) if data.summary.classes else ("R²", number)
     scores = f"{about}{show(before.train.score)} → {about}{show(after.train.score)}"

@@ -144,7 +144,8 @@ def _draw_row(columns: _Columns, context: Context, index: int, label: str) -> No
         gradient.right(gradient.width - 1, y, "frozen", palette.dim)
         return
     size_meter(gradient.part(2, y, gradient.width - 11, 1), layer.grad_norm, palette.good)
-    gradient.right(gradient.width - 1, y, context.about_a_norm + number(layer.grad_norm, 2))
+    about = context.about_norms(context.frame.reading.exact)
+    gradient.right(gradient.width - 1, y, about + number(layer.grad_norm, 2))
 
 
 def _trend(area: Area, curve: Curve, index: int, layer: LayerReading, step: int) -> None:

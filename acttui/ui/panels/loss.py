@@ -84,7 +84,7 @@ def draw_loss(area: Area, context: Context) -> None:
     mark_changes(chart, frame.marks, frame.made)
     if frame.best and len(checks):
         value = float(np.interp(frame.best.step, check_steps, checks))
-        if frame.best.loss == reading.validation.loss:  # it may be past the curve's last point
+        if frame.best.is_the_end:  # it may be past the curve's last point
             value = reading.validation.score if scores else reading.validation.loss
         _mark_best(chart, frame.best.step, value)
 

@@ -11,7 +11,7 @@ from acttui.draw.chart import Chart, Scale
 from acttui.draw.marks import bars
 from acttui.draw.palette import Palette
 from acttui.protocol.probes import Curves, UpdateRatios
-from acttui.text import counted, number
+from acttui.text import counted, estimate_mark, number
 from acttui.ui.context import Context
 from acttui.ui.panels.fitting import fitted, short_names
 from acttui.ui.panels.loss import mark_changes, step_scale
@@ -26,7 +26,8 @@ class _Panel(NamedTuple):
     band: tuple[float, float]
     """What healthy networks usually keep to."""
     ink: int
-    is_exact: bool
+    mark: str
+    """Nothing, if the figures are exact."""
 
 
 def _panels(palette: Palette, context: Context) -> list[_Panel]:
@@ -42,14 +43,15 @@ def _panels(palette: Palette, context: Context) -> list[_Panel]:
     spread = "Output spread (std)"
     if any(layer.has_a_way_round for layer in reading.layers):
         spread = "Spread of f(z) alone"
+    norm_mark = context.about_norms(reading.exact)
     panels = [
-        _Panel("spread", spread, spreads, (0.1, 10), palette.primary, reading.exact),
-        _Panel("gradient", "Gradient norm", gradients, (1e-4, 10), palette.good, reading.exact),
+        _Panel("spread", spread, spreads, (0.1, 10), palette.primary, context.about),
+        _Panel("gradient", "Gradient norm", gradients, (1e-4, 10), palette.good, norm_mark),
     ]
     if ratios := context.ask(UpdateRatios()):
-        is_exact = reading.measured_at is None
+        mark = estimate_mark(reading.measured_at is None)
         panels.append(
-            _Panel("update", "Update ÷ weights", ratios, (1e-5, 1e-2), palette.secondary, is_exact)
+            _Panel("update", "Update ÷ weights", ratios, (1e-5, 1e-2), palette.secondary, mark)
         )
     return panels
 
@@ -83,8 +85,8 @@ def draw(area: Area, context: Context) -> None:
 def _draw_panel(area: Area, context: Context, panel: _Panel) -> None:
     band, dim = panel.band, area.palette.dim
     healthy = f"healthy {number(band[0])} to {number(band[1])}"
-    sampled = "" if panel.is_exact else "from a sample"
-    inside = area.box(panel.title, (sampled, dim), footer=[(healthy, dim)])
+    title, sampled = f"{panel.mark} {panel.title}".strip(), panel.mark and "from a sample"
+    inside = area.box(title, (sampled, dim), footer=[(healthy, dim)])
     _by_depth(inside, context, np.array(panel.values), band, panel.ink)
 
 
@@ -100,8 +102,10 @@ def _gradients_over_time(area: Area, context: Context) -> None:
         (f"layer {fitted(layers[index].name, area.width // 4)}", ink)
         for index, ink in sorted(inks.items())
     ]
-    inside = area.box("Gradient norm over time", *names)
-    if seen := context.ask(Curves()):
+    seen = context.ask(Curves())
+    mark = context.about_norms(seen.current.exact) if seen else ""
+    inside = area.box(f"{mark} Gradient norm over time".strip(), *names)
+    if seen:
         norms = seen.current.grad_norm
         chart = Chart(inside, step_scale(context), Scale.around(norms[:, list(inks)], log=True))
         chart.grid()

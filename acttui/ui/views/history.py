@@ -4,7 +4,7 @@ import math
 
 from acttui.draw.canvas import BOLD, Area, clipped
 from acttui.protocol.probes import Moment, Moments
-from acttui.text import counted, number
+from acttui.text import counted, estimate_mark, number
 from acttui.ui.context import Context, bound, window
 from acttui.ui.panels.loss import draw_loss
 from acttui.ui.zoom import draw_panels
@@ -70,6 +70,6 @@ def _draw_moment(line: Area, moment: Moment, current: bool) -> None:
     else:
         text.text(text.text(0, 0, "╰ ", rail), 0, "latest", palette.dim)
     if not math.isnan(moment.dead):
-        line.right(line.width - 9, 0, ("" if moment.exact else "≈") + number(moment.loss))
+        line.right(line.width - 9, 0, estimate_mark(moment.exact) + number(moment.loss))
         dead = bound(int(moment.dead), moment.exact)
         line.right(line.width - 2, 0, dead, palette.bad if moment.dead else palette.dim)

@@ -9,7 +9,7 @@ from acttui.draw.chart import Chart, Scale, tick_label
 from acttui.draw.marks import colour_map, histogram_bars
 from acttui.protocol.probes import Draft, FunctionSeen, LayerDetail, LayerSeen, Outputs
 from acttui.protocol.reading import QUANTILES, Histogram, LayerReading
-from acttui.text import counted, number, percent
+from acttui.text import counted, estimate_mark, number, percent
 from acttui.ui.context import Context
 from acttui.ui.panels.fitting import fitted
 from acttui.ui.panels.functions import functions_over_inputs
@@ -75,7 +75,7 @@ def _draw_outputs(area: Area, context: Context) -> None:
 
 
 def _draw_weights(area: Area, context: Context, seen: LayerSeen) -> None:
-    about = "" if context.frame.reading.layers[context.shown_layer].rows_seen is None else "≈"
+    about = estimate_mark(context.frame.reading.layers[context.shown_layer].rows_seen is None)
     _histogram_box(area, seen.weights, "Weights", "", f"std {about}{number(seen.weight_std, 2)}")
 
 
