@@ -6,7 +6,7 @@ from pathlib import Path
 
 from acttui.cli.interrupts import finishing_up, interrupted
 from acttui.cli.progress import progress_bar
-from acttui.cli.report import say
+from acttui.cli.report import say, warn
 from acttui.errors import InputError
 from acttui.export.formats import Export, plan_exports, protected_paths, write_exports
 from acttui.guard import Guard
@@ -57,7 +57,16 @@ def run_to_its_end(
 
 
 def outcome_of(source: SavedRun | Scenario, curves: bool = False) -> Outcome:
-    return play(source, curves) if isinstance(source, Scenario) else run_to_its_end(source)[1]
+    if isinstance(source, Scenario):
+        return play(source, curves)
+    run, outcome = run_to_its_end(source)
+    result = outcome.result
+    if run.cursor.keeps_best and not run.gives_its_best and outcome.case.is_past_its_best:
+        warn(
+            f"the run was left rewound, so these are its weights at step {result.step:,}, "
+            f"and not its best, from step {result.best_step:,}"
+        )
+    return outcome
 
 
 def outcome_at(source: SavedRun | Scenario, step: int | None) -> Outcome:

@@ -128,7 +128,7 @@ class BranchingRun:
     @property
     def gives_its_best(self) -> bool:
         """One that has been rewound stands where the user wants it."""
-        return self.cursor.keeps_best and self.cursor.position >= self.cursor.branch.end
+        return self.cursor.keeps_best and self.cursor.step >= self.cursor.branch.end.step
 
     def outcome(self, seconds: float = 0.0, best: bool | None = None) -> Outcome:
         """Where the run stands, or its best weights up to there, measured exactly."""

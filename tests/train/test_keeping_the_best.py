@@ -185,6 +185,25 @@ def test_an_undone_change_leaves_no_check_that_a_replay_would_lack():
     assert (bench.frame.step, [*bench.run.cursor.checks.figures]) == (50, [0])
 
 
+def test_undoing_a_key_at_the_last_step_still_gives_the_best_weights():
+    bench = Bench(runs.scenario(event(40, lr=1e3), **FAR_CHECKS))
+    bench.run_to_the_end()
+    bench.do(c.Steer({"init": "zeros"}))
+    bench.do(c.Undo())
+    result = bench.run.outcome().result
+    assert (result.step, result.kept, result.best_step) == (50, "best", 40)
+
+
+def test_a_run_that_was_left_rewound_says_that_its_weights_are_not_the_best():
+    bench = Bench(runs.scenario(event(40, lr=1e3), **FAR_CHECKS))
+    bench.run_to_the_end()
+    bench.do(c.GoTo(45))
+    bench.subject.close()
+    Path("new.csv").write_text("x1,x2\n0,0\n")
+    for command in ("export latest --weights w.safetensors", "predict latest new.csv"):
+        assert "at step 45, and not its best, from step 40" in cli(*command.split()).err
+
+
 def test_the_screen_and_the_result_agree_on_overfitting(tmp_path):
     rng = np.random.default_rng(0)
     inputs = rng.normal(size=(300, 20))
