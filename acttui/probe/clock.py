@@ -64,6 +64,8 @@ class Clock:
         self.has_seen_a_loss = self.has_a_scaler = self.backward_is_the_step = False
         self.leads = 0
         """How many optimizers have led."""
+        self.led_after = 0
+        """The last step before the latest of them did."""
         self.backward_at = ""
         self.backwards = 0
         """Since the last update."""
@@ -300,7 +302,7 @@ class Clock:
             self._loss, self.backwards = None, 0
             return False
         self._lead, self.backward_is_the_step = weakref.ref(optimizer), False
-        self.leads += 1
+        self.leads, self.led_after = self.leads + 1, self.step
         self.wake_step = 0
         return True
 

@@ -61,7 +61,7 @@ class Gradients:
             gradient = tensor.grad if tensor.is_leaf else None
             state = "none" if gradient is None else "some"
             if not tensor.requires_grad:
-                state = "frozen"
+                state, gradient = "frozen", None  # it may still hold one from before
             elif gradient is None and optimizer and optimizer.state.get(tensor):
                 state = "earlier"
             self._states[weight.number] = state

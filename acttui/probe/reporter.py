@@ -71,6 +71,7 @@ class Reporter:
             "backward_at": clock.backward_at,
             "has_seen_a_loss": clock.has_seen_a_loss,
             "leads": clock.leads,
+            "led_after": clock.led_after,
             "has_a_scaler": clock.has_a_scaler,
             "processes": torch.distributed.get_world_size() if _is_distributed() else 1,
         }

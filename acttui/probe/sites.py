@@ -47,6 +47,7 @@ class Site:
 
     # Since the last report:
     generation: int = 0
+    last_step: int = 0
     tops: Tensor | None = None
     calls: int = 0
     rows: int = 0

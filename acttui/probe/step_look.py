@@ -38,7 +38,7 @@ class StepLook:
         self._holders: dict[int, str] = {}
         """By a weight's number, the line that made the optimizer that holds it."""
         self._models: set[str] = set()
-        self._loss_calls: list[LossCall] = []
+        self._loss_calls: list[tuple[int, LossCall]] = []
         self._first_step: int | None = None
         self._backwards = self._unseen_told = self._clearings = 0
         self._was_frame = False
@@ -159,6 +159,7 @@ class StepLook:
                 site.is_settled = not goes_on
                 if site.is_hidden:
                     site.keep(glimpse)
+                    site.last_step = self._clock.step
                     rows[site] = rows.get(site, 0) + glimpse.evidence
         trace.passes = [it for it in trace.passes if goes_on and not it.reached.is_set]
         if not goes_on:
@@ -176,7 +177,7 @@ class StepLook:
     def _keep_losses(self, calls: list[LossCall]) -> None:
         """The latest, and the more of them the smaller their batches are."""
         for call in calls:
-            self._loss_calls.append(call)
+            self._loss_calls.append((self._clock.step, call))
             most = min(4 + _TARGETS_WANTED // call.targets.numel(), _MOST_LOSS_CALLS)
             del self._loss_calls[:-most]
         self.targets = sum(call.targets.numel() for call in calls if call.value is not None)
@@ -216,7 +217,7 @@ class StepLook:
             "sites": [it for site in seen if (it := self._news_of(site, parcel))],
             "sightings": [self._sighting(site, parcel) for site in seen],
             "weights": self._gradients.news(self._holders),
-            "loss_calls": [call.description(parcel) for call in self._loss_calls],
+            "loss_calls": [it.description(parcel) | {"step": at} for at, it in self._loss_calls],
             "unseen": list(trace.unseen)[self._unseen_told :],
             "were_cleared": [parcel.add(it) for it in self._were_cleared],
             "samples_actions": trace.samples_actions,
@@ -244,6 +245,7 @@ class StepLook:
         samples = site.samples
         return {
             "site": site.number,
+            "last_step": site.last_step,
             "rows": site.rows,
             "evidence": site.evidence,
             "tops": parcel.add(site.tops),

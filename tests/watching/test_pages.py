@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from acttui.protocol.commands import Browse
+from acttui.protocol.probes import Curves, UnitTimeline
 from acttui.subjects.pytorch.record import from_bytes, to_bytes
 from acttui.subjects.pytorch.subject import Watched
 from acttui.ui.views import offered_views
@@ -38,6 +39,13 @@ def growing():
     train(nn.Sequential(model, nn.Tanh(), nn.Linear(4, 4)), points(), 6)
 
 
+def replaced():
+    before, after = mlp(), mlp(nn.Tanh, depth=1, width=7)
+    before[0].bias.data -= 50
+    train(before, points(), 10)
+    train(after, points(), 10)
+
+
 @pytest.mark.parametrize(
     "program",
     [
@@ -47,6 +55,7 @@ def growing():
         lambda: train(mlp(), (points()[0] * torch.inf, points()[1]), 6),
         lambda: train(mlp(outputs=1), models.curve(), 20, 9, torch.optim.SGD, nn.MSELoss()),
         growing,
+        replaced,
     ],
 )
 def test_every_view_of_every_frame_can_be_drawn(program):
@@ -59,6 +68,16 @@ def test_every_view_of_every_frame_can_be_drawn(program):
                 text = bench.text(view, size)
                 assert f"step {bench.frame.step}" in text
                 assert not re.search(r"\bnan\b", text), text
+
+
+def test_layers_of_an_earlier_training_are_only_in_its_frames():
+    bench = reopened(replaced)
+    assert [layer.units for layer in bench.frame.reading.layers] == [7]
+    assert "0 of 7 dead" in bench.text()
+    assert bench.subject.probes[Curves](Curves()).current.dead.tolist()[0] == [0]
+    assert bench.subject.probes[UnitTimeline](UnitTimeline(0))[1].shape[1] == 7
+    bench.do(Browse(-1, to_the_end=True))
+    assert bench.frame.reading.layers[0].dead == 48
 
 
 def test_among_hundreds_of_sites_the_dead_one_is_on_the_first_screen():

@@ -328,6 +328,20 @@ def test_rows_that_come_sorted_by_class_are_pointed_out(batch, is_sorted):
     assert ("sorted by class" in " ".join(said)) == is_sorted
 
 
+def test_a_loss_that_is_called_once_for_each_class_is_not_on_sorted_rows():
+    def program():
+        model, loss = mlp(outputs=1), F.binary_cross_entropy_with_logits
+        optimizer = torch.optim.Adam(model.parameters())
+        for _ in range(300):
+            real, fake, ones = torch.randn(32, 16) + 1, torch.randn(32, 16), torch.ones(32, 1)
+            optimizer.zero_grad()
+            (loss(model(real), ones) + loss(model(fake), 1 - ones)).backward()
+            optimizer.step()
+
+    result = checked(program, 0).result
+    assert (result.status, result.notes) == ("healthy", [])
+
+
 def test_sorted_rows_that_teach_nothing_are_to_be_shuffled_first():
     x, y = torch.full((160, 16), 0.5), torch.arange(160) // 40
     run = checked(lambda: train_in_order((x, y), torch.arange(160).repeat(20), 8, lr=3e-4), 0)

@@ -289,3 +289,45 @@ def test_a_trained_part_and_the_head_that_is_put_on_it_are_each_shown_once():
         train(whole, data, 60)
     assert [it.name for it in run.result.layers] == ["body.1", "body.3", "whole.2"]
     assert run.result.status == "healthy"
+
+
+@pytest.mark.parametrize("is_sick_now", [False, True])
+def test_layers_that_only_an_earlier_training_used_are_not_in_the_verdict(is_sick_now):
+    data = points()
+    with acttui.check() as run:
+        model = mlp(depth=3)
+        model[2].bias.data -= 100
+        train(model, data, 80)
+        if not is_sick_now:
+            model[2].reset_parameters()
+        model = nn.Sequential(model[:4], nn.Linear(48, 4))
+        train(model, data, 80)
+    assert [it.name for it in run.result.layers] == ["0.1", "0.3"]
+    found = {(it.kind, it.layer) for it in run.result.findings if it.layer}
+    assert found == ({("dead_units", "0.3")} if is_sick_now else set())
+    assert all("model[0][2] " in it.remedy for it in run.result.findings if it.layer)
+    assert run.result.status == ("sick" if is_sick_now else "healthy")
+    rows = run._run.record.latest.weights
+    assert [row.name for row in rows] == ["0.0.weight", "0.2.weight", "1.weight"]
+
+
+@pytest.mark.parametrize(("sick_fold", "status"), [(3, "healthy"), (4, "sick")])
+def test_the_last_fold_is_judged_even_with_no_time_for_frames(sick_fold, status, monkeypatch):
+    monkeypatch.setattr("acttui.probe.schedule._CLOSE_ALLOWANCE", 0)
+    folds, data = [mlp() for _ in range(5)], points()
+    folds[sick_fold][2].bias.data -= 100
+    with acttui.check() as run:
+        for model in folds:
+            train(model, data, 60)
+    assert (run.result.status, len(run.result.layers)) == (status, 2)
+
+
+def test_a_layer_that_has_been_frozen_does_not_show_its_last_gradient():
+    model, data = mlp(), points()
+    with acttui.check() as run:
+        train(model, data, 10)
+        model[0].requires_grad_(False)
+        train(model, data, 40, held=list(model[2:].parameters()))
+    frozen, trained = run.result.layers
+    assert math.isnan(frozen.grad_norm)
+    assert trained.grad_norm > 0

@@ -203,3 +203,17 @@ def test_a_finding_names_the_change_that_it_followed():
     finding = run.record.latest.findings[0]
     assert "followed lr ×1000 at step 62" in finding.message
     assert finding.remedies[0].text.startswith("undo your ×1000")
+
+
+def test_keys_leave_out_the_layers_of_an_earlier_training():
+    def each_step(step):
+        if step == 20:
+            with pytest.raises(InputError, match="no layer 2"):
+                run.steering.steer(Steer({"activation": "tanh"}, 2))
+            said.append(run.steering.steer(Steer({"activation": "tanh"})))
+
+    before, after, said = mlp(), mlp(depth=1), []
+    with watched(3) as run:
+        train(before, points(), 30)
+        train(after, points(), 30, each_step=each_step)
+    assert said[0].startswith("Switched layer after.1.")

@@ -48,6 +48,7 @@ class Examiner:
         if training.leads > max(self.training.leads, 1):
             self.losses.restart()
             self.weights.restart()
+            self.weights.put_behind()
             self._began_at, self._highest_rate = self.step, 0.0
         self._highest_rate = max(self._highest_rate, training.rate or 0)
         self._highest_scale = max(self._highest_scale, training.rate_scale)
@@ -68,13 +69,20 @@ class Examiner:
             site = self._by_number[sighting.site]
             is_new = not site.has_a_sample
             site.add(sighting, numbers, look.first_step or self.step, self.step)
-            site.last_look = self._looks
+            site.last_look, site.last_step = self._looks, sighting.last_step
             if is_new and site.has_a_sample:
                 self.sites.append(site)
                 self._notice_large_inputs(site)
+        self._notice_past_sites(look)
         if look.sites or look.weights or not all(site.name for site in self.sites):
             weights = {number: it.news for number, it in self.weights.weights.items()}
             name_sites(self.sites, weights, self.models)
+
+    def _notice_past_sites(self, look: Look) -> None:
+        """A frame shows every site of the training that is going on."""
+        if look.is_frame:
+            for site in self.sites:
+                site.is_past = site.last_step <= self.training.led_after
 
     def _notice_large_inputs(self, site: SiteLog) -> None:
         """The spread of z is that of the inputs times the length of a unit's weights."""
@@ -91,6 +99,10 @@ class Examiner:
     def models(self) -> set[str]:
         return {it.news.model for it in self.weights.weights.values() if it.last_frame} - {""}
 
+    @property
+    def sites_in_use(self) -> list[SiteLog]:
+        return [site for site in self.sites if not site.is_past]
+
     def producer(self, site: SiteLog) -> Weight:
         return self.weights.weights[site.news.producer]
 
@@ -101,13 +113,13 @@ class Examiner:
     @property
     def is_clearly_alive(self) -> bool:
         """Findings need some steps and some rows, so their absence does not say this."""
-        shares = (site.silent.mean() for site in self.sites if site.function.is_rectifier)
+        shares = (site.silent.mean() for site in self.sites_in_use if site.function.is_rectifier)
         return self.step >= _STEPS_FOR_ALL_FINDINGS and max(shares, default=0) < 0.6
 
     def _is_judged(self, site: SiteLog) -> bool:
         """What is frozen is as it was meant to be, and what has stopped running is past."""
         is_running = site.last_look > self._looks - _LOOKS_UNTIL_IDLE
-        return is_running and not self.producer(site).is_frozen
+        return is_running and not (site.is_past or self.producer(site).is_frozen)
 
     def layers(self) -> tuple[LayerReading, ...]:
         producers = map(self.producer, self.sites)
@@ -189,6 +201,7 @@ class Examiner:
     def _program(self, known: AgainstGuessing | None) -> Program:
         training, knows_guessing = self.training, known is not None
         is_warming_up = self._rate_rose_at > 0.8 * self.weights.updated_at
+        large = self._large_inputs
         return Program(
             optimizer_at=training.optimizer_at,
             backward_at=training.backward_at,
@@ -198,7 +211,7 @@ class Examiner:
             may_be_learning=known is None or known.is_beaten_anyway or not known.has_enough_targets,
             is_clearly_falling=self.losses.is_clearly_falling,
             is_sorted_by_class=self.losses.is_sorted_by_class,
-            large_inputs=self._large_inputs,
+            large_inputs=large if large and not self.sites[large.layer - 1].is_past else None,
             highest_rate=self._highest_rate,
             is_never_stepped=bool(training.optimizers) and not training.leads,
             knows_guessing=knows_guessing,

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, deque
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ class AgainstGuessing(NamedTuple):
 
 class _Batch(NamedTuple):
     step: int
+    """Of the report, which may hold the batches of several steps."""
+    own_step: int
     loss: float
     targets: Array
 
@@ -56,7 +59,7 @@ class _Function:
         if call.are_classes and len(self._classes) < _MOST_CLASSES:
             self._classes.update(targets[targets >= 0].tolist())
         if call.value:
-            self.batches.append(_Batch(step, float(numbers[call.value][0]), targets))
+            self.batches.append(_Batch(step, call.step, float(numbers[call.value][0]), targets))
             while len(self.batches) > min(8 + _TARGETS_KEPT // targets.size, _MOST_BATCHES):
                 self.batches.popleft()
 
@@ -79,7 +82,9 @@ class _Function:
     @property
     def gets_one_class_at_a_time(self) -> bool:
         is_binary = self.call.name.startswith("binary") and self.call.columns == 1
-        batches = [it.targets[it.targets >= 0] for it in self.batches]
+        # A step may call it once for each class, as a GAN's does.
+        steps = groupby(self.batches, lambda it: it.own_step)
+        batches = [np.concatenate([it.targets[it.targets >= 0] for it in own]) for _, own in steps]
         if not (self.call.are_classes or is_binary) or sum(map(len, batches)) < 2 * _FEWEST_TARGETS:
             return False
         targets = np.concatenate(batches)

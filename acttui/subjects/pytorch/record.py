@@ -25,6 +25,8 @@ class SiteDetail(Struct, frozen=True):
     inputs: Array
     weights: Array
     update_ratio: float
+    is_past: bool = False
+    """Only an earlier training has used it. It keeps its place for the sake of earlier frames."""
 
 
 class Snapshot(Struct, frozen=True):
@@ -43,6 +45,20 @@ class Snapshot(Struct, frozen=True):
         units = sum(layer.units for layer in self.reading.layers)
         samples = sum(it.inputs.nbytes + it.weights.nbytes + 1500 for it in self.details)
         return 5 * units + samples + 300 * len(self.weights)
+
+    @property
+    def past(self) -> list[int]:
+        return [at for at, it in enumerate(self.details) if it.is_past]
+
+    def without_the_past(self) -> Snapshot:
+        kept = [at for at, it in enumerate(self.details) if not it.is_past]
+        numbers: dict[int | None, int] = {at + 1: number for number, at in enumerate(kept, 1)}
+        return replace(
+            self,
+            reading=replace(self.reading, layers=tuple(self.reading.layers[at] for at in kept)),
+            findings=tuple(replace(it, layer=numbers.get(it.layer)) for it in self.findings),
+            details=tuple(self.details[at] for at in kept),
+        )
 
 
 NOTHING_YET = Snapshot(0, Reading((), Fit(), exact=False))

@@ -19,6 +19,7 @@ class Training(Struct, frozen=True):
     """Where each of those that make steps was made."""
     has_seen_a_loss: bool = False
     leads: int = 0
+    led_after: int = 0
     """How many optimizers have counted the steps, one after another."""
     rate: float | None = None
     rate_scale: float = 1.0
@@ -59,6 +60,7 @@ class SiteNews(Struct, frozen=True):
 
 class Sighting(Struct, frozen=True):
     site: int
+    last_step: int
     rows: int
     evidence: int
     """The rows, with an image counting as several."""
@@ -80,6 +82,7 @@ class WeightNews(Struct, frozen=True):
 
 
 class LossCall(Struct, frozen=True):
+    step: int
     name: str
     source: str
     head: str

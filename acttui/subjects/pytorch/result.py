@@ -80,7 +80,7 @@ def why_too_little(record: Record) -> str:
 
 
 def result_of(record: Record) -> CheckResult:
-    readings = record.latest.reading.layers
+    latest = record.latest.without_the_past()
     layers = [
         LayerResult(
             name=printable(it.name),
@@ -93,7 +93,7 @@ def result_of(record: Record) -> CheckResult:
             rows_seen=it.rows_seen or 0,
             grad_norm=it.grad_norm,
         )
-        for it in readings
+        for it in latest.reading.layers
     ]
     findings = [
         FindingResult(
@@ -103,7 +103,7 @@ def result_of(record: Record) -> CheckResult:
             printable(as_keys(it.remedies, Controls(()), can_undo=False)),
             it.symptom_of,
         )
-        for it in record.latest.findings
+        for it in latest.findings
     ]
     too_little = why_too_little(record)
     status: Status = "sick" if findings else "unseen" if too_little else "healthy"

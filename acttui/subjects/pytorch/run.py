@@ -131,7 +131,7 @@ class WatchedRun:
         for site in examiner.sites:
             weight, function = examiner.producer(site), record.place_of(site.function)
             ratio = np.nan if weight.is_frozen else weight.update_ratio
-            details.append(SiteDetail(function, site.inputs(), weight.sample, ratio))
+            details.append(SiteDetail(function, site.inputs(), weight.sample, ratio, site.is_past))
         record.add(
             Snapshot(
                 step,

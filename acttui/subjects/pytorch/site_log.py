@@ -31,12 +31,14 @@ class _Count(NamedTuple):
 class SiteLog:
     def __init__(self, news: SiteNews, numbers: Numbers) -> None:
         self.name = self.source = ""
-        self.last_look = self._counted = 0
+        self.last_look = self.last_step = self._counted = 0
         self._last_fired = np.full(news.units, -1)
         """For each unit, the number of the latest count in which it did."""
         self._counts: deque[_Count] = deque()
         self._samples: deque[tuple[int, Array]] = deque(maxlen=_SAMPLES_POOLED)
         self._is_outdated = self.began_idle = False
+        self.is_past = False
+        """Only an earlier training in the same program has used it."""
         self.news, self._began_at = news, 0
         self.describe(news, numbers)
 
@@ -148,8 +150,10 @@ def layer_of(weight: WeightNews) -> str:
 
 def layer_in_words(weight: WeightNews) -> str:
     """A Sequential's layer 0 is `model[0]`."""
-    first, dot, rest = layer_of(weight).partition(".")
-    return f"{weight.model}[{first}]{dot}{rest}" if first.isdigit() else layer_of(weight)
+    parts = layer_of(weight).split(".")
+    if not parts[0].isdigit():
+        return layer_of(weight)
+    return weight.model + "".join(f"[{it}]" if it.isdigit() else f".{it}" for it in parts)
 
 
 def name_sites(sites: list[SiteLog], weights: dict[int, WeightNews], models: set[str]) -> None:

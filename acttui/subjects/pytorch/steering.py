@@ -75,7 +75,7 @@ class Steering:
         return name, alpha if name in ("leaky_relu", "elu") else None
 
     def _chosen(self, layer: int | None) -> list[SiteLog]:
-        sites = self._examiner.sites
+        sites = self._examiner.sites_in_use
         if not sites:
             raise InputError("no hidden activation has been seen")
         if layer and layer > len(sites):
@@ -156,7 +156,8 @@ class Steering:
             name, alpha = self.activation_of(sites[0])
             label = name if "activation" in values else f"α {number(alpha)}"
             numbered = [(site.news.number, swap) for site, swap in swaps.items()]
-            where = f" in {_layers(sites[:1])}" if len(sites) < len(self._examiner.sites) else ""
+            is_all = len(sites) == len(self._examiner.sites_in_use)
+            where = "" if is_all else f" in {_layers(sites[:1])}"
             self._order(label + where, sites, {"do": "swap", "sites": numbered})
             if not any(swaps.values()):
                 return "Back to the program's own activation, from the next step."

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
+from msgspec.structs import replace
 
 from acttui.arrays import Array
 from acttui.errors import InputError
@@ -45,6 +46,7 @@ class Watched(Subject):
         self._lock = handle.run.lock if handle else threading.RLock()
         self._browsed: Snapshot | None = None
         self._shown, self._was_told_to_stop = NOTHING_YET, False
+        self._past: list[int] = []
         first, _, arguments = self._record.command.partition(" ")
         self.info = RunInfo(
             run_id,
@@ -106,15 +108,18 @@ class Watched(Subject):
     def read(self) -> Frame:
         with self._lock:
             record = self._record
-            shown = self._shown = self._browsed or record.latest
+            stored = self._browsed or record.latest
+            shown = self._shown = stored.without_the_past()
+            self._past = stored.past
             step = shown.step if self._browsed else record.step
+            loss = shown.reading.train if self._browsed else record.reading_now.train
             lost = [Mark(record.not_finite_since, "not finite")] if record.not_finite_since else []
             marks = sorted([*record.marks, *lost], key=lambda mark: mark.step)
             return Frame(
                 step=step,
                 end=record.step,
                 state=record.state,
-                reading=shown.reading if self._browsed else record.reading_now,
+                reading=replace(shown.reading, train=loss),
                 findings=shown.findings,
                 values=self._values(shown),
                 marks=tuple(marks),
@@ -131,7 +136,7 @@ class Watched(Subject):
         rate, scale = shown.rate, shown.rate_scale
         if self._handle and not self._browsed:  # what has been asked for, ahead of the next step
             run = self._handle.run
-            for at, site in enumerate(run.examiner.sites[: len(activations)]):
+            for at, site in enumerate(run.examiner.sites_in_use[: len(activations)]):
                 if site in run.steering.swaps:
                     activations[at] = run.steering.activation_of(site)
             own, scale = run.examiner.training.rate, run.steering.rate_scale
@@ -202,8 +207,19 @@ class Watched(Subject):
         """A view may ask about a layer of a later frame than this one."""
         return layer < len(self._shown.details)
 
+    def _column(self, layer: int) -> int:
+        """Its place in the history, which also has the layers of earlier trainings."""
+        for past in self._past:
+            layer += past <= layer
+        return layer
+
     def _curves(self, _: probes.Curves) -> probes.CurvesSeen:
-        return self._history.curves()
+        seen = self._history.curves()
+        by_layer = {
+            name: np.delete(getattr(seen.current, name), self._past, axis=1)
+            for name in ("dead", "inactive", "grad_norm")
+        }
+        return replace(seen, current=replace(seen.current, **by_layer))
 
     def _outputs(self, probe: probes.Outputs) -> list[Histogram]:
         details = self._shown.details
@@ -226,13 +242,13 @@ class Watched(Subject):
             if len(detail.weights)
             else np.nan,
             steps=samples["step"],
-            z_quantiles=samples["z_quantiles"][:, index],
-            alphas=samples["alpha"][:, index] if function.name == "prelu" else None,
+            z_quantiles=samples["z_quantiles"][:, self._column(index)],
+            alphas=samples["alpha"][:, self._column(index)] if function.name == "prelu" else None,
         )
 
     def _unit_timeline(self, probe: probes.UnitTimeline) -> tuple[Array, Array]:
         hidden = tuple(layer.units for layer in self._record.latest.reading.layers)
-        return self._history.inactive_units(hidden, probe.layer)
+        return self._history.inactive_units(hidden, self._column(probe.layer))
 
     def _printed(self, probe: probes.Printed) -> tuple[list[str], int]:
         lines = self._record.printed or []

@@ -61,7 +61,7 @@ class Weight:
 class WeightLog:
     def __init__(self) -> None:
         self.weights: dict[int, Weight] = {}
-        self._frames = self.updated_at = self.leap_began = 0
+        self._frames = self._earlier_frames = self.updated_at = self.leap_began = 0
         self.leap = 0.0
         """How far the middle layer moved between the last two frames, over its size."""
         self._is_a_matrix_unheld = self.are_cleared_too_soon = False
@@ -74,6 +74,10 @@ class WeightLog:
         self._largest: deque[float] = deque(maxlen=256)
         self._peak = math.nan, 0
 
+    def put_behind(self) -> None:
+        """Weights that are not seen again were those of an earlier training."""
+        self._earlier_frames = self._frames
+
     def add(self, look: Look, numbers: Numbers, step: int, has_an_optimizer: bool) -> None:
         for news in look.weights:
             self.weights.setdefault(news.number, Weight(news)).news = news
@@ -84,6 +88,10 @@ class WeightLog:
                 weight.frames += state != "frozen"
                 weight.has_had_a_gradient |= state in ("some", "earlier")
                 weight.grad_norm = math.nan if state in ("frozen", "some") else 0.0
+        if self._frames > self._earlier_frames:
+            for weight in self.weights.values():
+                if 0 < weight.last_frame <= self._earlier_frames:  # its optimizer has finished
+                    weight.state, weight.grad_norm = "frozen", math.nan
         for members, span in look.gradient_norms:
             for number, size in zip(members, numbers[span].tolist(), strict=True):
                 self.weights[number].grad_norm = size
@@ -142,7 +150,8 @@ class WeightLog:
 
     def in_use(self) -> list[Weight]:
         recent = self._frames - _FRAMES_UNTIL_IDLE
-        return [it for it in self.weights.values() if it.last_frame > max(recent, 0)]
+        earlier = self._earlier_frames if self._frames > self._earlier_frames else 0
+        return [it for it in self.weights.values() if it.last_frame > max(recent, earlier)]
 
     def why_untrained(self, weight: Weight, has_an_optimizer: bool) -> str:
         news = weight.news
