@@ -60,12 +60,8 @@ def outcome_of(source: SavedRun | Scenario, curves: bool = False) -> Outcome:
     if isinstance(source, Scenario):
         return play(source, curves)
     run, outcome = run_to_its_end(source)
-    result = outcome.result
-    if run.cursor.keeps_best and not run.gives_its_best and outcome.case.is_past_its_best:
-        warn(
-            f"the run was left rewound, so these are its weights at step {result.step:,}, "
-            f"and not its best, from step {result.best_step:,}"
-        )
+    if note := run.why_not_its_best:
+        warn(note)
     return outcome
 
 

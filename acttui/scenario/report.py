@@ -43,7 +43,7 @@ def _fit_lines(result: Result) -> Iterator[str]:
     if result.kept == "best":
         yield f"  kept the best weights, from step {result.best_step:,}, by the validation loss"
     elif result.best_step not in (None, result.step):
-        yield f"  the last weights; the best validation check was at step {result.best_step:,}"
+        yield f"  this step's weights; the best check was at step {result.best_step:,}"
     shown, width = "test" if "test" in parts else "train", max(map(len, parts))
     for part in parts:
         loss = number(getattr(result, f"{part}_loss"))

@@ -1,5 +1,6 @@
 """A run that can be rewound and forked. It has no clock and no terminal."""
 
+import math
 from dataclasses import fields, replace
 from typing import Any
 
@@ -129,6 +130,18 @@ class BranchingRun:
     def gives_its_best(self) -> bool:
         """One that has been rewound stands where the user wants it."""
         return self.cursor.keeps_best and self.cursor.step >= self.cursor.branch.end.step
+
+    @property
+    def why_not_its_best(self) -> str:
+        """Where a user would expect the best weights, and gets others."""
+        cursor, end = self.cursor, self.cursor.branch.end.step
+        best = cursor.checks.best(0, end, math.nan)
+        if not cursor.keeps_best or self.gives_its_best or not best or best.step == cursor.step:
+            return ""
+        return (
+            f"The run is rewound, so the weights are those of step {cursor.step:,} of {end:,}; "
+            f"its best check was at step {best.step:,}."
+        )
 
     def outcome(self, seconds: float = 0.0, best: bool | None = None) -> Outcome:
         """Where the run stands, or its best weights up to there, measured exactly."""

@@ -194,14 +194,17 @@ def test_undoing_a_key_at_the_last_step_still_gives_the_best_weights():
     assert (result.step, result.kept, result.best_step) == (50, "best", 40)
 
 
-def test_a_run_that_was_left_rewound_says_that_its_weights_are_not_the_best():
+@pytest.mark.parametrize("step", [10, 45])
+def test_a_run_that_was_left_rewound_says_that_its_weights_are_not_the_best(step):
     bench = Bench(runs.scenario(event(40, lr=1e3), **FAR_CHECKS))
     bench.run_to_the_end()
-    bench.do(c.GoTo(45))
+    bench.do(c.GoTo(step))
+    said = f"of step {step} of 50; its best check was at step 40"
+    assert said in bench.subject.commands[c.Export](c.Export("weights", "k.safetensors", False))
     bench.subject.close()
     Path("new.csv").write_text("x1,x2\n0,0\n")
     for command in ("export latest --weights w.safetensors", "predict latest new.csv"):
-        assert "at step 45, and not its best, from step 40" in cli(*command.split()).err
+        assert said in cli(*command.split()).err
 
 
 def test_the_screen_and_the_result_agree_on_overfitting(tmp_path):

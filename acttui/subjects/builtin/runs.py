@@ -199,7 +199,7 @@ class Runs(Subject):
             return (
                 f"Wrote {listing(written)}, with the best weights, from step {result.best_step:,}."
             )
-        return f"Wrote {listing(written)}."
+        return f"Wrote {listing(written)}. {self.live.run.why_not_its_best}".strip()
 
     def _summary(self, result: Result) -> list[str]:
         notes = why_so_long(self.live.run.scenario)
