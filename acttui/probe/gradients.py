@@ -140,11 +140,11 @@ class Gradients:
         self._batches = [batch for batch in self._batches if batch.after is None]
         return report
 
-    def news(self, holders: dict[int, str]) -> list[dict[str, Any]]:
+    def news(self, holders: dict[tuple[int, int], str]) -> list[dict[str, Any]]:
         """Descriptions of the weights that are new, or of which something new is known."""
         news = []
         for weight in self._names.weights.values():
-            facts = weight.is_used, weight.cut_at, holders.get(weight.number)
+            facts = weight.is_used, weight.cut_at, holders.get(weight.identity), weight.generation
             if self._described.get(weight.number) != facts:
                 self._described[weight.number], tensor = facts, weight.tensor()
                 is_known = tensor is not None and not torch.nn.parameter.is_lazy(tensor)
@@ -156,6 +156,8 @@ class Gradients:
                         "shape": tuple(tensor.shape) if tensor is not None and is_known else (),
                         "made_at": weight.made_at,
                     }
-                    | dict(zip(("is_used", "cut_at", "optimizer_at"), facts, strict=True))
+                    | dict(
+                        zip(("is_used", "cut_at", "optimizer_at", "generation"), facts, strict=True)
+                    )
                 )
         return news

@@ -48,6 +48,11 @@ class Weight:
     """The sites whose outputs it takes, and None for anything else."""
 
     @property
+    def identity(self) -> tuple[int, int]:
+        """A tensor that takes another's name takes its number too, but not its optimizer."""
+        return self.number, self.generation
+
+    @property
     def layer(self) -> str:
         return self.name.removesuffix("weight").rstrip(".") or self.model
 

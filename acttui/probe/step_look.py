@@ -35,7 +35,7 @@ class StepLook:
         self._clock, self._names = clock, names
         self.trace, self._gradients = Trace(names), Gradients(names)
         self.tracer = Tracer(self.trace, self._same_optimizer)
-        self._holders: dict[int, str] = {}
+        self._holders: dict[tuple[int, int], str] = {}
         """By a weight's number, the line that made the optimizer that holds it."""
         self._models: set[str] = set()
         self._loss_calls: list[tuple[int, LossCall]] = []
@@ -119,7 +119,7 @@ class StepLook:
             return
         known, gradients = self._known(optimizer), self._gradients
         pairs = gradients.weights_of(parameters_of(optimizer))
-        self._holders |= {weight.number: known.made_at or known.steps_at for weight, _ in pairs}
+        self._holders |= {it.identity: known.made_at or known.steps_at for it, _ in pairs}
         if self._after_backward:
             now = self._last_gradients_are_not_zero()[-1:]
             self._were_cleared = (
@@ -191,10 +191,10 @@ class StepLook:
         for optimizer, known in list(clock.optimizers.items()):
             held = {id(tensor) for tensor in parameters_of(optimizer)}
             self._holders |= {
-                it.number: known.made_at for it, tensor in pairs if id(tensor) in held
+                it.identity: known.made_at for it, tensor in pairs if id(tensor) in held
             }
         if not clock.backward_is_the_step:
-            pairs = [pair for pair in pairs if pair[0].number not in self._holders]
+            pairs = [pair for pair in pairs if pair[0].identity not in self._holders]
         gradients.read(pairs, None)
         if not gradients.awaits_an_update or not clock.backward_is_the_step:
             gradients.before_update(pairs)

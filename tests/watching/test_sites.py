@@ -9,6 +9,7 @@ import pytest
 import torch
 from torch import nn
 from torch.nn import functional as F
+from torch.optim import SGD
 
 import acttui
 from tests.watching import models
@@ -331,3 +332,27 @@ def test_a_layer_that_has_been_frozen_does_not_show_its_last_gradient():
     frozen, trained = run.result.layers
     assert math.isnan(frozen.grad_norm)
     assert trained.grad_norm > 0
+
+
+@pytest.mark.parametrize("has_stepped", [True, False])
+def test_a_head_that_is_replaced_behind_the_optimizers_back(has_stepped):
+    model, data = mlp(), points()
+    optimizer = torch.optim.Adam(model.parameters(), 3e-3)
+    with acttui.check() as run:
+        train(model, data, 30, optimizer=(lambda *_, **__: optimizer) if has_stepped else SGD)
+        model[4] = nn.Linear(48, 4)
+        train(model, data, 120, optimizer=lambda *_, **__: optimizer)
+    assert "No optimizer holds 2 trainable tensors (4.weight, 4.bias)" in str(run)
+
+
+def test_a_new_model_under_an_old_name_has_its_own_shapes_names_and_lines():
+    with acttui.check() as run:
+        for width in (32, 20):
+            model = mlp(width=width)
+            train(model, points(), 20)
+    shapes = [row.shape for row in run._run.record.latest.weights]
+    assert shapes == [tuple(it.shape) for it in model.parameters() if it.dim() > 1]
+    alone = layers_of(partial(mlp, width=20))
+    assert [(it.name, it.source) for it in run.result.layers] == [
+        (it.name, it.source) for it in alone
+    ]

@@ -31,6 +31,11 @@ _SPIKE_STEPS, _LARGE_SPREAD = 5, 20
 _SKIPPED_STEPS = 20  # that a scaler may need to find its scale
 
 
+def _most_telling_first(weight: Untrained) -> tuple[bool, bool]:
+    """A replaced layer leaves its old tensors with the optimizer, and no gradient reaches those."""
+    return weight.why != "cut", weight.why == "unused"
+
+
 class Examiner:
     def __init__(self) -> None:
         self.step = self._began_at = self._looks = 0
@@ -73,16 +78,18 @@ class Examiner:
             if is_new and site.has_a_sample:
                 self.sites.append(site)
                 self._notice_large_inputs(site)
+        named = [site for site in self.sites_in_use if site.name]
         self._notice_past_sites(look)
-        if look.sites or look.weights or not all(site.name for site in self.sites):
+        if look.sites or look.weights or self.sites_in_use != named:
             weights = {number: it.news for number, it in self.weights.weights.items()}
-            name_sites(self.sites, weights, self.models)
+            name_sites(self.sites_in_use, weights, self.models)
 
     def _notice_past_sites(self, look: Look) -> None:
         """A frame shows every site of the training that is going on."""
         if look.is_frame:
             for site in self.sites:
-                site.is_past = site.last_step <= self.training.led_after
+                is_replaced = site.news.generation < self.producer(site).news.generation
+                site.is_past = is_replaced or site.last_step <= self.training.led_after
 
     def _notice_large_inputs(self, site: SiteLog) -> None:
         """The spread of z is that of the inputs times the length of a unit's weights."""
@@ -221,7 +228,7 @@ class Examiner:
             spike=self.losses.spike if knows_guessing else None,
             uncleared_at=self.weights.uncleared_at(training.optimizers_stepping),
             losses=self.losses.uses,
-            untrained=tuple(sorted(self._untrained(), key=lambda it: it.why != "cut")),
+            untrained=tuple(sorted(self._untrained(), key=_most_telling_first)),
             updates=self.weights.updates(is_warming_up),
         )
 

@@ -79,6 +79,7 @@ class WeightNews(Struct, frozen=True):
     cut_at: str
     optimizer_at: str | None
     """None if no optimizer holds it."""
+    generation: int
 
 
 class LossCall(Struct, frozen=True):

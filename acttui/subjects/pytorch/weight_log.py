@@ -80,7 +80,11 @@ class WeightLog:
 
     def add(self, look: Look, numbers: Numbers, step: int, has_an_optimizer: bool) -> None:
         for news in look.weights:
-            self.weights.setdefault(news.number, Weight(news)).news = news
+            known = self.weights.get(news.number)
+            if known and known.news.generation == news.generation:
+                known.news = news
+            else:
+                self.weights[news.number] = Weight(news)
         self._frames += look.is_frame
         for number, state in look.gradient_states:
             if weight := self.weights.get(number):
