@@ -42,6 +42,7 @@ def torch_training(x, y, sizes, batch, activation="relu", optimizer="adam", task
     model, optim = nn.Sequential(*layers[:-1]), torch.optim
     update = {
         "adam": lambda it: optim.Adam(it, 0.001, fused=True),
+        "adamw": lambda it: optim.AdamW(it, 0.001, fused=True),
         "sgd": lambda it: optim.SGD(it, 0.001, fused=True),
         "momentum": lambda it: optim.SGD(it, 0.001, momentum=0.9, fused=True),
         "rmsprop": lambda it: optim.RMSprop(it, 0.001, foreach=True),
