@@ -36,7 +36,7 @@ class StepLook:
         self.trace, self._gradients = Trace(names), Gradients(names)
         self.tracer = Tracer(self.trace, self._same_optimizer)
         self._holders: dict[tuple[int, int], str] = {}
-        """By a weight's number, the line that made the optimizer that holds it."""
+        """By a weight's identity, the line that made the optimizer that holds it."""
         self._models: set[str] = set()
         self._loss_calls: list[tuple[int, LossCall]] = []
         self._first_step: int | None = None

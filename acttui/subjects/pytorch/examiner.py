@@ -124,7 +124,7 @@ class Examiner:
         return self.step >= _STEPS_FOR_ALL_FINDINGS and max(shares, default=0) < 0.6
 
     def _is_judged(self, site: SiteLog) -> bool:
-        """What is frozen is as it was meant to be, and what has stopped running is past."""
+        """What is frozen is as it was meant to be, and what has stopped running cannot matter."""
         is_running = site.last_look > self._looks - _LOOKS_UNTIL_IDLE
         return is_running and not (site.is_past or self.producer(site).is_frozen)
 

@@ -19,8 +19,9 @@ class Training(Struct, frozen=True):
     """Where each of those that make steps was made."""
     has_seen_a_loss: bool = False
     leads: int = 0
-    led_after: int = 0
     """How many optimizers have counted the steps, one after another."""
+    led_after: int = 0
+    """The last step before the latest of them took over."""
     rate: float | None = None
     rate_scale: float = 1.0
     has_a_scaler: bool = False

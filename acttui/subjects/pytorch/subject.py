@@ -210,7 +210,8 @@ class Watched(Subject):
     def _column(self, layer: int) -> int:
         """Its place in the history, which also has the layers of earlier trainings."""
         for past in self._past:
-            layer += past <= layer
+            if past <= layer:
+                layer += 1
         return layer
 
     def _curves(self, _: probes.Curves) -> probes.CurvesSeen:

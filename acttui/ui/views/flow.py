@@ -85,7 +85,8 @@ def draw(area: Area, context: Context) -> None:
 def _draw_panel(area: Area, context: Context, panel: _Panel) -> None:
     band, dim = panel.band, area.palette.dim
     healthy = f"healthy {number(band[0])} to {number(band[1])}"
-    title, sampled = f"{panel.mark} {panel.title}".strip(), panel.mark and "from a sample"
+    title = f"{panel.mark} {panel.title}".strip()
+    sampled = "from a sample" if panel.mark else ""
     inside = area.box(title, (sampled, dim), footer=[(healthy, dim)])
     _by_depth(inside, context, np.array(panel.values), band, panel.ink)
 
