@@ -54,7 +54,7 @@ def fix(
                     after = _treated(search, winner, progress)
 
     causes = {it.kind for it in before.result.findings if not it.symptom_of}
-    is_well = not causes & {it.kind for it in after.result.findings}
+    is_well = not {*causes, "not_learning"} & {it.kind for it in after.result.findings}
     with finishing_up():
         if as_json:
             put(_as_json(before, after, search))

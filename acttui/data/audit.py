@@ -1,5 +1,6 @@
 """What the training rows say with no network: what can be learned from them, and what is amiss."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,10 +26,17 @@ class Yardstick:
     """What guessing scores on the same rows."""
     explained: float
     """Of the targets' variance. Among uneven classes, this can show what accuracy does not."""
+    rows: int
 
     @property
     def finds_nothing(self) -> bool:
         return self.explained < 0.05 and self.skill < 0.25
+
+    @property
+    def could_be_luck(self) -> bool:
+        """The fewer the rows, the more it may score on targets that are pure noise."""
+        is_small = self.explained < 6 / self.rows and self.skill < 2.5 / math.sqrt(self.rows)
+        return self.finds_nothing or is_small
 
     @property
     def skill(self) -> float:
@@ -69,7 +77,7 @@ class Audit:
         guess = np.bincount(self._labels(_ROWS)).max() / len(x) if self._fitted.classes else 0
         score, method = max(scores)
         explained = max(_explained(predicted, targets) for _, predicted in fits)
-        return Yardstick(method, score, float(guess), explained)
+        return Yardstick(method, score, float(guess), explained, len(x))
 
     def _score(self, predicted: Array, targets: Array) -> float:
         if not self._fitted.classes:

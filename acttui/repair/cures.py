@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from acttui.data.split import DEFAULT_VALIDATION_FRACTION, FEWEST_VALIDATION_ROWS
 from acttui.net.optimizers import OPTIMIZERS
 from acttui.protocol.commands import Steer
 from acttui.protocol.findings import Finding
@@ -145,9 +146,10 @@ class Moves:
 
         advised = fresh(_advice(case, findings))
         required = tuple(move for move in advised if move.keys() & _ABOUT_THE_DATA)
-        yardstick = case.data.audit.yardstick
+        yardstick, data = case.data.audit.yardstick, case.data
+        can_spare_rows = len(data.train) * DEFAULT_VALIDATION_FRACTION >= FEWEST_VALIDATION_ROWS
         # Where there seems to be nothing to learn, a good fit may be mere memory.
-        if yardstick and yardstick.finds_nothing and not len(case.data.validation):
+        if yardstick and yardstick.could_be_luck and can_spare_rows and not len(data.validation):
             required += fresh(iter([{"keep": "best"}]))
         advised = tuple(move for move in advised if move not in required)
         kinds = {finding.kind for finding in findings}

@@ -1,5 +1,6 @@
 """The run that is to be repaired, and the runs that cures make of it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ _STRIDE = 256
 class Patient:
     def __init__(self, run: BranchingRun, has_learned: bool) -> None:
         self.run, cursor = run, run.cursor
-        self._branch = cursor.branch
+        self._branch, self._has_learned = cursor.branch, has_learned
         self.here = Start(cursor.position, 0)
         self.afresh = Start(None, 1.25 if has_learned else 0.5)
         self.must_start_afresh = run.scenario.is_length_chosen
@@ -80,6 +81,13 @@ class Patient:
             trainer.apply(event)
         trainer.made = len(trainer.events)
         return trainer
+
+    def loss_to_beat(self, start: Start) -> float:
+        """Unless a cure's validation loss gets under this, the run keeps its sick weights."""
+        if start.place is None or self._has_learned:
+            return math.inf
+        best = self._branch.history.checks.best(0, start.place.step, math.nan)
+        return best.loss if best else math.inf
 
     def treated(self, cure: Cure, step: int) -> tuple[BranchingRun, Position]:
         """A run with the cure on its current branch, and the place on that to train to."""

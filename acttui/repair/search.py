@@ -4,7 +4,6 @@ Each round is run in heats. After each, the trials that are furthest behind drop
 """
 
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
 from itertools import pairwise
 
 from acttui.errors import InputError
@@ -34,6 +33,7 @@ class Search:
         self.budget = budget or max(int(round(_SECONDS / self._step_seconds, -3)), _FEWEST_STEPS)
         self.spent = 0.0
         self.trials: list[Trial] = []
+        self.first_refusal = ""
         self.is_over = self.was_stopped = False
         self._work = self._search()
 
@@ -110,13 +110,16 @@ class Search:
             (it.cure.start, it.cure.values) != (cure.start, cure.values) for it in self.trials
         )
         is_a_rerun = not (cure.start.place or cure.moves or self.patient.run.cursor.made)
-        if cure.is_possible and is_new and not is_a_rerun:
-            with suppress(InputError):  # such as a network that would be too large
-                self.trials.append(
-                    Trial(cure, self._moves.cost_of(cure), self.patient.trainer_for(cure))
-                )
-                return self.trials[-1]
-        return None
+        if not cure.is_possible or not is_new or is_a_rerun:
+            return None
+        try:
+            trainer = self.patient.trainer_for(cure)
+        except InputError as error:  # such as a network that would be too large
+            self.first_refusal = self.first_refusal or str(error)
+            return None
+        cost, to_beat = self._moves.cost_of(cure), self.patient.loss_to_beat(cure.start)
+        self.trials.append(Trial(cure, cost, trainer, to_beat))
+        return self.trials[-1]
 
     def _race(self, cures: Iterable[Cure], share: float) -> Iterator[None]:
         limit = self.spent + share * (self.budget - self.spent)

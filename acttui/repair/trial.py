@@ -8,6 +8,7 @@ from msgspec import structs
 
 from acttui.observe.diagnosis import OVERDRIVEN
 from acttui.protocol.findings import Finding
+from acttui.protocol.reading import Fit
 from acttui.repair.cures import Cure
 from acttui.train.case import Case
 from acttui.train.causes import explain
@@ -19,6 +20,7 @@ from acttui.train.trainer import Trainer, after_events
 _SLICE_SECONDS, _MOST_IN_A_SLICE = 0.008, 50
 _WORK_TO_JUDGE, _FEWEST_ROWS = 300_000_000, 500
 _MAY_PASS = {"not_learning", "underfitting", "rate_too_low"}
+_ODDS_TO_PROVE = 1000  # the best step of the best of many trials has had many chances
 
 
 def step_seconds(trainer: Trainer) -> float:
@@ -30,8 +32,8 @@ def step_seconds(trainer: Trainer) -> float:
 
 
 class Trial:
-    def __init__(self, cure: Cure, cost: float, trainer: Trainer) -> None:
-        self.cost = cost
+    def __init__(self, cure: Cure, cost: float, trainer: Trainer, loss_to_beat: float) -> None:
+        self.cost, self._loss_to_beat = cost, loss_to_beat
         self.cure, self.began, self.step_seconds = cure, trainer.step, step_seconds(trainer)
         trainer.data = replace(trainer.data, test=trainer.data.test[:0])
         self._trainer: Trainer | None = trainer
@@ -40,10 +42,13 @@ class Trial:
         """Steps since it began, and the batch loss over that of guessing."""
         self.loss, self.score, self.skill = math.inf, math.nan, math.nan
         self.judged_on = "validation" if len(trainer.data.validation) else "training"
+        self.rows = len(trainer.data.validation) or len(trainer.data.train)
         self.findings: list[Finding] = []
         self.is_improving = True
         self.is_sound = self.works = False
         """Has it no finding and a fair fit? And is the fit as good as can be asked for?"""
+        self.is_unproven = False
+        """It has no finding, but its fit could be luck."""
         self.may_overfit = False
         self.last_step = self.shown_step = trainer.step
         """Where it was judged, and where it had the weights that it was judged by."""
@@ -88,7 +93,8 @@ class Trial:
             harm = [it for it in findings if it.kind in OVERDRIVEN]  # a cure must not do it again
             case, findings = at_its_best(trainer, case, findings, most_rows=rows)
             findings = findings or harm
-        is_sound = not findings and _is_a_fair_fit(case)
+        could_be_luck = _could_be_luck(case)
+        is_sound = not (findings or could_be_luck) and _is_a_fair_fit(case, self._loss_to_beat)
         works = is_sound and _is_a_good_fit(case)
         if only_if_it_works and not (works or (is_sound and not self.works)):
             return
@@ -97,6 +103,7 @@ class Trial:
         self.is_improving = not loss > 0.97 * self.loss
         self.loss, self.score, self.skill = loss, fit.score, fit.skill
         self.findings, self.is_sound, self.works = findings, is_sound, works
+        self.is_unproven = could_be_luck and not (findings or case.is_lagging)
         yardstick = case.data.audit.yardstick
         self.may_overfit = (
             trainer.epochs > 5
@@ -109,9 +116,28 @@ class Trial:
             self.end("diverged")
 
 
-def _is_a_fair_fit(case: Case) -> bool:
+def _could_be_luck(case: Case) -> bool:
+    """Where the yardstick does not show that there is something to learn, a cure has to."""
+    yardstick = case.data.audit.yardstick
+    return bool(yardstick and yardstick.could_be_luck and not _is_proven(case.reading.validation))
+
+
+def _is_proven(fit: Fit) -> bool:
+    """Does it make these rows' targets that many times as likely as guessing does?"""
+    if not fit.rows:
+        return False
+    if fit.confusion is None:  # with Gaussian errors, the odds are (guess_loss / loss)^(rows / 2)
+        return fit.guess_loss / math.pow(_ODDS_TO_PROVE, 2 / fit.rows) > fit.loss
+    return fit.rows * (fit.guess_loss - fit.loss) > math.log(_ODDS_TO_PROVE)
+
+
+def _is_a_fair_fit(case: Case, loss_to_beat: float) -> bool:
     yardstick, validation = case.data.audit.yardstick, case.reading.validation
-    if yardstick and yardstick.finds_nothing:  # among many trials, one would pass a low bar by luck
+    if case.is_kept and case.best and case.best.loss >= loss_to_beat:
+        return False
+    if case.is_kept and validation.loss >= validation.guess_loss:  # they are all but untrained
+        return False
+    if yardstick and yardstick.could_be_luck:  # so it gives nothing to lag behind
         return validation.loss < 0.75 * validation.guess_loss
     return not case.is_lagging
 

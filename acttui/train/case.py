@@ -132,6 +132,13 @@ class Case:
         """The rate over the usual one."""
         return self.fastest.lr / self.usual_rate
 
+    @property
+    def is_untrained(self) -> bool:
+        """On few rows, weights that are still as they were drawn may not lag, by luck."""
+        had_one_rate = not self.overridden & {"weights", "lr", "optimizer"}
+        usual_steps = self.haste * self.step
+        return had_one_rate and usual_steps <= 3 and self.evidence.unexplained > 0.5
+
     @cached_property
     def _sizes(self) -> list[float]:
         return [norm(matrix[:-1]) for matrix in self.network.matrices]

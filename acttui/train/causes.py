@@ -32,7 +32,7 @@ def _score(case: Case, value: float) -> str:
 
 
 def _standing(case: Case) -> str:
-    """Of a network that is lagging."""
+    """Of a network that is lagging or untrained."""
     train, yardstick = case.reading.train, case.data.audit.yardstick
     ours = f"{_score(case, train.score)} on the training rows"
     if case.is_guessing or yardstick is None:
@@ -222,7 +222,8 @@ def rate_too_low(case: Case, found: set[str]) -> Verdict:
     else:  # small updates may have another cause
         is_slow = case.haste <= 0.1 or (is_plain and case.haste <= 4 and case.update < 1e-3)
         is_low = is_slow and not found and case.has_had(900)
-    if not is_low or case.divergence or not case.is_lagging or case.update > 3e-3:
+    is_held_up = case.is_lagging or case.is_untrained
+    if not is_low or case.divergence or not is_held_up or case.update > 3e-3:
         return None
     rate = case.usual_rate
     if is_plain and case.update and not found:

@@ -1,9 +1,11 @@
 """`acttui fix`, and the race on screen."""
 
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import acttui
@@ -50,6 +52,62 @@ def test_it_says_when_nothing_helps(name):
     assert (status, report["changes"], Path("mended.toml").exists()) == (1, [], False)
     assert report["tried"]
     assert "works" not in [trial["outcome"] for trial in report["tried"]]
+
+
+def few_rows(rows, seed, target_of):
+    """A run at far too low a rate, on a table with three inputs."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)).round(3), columns=["a", "b", "c"])
+    frame.assign(y=target_of(frame, rng.normal(size=rows).round(3))).to_csv("t.csv", index=False)
+    return runs.scenario(source="t.csv", lr=1e-6, seed=seed)
+
+
+def test_a_lucky_trial_on_a_few_validation_rows_is_no_cure():
+    plan = SICK["a copy of the class"][1].with_settings({"seed": 11})
+    Path("sick.toml").write_text(to_toml(plan, Path.cwd()), "utf-8")
+    ran = cli("fix", "sick.toml", "--out", "mended.toml")
+    assert (ran.status, Path("mended.toml").exists()) == (1, False)
+    assert "on 7 validation rows, fits like these could be luck" in ran.out
+
+
+@pytest.mark.parametrize("rows", one_in(2, [45, 60, 100]))
+@pytest.mark.parametrize("as_target", [np.signbit, np.asarray], ids=["classes", "values"])
+def test_on_few_rows_a_signal_is_cured_and_noise_is_not(rows, as_target):
+    status, report = fix(few_rows(rows, 1, lambda _, noise: as_target(noise)), "--budget", 20_000)
+    assert (status, report["changes"], bool(report["tried"])) == (1, [], True)
+    status, report = fix(few_rows(rows, 1, lambda x, noise: as_target(x.a + x.b + noise / 4)))
+    assert (status, bool(report["changes"])) == (0, True)
+    assert score(report["after"]) > 0.65
+
+
+def test_a_signal_that_the_yardstick_misses_is_cured_when_the_validation_rows_prove_it():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 40))
+    np.savez("d.npz", x=x, y=(x[:, 0] * x[:, 1] > 0).astype(int))
+    assert runs.dataset(source="d.npz").audit.yardstick.finds_nothing
+    status, report = fix(runs.scenario(source="d.npz", lr=1e-6))
+    assert (status, score(report["after"]) > 0.8) == (0, True)
+
+
+@pytest.mark.parametrize("seed", one_in(3, range(6)))
+def test_a_cure_is_not_reported_where_the_run_would_keep_its_untrained_weights(seed):
+    status, report = fix(few_rows(70, seed, lambda x, _: x.a * x.b > 0), "--budget", 20_000)
+    assert (status == 0) == (report["after"]["findings"] == [])
+    assert not report["changes"] or report["after"]["best_step"] > 0
+
+
+def test_a_cure_on_too_few_rows_to_check_claims_only_to_fit_them():
+    Path("sick.toml").write_text(to_toml(few_rows(25, 1, lambda _, it: it), Path.cwd()), "utf-8")
+    assert "With 20 training rows, that shows only that it can fit" in cli("fix", "sick.toml").out
+
+
+def test_it_says_why_no_cure_could_be_tried():
+    shutil.copy(runs.table("copied-target"), "t.csv")
+    runs.saved(source="t.csv", at=400)
+    Path("t.csv").unlink()
+    ran = cli("fix", "latest")
+    assert ran.status == 1
+    assert re.search(r"No cure could be tried: .*t\.csv", ran.out)
 
 
 @pytest.mark.parametrize("name", ["defaults", "digits with many dead", "wine, as it comes"])
