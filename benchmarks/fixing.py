@@ -24,7 +24,7 @@ def fixed(plan, seed):
 
 
 table("`fix`", "setups", "runs", "repaired", "trials, median", "median", "slowest")
-for name, is_curable in (("that settings can repair", True), ("that they cannot", False)):
+for name, is_curable in (("that settings can repair", True), ("that have nothing to learn", False)):
     plans = [plan for key, (_, plan) in SICK.items() if (key not in INCURABLE) == is_curable]
     seconds, repaired, trials = np.array([fixed(it, seed) for it in plans for seed in SEEDS]).T
     times = (f"{it:.1f} s" for it in (np.median(seconds), seconds.max()))

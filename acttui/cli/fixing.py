@@ -14,7 +14,7 @@ from acttui.data.dataset import Progress
 from acttui.repair.patient import as_scenario
 from acttui.repair.search import Search
 from acttui.repair.trial import Trial
-from acttui.repair.words import NOTHING_TO_FIX, in_order, outcome_of, verdict
+from acttui.repair.words import in_order, nothing_to_fix, outcome_of, verdict
 from acttui.scenario.report import finding_lines, score_text
 from acttui.scenario.result import Result, finite
 from acttui.scenario.scenario import Scenario
@@ -59,7 +59,7 @@ def fix(
         if as_json:
             put(_as_json(before, after, search))
         else:
-            _report(before.result, after.result, search)
+            _report(before, after.result, search)
         if search is None or search.winner:
             write_files(after, exports, quietly=as_json)
     return 0 if is_well else 1
@@ -118,10 +118,11 @@ def _standing(result: Result) -> str:
     return f"{part} {score_text(result, part)}{guessing} at step {result.step:,}{best}"
 
 
-def _report(before: Result, after: Result, search: Search | None) -> None:
+def _report(outcome: Outcome, after: Result, search: Search | None) -> None:
+    before = outcome.result
     say(f"{before.scenario}: {_standing(before)}")
     if search is None:
-        say(NOTHING_TO_FIX)
+        say(nothing_to_fix(outcome.case))
         return
     say_all(finding_lines(before, remedies=not search.winner))
     if trials := in_order(search):

@@ -11,6 +11,8 @@ from acttui.data.preprocessing import Column, Preprocessing
 
 _ROWS, _FEWEST_ROWS = 600, 30
 _NEIGHBOURS = (3, 9, 27)
+_EXPLAINED_BY_LUCK, _SKILL_BY_LUCK = 6, 2.5
+"""Over n and over √n. Pure noise scores more on a few in a hundred of the smallest tables."""
 _LARGE, _SMALL = 20, 0.02
 _ROWS_FOR_A_LEAK, _ROWS_A_VALUE = 5000, 8
 
@@ -26,17 +28,10 @@ class Yardstick:
     """What guessing scores on the same rows."""
     explained: float
     """Of the targets' variance. Among uneven classes, this can show what accuracy does not."""
-    rows: int
 
     @property
     def finds_nothing(self) -> bool:
         return self.explained < 0.05 and self.skill < 0.25
-
-    @property
-    def could_be_luck(self) -> bool:
-        """The fewer the rows, the more it may score on targets that are pure noise."""
-        is_small = self.explained < 6 / self.rows and self.skill < 2.5 / math.sqrt(self.rows)
-        return self.finds_nothing or is_small
 
     @property
     def skill(self) -> float:
@@ -61,12 +56,26 @@ class Audit:
         labels: Array = targets.argmax(1) if targets.shape[1] > 1 else targets[:, 0].astype(int)
         return labels
 
-    @cached_property
+    @property
     def yardstick(self) -> Yardstick | None:
+        return self._simple_fit if len(self._x) >= _FEWEST_ROWS else None
+
+    @property
+    def could_be_noise(self) -> bool:
+        """The fewer the rows, the more a simple method may score on them by luck."""
+        rows = min(len(self._x), _ROWS)
+        if rows <= _EXPLAINED_BY_LUCK:
+            return True
+        fit = self._simple_fit
+        return fit.finds_nothing or (
+            fit.explained < _EXPLAINED_BY_LUCK / rows
+            and fit.skill < _SKILL_BY_LUCK / math.sqrt(rows)
+        )
+
+    @cached_property
+    def _simple_fit(self) -> Yardstick:
         """The better of nearest neighbours and a ridge fit, each row left out in turn."""
         x, targets = self._x[:_ROWS].astype(np.float64), self._targets[:_ROWS].astype(np.float64)
-        if len(x) < _FEWEST_ROWS:
-            return None
         x -= x.mean(0)
         spread = x.std() if self._fitted.row_shape else x.std(0)
         x = np.clip(x / np.where(spread > 0, spread, 1), -5, 5)
@@ -77,7 +86,7 @@ class Audit:
         guess = np.bincount(self._labels(_ROWS)).max() / len(x) if self._fitted.classes else 0
         score, method = max(scores)
         explained = max(_explained(predicted, targets) for _, predicted in fits)
-        return Yardstick(method, score, float(guess), explained, len(x))
+        return Yardstick(method, score, float(guess), explained)
 
     def _score(self, predicted: Array, targets: Array) -> float:
         if not self._fitted.classes:
@@ -155,5 +164,6 @@ def _ridge(products: Array, targets: Array, penalty: float) -> Array:
 def _neighbours(products: Array, targets: Array) -> list[Array]:
     distances = products.diagonal() - 2 * products  # less a constant in each row
     np.fill_diagonal(distances, np.inf)
-    nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)
-    return [targets[nearest[:, :count]].mean(1) for count in _NEIGHBOURS]
+    counts = [count for count in _NEIGHBOURS if count < len(targets)]
+    nearest = np.argpartition(distances, counts, axis=1)
+    return [targets[nearest[:, :count]].mean(1) for count in counts]

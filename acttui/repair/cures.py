@@ -146,10 +146,10 @@ class Moves:
 
         advised = fresh(_advice(case, findings))
         required = tuple(move for move in advised if move.keys() & _ABOUT_THE_DATA)
-        yardstick, data = case.data.audit.yardstick, case.data
+        data = case.data
         can_spare_rows = len(data.train) * DEFAULT_VALIDATION_FRACTION >= FEWEST_VALIDATION_ROWS
         # Where there seems to be nothing to learn, a good fit may be mere memory.
-        if yardstick and yardstick.could_be_luck and can_spare_rows and not len(data.validation):
+        if can_spare_rows and not len(data.validation) and data.audit.could_be_noise:
             required += fresh(iter([{"keep": "best"}]))
         advised = tuple(move for move in advised if move not in required)
         kinds = {finding.kind for finding in findings}

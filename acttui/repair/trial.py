@@ -35,14 +35,18 @@ class Trial:
     def __init__(self, cure: Cure, cost: float, trainer: Trainer, loss_to_beat: float) -> None:
         self.cost, self._loss_to_beat = cost, loss_to_beat
         self.cure, self.began, self.step_seconds = cure, trainer.step, step_seconds(trainer)
-        trainer.data = replace(trainer.data, test=trainer.data.test[:0])
+        data = trainer.data
+        # A few rows with none held out, as a truth table's, are only there to be fitted.
+        is_for_new_rows = len(data.test) > 0 or data.audit.yardstick is not None
+        self._needs_proof = is_for_new_rows and data.audit.could_be_noise
+        trainer.data = replace(data, test=data.test[:0])
         self._trainer: Trainer | None = trainer
         self.steps = 0
         self.curve: list[tuple[int, float]] = []
         """Steps since it began, and the batch loss over that of guessing."""
         self.loss, self.score, self.skill = math.inf, math.nan, math.nan
-        self.judged_on = "validation" if len(trainer.data.validation) else "training"
-        self.rows = len(trainer.data.validation) or len(trainer.data.train)
+        self.judged_on = "validation" if len(data.validation) else "training"
+        self.rows = len(data.validation) or len(data.train)
         self.findings: list[Finding] = []
         self.is_improving = True
         self.is_sound = self.works = False
@@ -93,17 +97,18 @@ class Trial:
             harm = [it for it in findings if it.kind in OVERDRIVEN]  # a cure must not do it again
             case, findings = at_its_best(trainer, case, findings, most_rows=rows)
             findings = findings or harm
-        could_be_luck = _could_be_luck(case)
-        is_sound = not (findings or could_be_luck) and _is_a_fair_fit(case, self._loss_to_beat)
+        validation = case.reading.validation
+        could_be_luck = self._needs_proof and not _is_proven(validation)
+        is_sound = not (findings or could_be_luck) and self._is_a_fair_fit(case)
         works = is_sound and _is_a_good_fit(case)
         if only_if_it_works and not (works or (is_sound and not self.works)):
             return
-        fit = case.reading.validation if case.reading.validation.rows else case.reading.train
+        fit = validation if validation.rows else case.reading.train
         loss = math.inf if case.divergence or math.isnan(fit.loss) else fit.loss / fit.guess_loss
         self.is_improving = not loss > 0.97 * self.loss
         self.loss, self.score, self.skill = loss, fit.score, fit.skill
         self.findings, self.is_sound, self.works = findings, is_sound, works
-        self.is_unproven = could_be_luck and not (findings or case.is_lagging)
+        self.is_unproven = could_be_luck and not (findings or case.is_lagging or fit.is_guessing)
         yardstick = case.data.audit.yardstick
         self.may_overfit = (
             trainer.epochs > 5
@@ -115,11 +120,15 @@ class Trial:
         if case.divergence:
             self.end("diverged")
 
-
-def _could_be_luck(case: Case) -> bool:
-    """Where the yardstick does not show that there is something to learn, a cure has to."""
-    yardstick = case.data.audit.yardstick
-    return bool(yardstick and yardstick.could_be_luck and not _is_proven(case.reading.validation))
+    def _is_a_fair_fit(self, case: Case) -> bool:
+        validation = case.reading.validation
+        if case.is_kept and case.best:  # the run must not be left with all but untrained weights
+            is_a_gain = case.best.loss < self._loss_to_beat
+            if not (is_a_gain and validation.loss < validation.guess_loss):
+                return False
+        if self._needs_proof:  # the yardstick gives nothing to lag behind
+            return validation.loss < 0.75 * validation.guess_loss
+        return not case.is_lagging
 
 
 def _is_proven(fit: Fit) -> bool:
@@ -127,19 +136,8 @@ def _is_proven(fit: Fit) -> bool:
     if not fit.rows:
         return False
     if fit.confusion is None:  # with Gaussian errors, the odds are (guess_loss / loss)^(rows / 2)
-        return fit.guess_loss / math.pow(_ODDS_TO_PROVE, 2 / fit.rows) > fit.loss
+        return fit.guess_loss > fit.loss * math.pow(_ODDS_TO_PROVE, 2 / fit.rows)
     return fit.rows * (fit.guess_loss - fit.loss) > math.log(_ODDS_TO_PROVE)
-
-
-def _is_a_fair_fit(case: Case, loss_to_beat: float) -> bool:
-    yardstick, validation = case.data.audit.yardstick, case.reading.validation
-    if case.is_kept and case.best and case.best.loss >= loss_to_beat:
-        return False
-    if case.is_kept and validation.loss >= validation.guess_loss:  # they are all but untrained
-        return False
-    if yardstick and yardstick.could_be_luck:  # so it gives nothing to lag behind
-        return validation.loss < 0.75 * validation.guess_loss
-    return not case.is_lagging
 
 
 def _is_a_good_fit(case: Case) -> bool:

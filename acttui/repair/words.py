@@ -3,8 +3,16 @@
 from acttui.repair.search import Search
 from acttui.repair.trial import Trial
 from acttui.text import counted
+from acttui.train.case import Case
 
-NOTHING_TO_FIX = "Nothing looks wrong, so there is nothing to fix."
+
+def nothing_to_fix(case: Case) -> str:
+    if case.held_out or not case.reading.test.is_guessing:
+        return "Nothing looks wrong, so there is nothing to fix."
+    rows = counted(case.reading.test.rows, "test row")
+    return (
+        f"No fault was found. It does no better than guessing on its {rows}: too few to judge by."
+    )
 
 
 def outcome_of(trial: Trial, search: Search) -> str:
@@ -29,19 +37,6 @@ def in_order(search: Search) -> list[Trial]:
     return list(dict.fromkeys([*filter(None, [winner]), *worked, *others]))
 
 
-def verdict(search: Search) -> str:
-    winner, tried = search.winner, counted(len(search.trials), "trial")
-    if winner is None:
-        return _without_a_cure(search, tried)
-    data = search.patient.run.data
-    if data.audit.yardstick or not len(data.test):
-        return _with_a_cure(search, winner, tried)
-    return (
-        f"{_with_a_cure(search, winner, tried)} "
-        f"With {counted(len(data.train), 'training row')}, that shows only that it can fit them."
-    )
-
-
 def _without_a_cure(search: Search, tried: str) -> str:
     if search.was_stopped:
         return f"Stopped after {tried}, with no cure."
@@ -50,11 +45,17 @@ def _without_a_cure(search: Search, tried: str) -> str:
     if unproven := next((it for it in search.trials if it.is_unproven), None):
         rows = counted(unproven.rows, f"{unproven.judged_on} row")
         doubt = "luck" if unproven.judged_on == "validation" else "mere memory"
-        return f"No cure is proven, in {tried}: on {rows}, fits like these could be {doubt}."
+        return f"No cure is proven, in {tried}: a fit to {rows} could be {doubt}."
+    leaks = (it for trial in search.trials for it in trial.findings if it.kind == "leak")
+    if leak := next(leaks, None):  # a second one, which the first had hidden
+        return f"Nothing helped, in {tried}. {leak.message}."
     return f"Nothing helped, in {tried}."
 
 
-def _with_a_cure(search: Search, winner: Trial, tried: str) -> str:
+def verdict(search: Search) -> str:
+    winner, tried = search.winner, counted(len(search.trials), "trial")
+    if winner is None:
+        return _without_a_cure(search, tried)
     cure, steps = winner.cure, counted(winner.last_step - winner.began, "step")
     if cure.start.place and not (cure.moves or cure.start.undoes):
         more = counted(winner.shown_step - winner.began, "step")

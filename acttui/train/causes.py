@@ -340,7 +340,8 @@ def not_learning(case: Case, found: set[str]) -> Verdict:
 
 
 def leak(case: Case, found: set[str]) -> Verdict:
-    if not case.reading.train.skill > 0.9 or not (column := case.data.audit.leak):
+    matters = found or case.reading.train.skill > 0.9  # any cure of another fault would feed on it
+    if not matters or not (column := case.data.audit.leak):
         return None
     without = Steer({"ignore": (*case.in_force.shared.ignore, column)})
     return (

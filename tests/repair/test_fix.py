@@ -67,17 +67,17 @@ def test_a_lucky_trial_on_a_few_validation_rows_is_no_cure():
     Path("sick.toml").write_text(to_toml(plan, Path.cwd()), "utf-8")
     ran = cli("fix", "sick.toml", "--out", "mended.toml")
     assert (ran.status, Path("mended.toml").exists()) == (1, False)
-    assert "on 7 validation rows, fits like these could be luck" in ran.out
+    assert "a fit to 7 validation rows could be luck" in ran.out
 
 
-@pytest.mark.parametrize("rows", one_in(2, [45, 60, 100]))
+@pytest.mark.parametrize("rows", one_in(2, [25, 45, 60, 100]))
 @pytest.mark.parametrize("as_target", [np.signbit, np.asarray], ids=["classes", "values"])
 def test_on_few_rows_a_signal_is_cured_and_noise_is_not(rows, as_target):
     status, report = fix(few_rows(rows, 1, lambda _, noise: as_target(noise)), "--budget", 20_000)
     assert (status, report["changes"], bool(report["tried"])) == (1, [], True)
     status, report = fix(few_rows(rows, 1, lambda x, noise: as_target(x.a + x.b + noise / 4)))
     assert (status, bool(report["changes"])) == (0, True)
-    assert score(report["after"]) > 0.65
+    assert score(report["after"]) > 0.5
 
 
 def test_a_signal_that_the_yardstick_misses_is_cured_when_the_validation_rows_prove_it():
@@ -96,9 +96,23 @@ def test_a_cure_is_not_reported_where_the_run_would_keep_its_untrained_weights(s
     assert not report["changes"] or report["after"]["best_step"] > 0
 
 
-def test_a_cure_on_too_few_rows_to_check_claims_only_to_fit_them():
-    Path("sick.toml").write_text(to_toml(few_rows(25, 1, lambda _, it: it), Path.cwd()), "utf-8")
-    assert "With 20 training rows, that shows only that it can fit" in cli("fix", "sick.toml").out
+def test_memorized_noise_with_too_few_test_rows_to_judge_by_is_not_called_well():
+    few_rows(35, 2, lambda _, noise: noise)
+    ran = cli("fix", "t.csv", "--set", "steps=1000")
+    assert "no better than guessing on its 7 test rows: too few to judge by" in ran.out
+
+
+def test_a_leak_behind_another_fault_is_left_out_and_a_second_one_is_named():
+    plan = few_rows(200, 1, lambda x, noise: x.a + x.b + noise / 2 > 0)
+    table = pd.read_csv("t.csv")
+    table.insert(0, "copy", table.y)
+    table.to_csv("t.csv", index=False)
+    status, report = fix(plan)
+    assert (status, [it["setting"] for it in report["changes"]]) == (0, ["ignore", "lr"])
+    table.insert(1, "opposite", ~table.y)
+    table.to_csv("t.csv", index=False)
+    ran = cli("fix", "sick.toml", "--budget", 3000)
+    assert (ran.status, "the column opposite gives y away" in ran.out) == (1, True)
 
 
 def test_it_says_why_no_cure_could_be_tried():

@@ -9,7 +9,7 @@ from acttui.errors import InputError
 from acttui.protocol.frame import Attempt, Repair
 from acttui.repair.search import Search
 from acttui.repair.trial import Trial
-from acttui.repair.words import NOTHING_TO_FIX, in_order, outcome_of, verdict
+from acttui.repair.words import in_order, nothing_to_fix, outcome_of, verdict
 from acttui.subjects.builtin.meter import Scene
 from acttui.train.causes import explain
 
@@ -22,7 +22,7 @@ class Repairing:
         if not findings and case.reading.train.is_guessing:
             findings = explain(replace(case, is_final=True))
         if not findings:
-            raise InputError(NOTHING_TO_FIX if case.step else "it has not trained yet")
+            raise InputError(nothing_to_fix(case) if case.step else "it has not trained yet")
         only_overfits = [it.kind for it in findings] == ["overfitting"]
         if only_overfits and case.best and case.is_past_its_best:
             raise InputError(
@@ -64,7 +64,7 @@ class Repairing:
         if trial is None or not (self._chosen or self.search.winner):
             if not self.search.is_over:
                 raise InputError("no cure has worked yet; `esc` stops the race")
-            raise InputError("none of them worked; choose one with `↑↓` to take it all the same")
+            raise InputError("none is known to work; choose one with `↑↓` to take it anyway")
         self.search.stop()
         return trial
 

@@ -13,7 +13,7 @@ from acttui.text import percent, r_squared
 from acttui.ui.context import Context, extent_text, window
 from acttui.ui.zoom import draw_panels
 
-_SIGNS = {"works": "✓", "racing": "…", "not needed": "·", "stopped": "·"}
+_SIGNS = {"works": "✓", "racing": "…", "unproven": "?", "not needed": "·", "stopped": "·"}
 _WIDE = 150
 _HIGHEST_SHOWN = 3
 
@@ -37,7 +37,12 @@ def _ink(palette: Palette, attempt: Attempt) -> int:
 
 def _draw_curves(area: Area, repair: Repair) -> None:
     palette = area.palette
-    inside = area.box("Fix", ("batch loss of each cure; guessing is 1", palette.dim))
+    name = repair.attempts[repair.chosen].label if repair.attempts else ""
+    inside = area.box(
+        "Fix",
+        ("batch loss of each cure; guessing is 1", palette.dim),
+        footer=[(clipped(name, area.width - 6), palette.accent)],  # the table has less room for it
+    )
     if inside.empty or not repair.attempts:
         return
     losses = [np.minimum(it.curve[1], _HIGHEST_SHOWN) for it in repair.attempts]
