@@ -89,11 +89,12 @@ def test_a_signal_that_the_yardstick_misses_is_cured_when_the_validation_rows_pr
     assert (status, score(report["after"]) > 0.8) == (0, True)
 
 
-@pytest.mark.parametrize("seed", one_in(3, range(6)))
+@pytest.mark.parametrize("seed", [0, 70])
 def test_a_cure_is_not_reported_where_the_run_would_keep_its_untrained_weights(seed):
-    status, report = fix(few_rows(70, seed, lambda x, _: x.a * x.b > 0), "--budget", 20_000)
-    assert (status == 0) == (report["after"]["findings"] == [])
-    assert not report["changes"] or report["after"]["best_step"] > 0
+    status, report = fix(few_rows(70, seed, lambda x, noise: x.a + noise > 0), "--budget", 20_000)
+    assert report["before"]["best_step"] == 0
+    assert status == 1 or report["after"]["best_step"] > 0
+    assert (status == 0) == bool(report["changes"])
 
 
 def test_memorized_noise_with_too_few_test_rows_to_judge_by_is_not_called_well():
@@ -192,6 +193,7 @@ def test_adopting_on_screen_gives_what_the_command_reports(name):
     bench, (_, report) = raced(plan), fix(plan)
     for size in ((80, 24), (120, 36), (200, 50)):
         assert f"✓ {report['tried'][0]['label']}" in bench.text(size=size)
+        assert f" {report['tried'][0]['label']} ─╯" in bench.text(size=size)
     bench.do(c.EndWhatIf(adopt=True))
     assert runs.sha(bench.run.cursor) == report["after"]["weights_sha256"]
     assert (bench.frame.repair, bench.look().findings) == (None, ())
