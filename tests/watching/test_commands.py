@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shlex
 import shutil
 import socket
 import stat
@@ -222,6 +223,17 @@ def test_an_idle_key_does_not_reach_a_dialog_that_is_opened_after_it():
         terminal.press("\r" * 20 + ":typed-here", "typed-here")
         terminal.press(ESCAPE + "q", "still running")
         assert terminal.quit("s") == 0
+
+
+def test_a_program_that_a_script_started_in_the_background_can_be_stopped_gently():
+    command = shlex.join([*ACTTUI, "watch", "--detach", "train.py", "--until", "enough"])
+    started = run("sh", "-c", f"{command} & wait")  # such a job starts with SIGINT ignored
+    with acttui("attach", started.stdout.split()[-1]) as terminal:
+        terminal.wait_for("▶")
+        terminal.press("q", "still running")
+        assert terminal.quit("s") == 0
+        assert "was stopped at step" in terminal.after_exit
+    assert "KeyboardInterrupt" in (WatchedFolder.find(None).folder / "output.log").read_text()
 
 
 def test_a_detached_crash_reaches_whoever_attaches():

@@ -6,7 +6,8 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -47,6 +48,19 @@ def title_of(words: list[str]) -> str:
     return shlex.join(words[1:] if runs_a_script else [first, *words[1:]])
 
 
+@contextmanager
+def _children_heed_sigint() -> Iterator[None]:
+    """A script's background job ignores it, and so would a child; a handler is not inherited."""
+    is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+    if is_ignored:
+        signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        yield
+    finally:
+        if is_ignored:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 class Program:
     def __init__(
         self, command: list[str], variables: dict[str, str], output: IO[bytes] | int | None
@@ -55,7 +69,7 @@ class Program:
         environment = users_environment() | variables
         folders = (str(Path(probe.__file__).parent / "boot"), environment.get("PYTHONPATH"))
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
-        with about(command[0]):
+        with about(command[0]), _children_heed_sigint():
             self._process = subprocess.Popen(
                 command, env=environment, stdout=output, stderr=output, start_new_session=True
             )
