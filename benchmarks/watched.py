@@ -73,7 +73,7 @@ def added():
         row(name, f"{np.median(seconds[:, 0]):.1f} s", *cells, f"{extra:.0f} MB")
 
 
-def endless(minutes=(2, 5)):
+def endless(minutes=(2, 5, 9)):
     table("An endless run of the MLP", "after", "step", "program", "acttui's process", "on disk")
     started = time.monotonic()
     subprocess.run(
