@@ -20,9 +20,13 @@ from tests.support.sampling import one_in
 from tests.support.setups import HEALTHY, INCURABLE, SICK
 
 
-def fix(plan, *options):
+def fix_in_words(plan, *options):
     Path("sick.toml").write_text(to_toml(plan, Path.cwd()), "utf-8")
-    ran = cli("fix", "sick.toml", "--json", *options)
+    return cli("fix", "sick.toml", *options)
+
+
+def fix(plan, *options):
+    ran = fix_in_words(plan, "--json", *options)
     return ran.status, ran.objects[0]
 
 
@@ -64,8 +68,7 @@ def few_rows(rows, seed, target_of):
 
 def test_a_lucky_trial_on_a_few_validation_rows_is_no_cure():
     plan = SICK["a copy of the class"][1].with_settings({"seed": 11})
-    Path("sick.toml").write_text(to_toml(plan, Path.cwd()), "utf-8")
-    ran = cli("fix", "sick.toml", "--out", "mended.toml")
+    ran = fix_in_words(plan, "--out", "mended.toml")
     assert (ran.status, Path("mended.toml").exists()) == (1, False)
     assert "a fit to 7 validation rows could be luck" in ran.out
 
@@ -112,7 +115,7 @@ def test_a_leak_behind_another_fault_is_left_out_and_a_second_one_is_named():
     assert (status, [it["setting"] for it in report["changes"]]) == (0, ["ignore", "lr"])
     table.insert(1, "opposite", ~table.y)
     table.to_csv("t.csv", index=False)
-    ran = cli("fix", "sick.toml", "--budget", 3000)
+    ran = fix_in_words(plan, "--budget", 3000)
     assert (ran.status, "the column opposite gives y away" in ran.out) == (1, True)
 
 
